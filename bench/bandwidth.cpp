@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "io/byte_store.hpp"
-#include "io/parallel.hpp"
+#include "base/byte_store.hpp"
+#include "base/parallel.hpp"
 
 namespace descend {
 namespace {

@@ -50,13 +50,15 @@ struct SparseRows {
   const std::int32_t* columns = nullptr;
   const T* values = nullptr;
   const T* targets = nullptr;
-  const T* weights = nullptr;  ///< Null if all are 1.
+  const T* sample_weights = nullptr;  ///< Null if all are 1.
   Index rows = 0;
   int features = 0;
   double largest_value = 1;  ///< In size, and counting the intercept's 1.
 
   DESCEND_HOST_DEVICE T target(Index row) const { return targets[row]; }
-  DESCEND_HOST_DEVICE T weight(Index row) const { return weights != nullptr ? weights[row] : 1; }
+  DESCEND_HOST_DEVICE T weight(Index row) const {
+    return sample_weights != nullptr ? sample_weights[row] : 1;
+  }
 
   template <class Visit>
   DESCEND_HOST_DEVICE void for_each_value(Index row, int lane, Visit visit) const {
@@ -66,11 +68,11 @@ struct SparseRows {
   }
 };
 
-/// A span with what the device needs to run it on its own.
-struct DeviceSpan {
-  Span span;
+/// A range with what the device needs to run it on its own.
+struct DeviceSteps {
+  StepRange range;
   Index first_position = 0;
-  const Index* order = nullptr;   ///< The rows to visit. Null if the span is consecutive.
+  const Index* order = nullptr;   ///< The rows to visit. Null if the range is consecutive.
   const double* rates = nullptr;  ///< One a step.
   double* state = nullptr;        ///< Laid out as descend::State.
 
@@ -78,11 +80,11 @@ struct DeviceSpan {
   DESCEND_HOST_DEVICE Index row(const StepCursor& at, Index offset) const {
     const Index in_span = at.position - first_position + offset;
     if (order != nullptr) return order[in_span];
-    return span.staged ? in_span : at.in_pass + offset;
+    return range.staged ? in_span : at.in_pass + offset;
   }
 
   DESCEND_HOST_DEVICE double rate(const StepCursor& at) const {
-    return rates[at.step - span.first_step];
+    return rates[at.step - range.first_step];
   }
 };
 

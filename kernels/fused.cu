@@ -1,4 +1,4 @@
-// One launch takes a whole span of steps, with the weights in shared memory throughout.
+// One launch takes a whole range of steps, with the weights in shared memory throughout.
 //
 // Rows pass through a ring of tiles in shared memory. Their order does not depend on the weights,
 // so copies run several tiles ahead, across step boundaries. Each row is read from global memory
@@ -44,12 +44,12 @@ struct FusedMemory {
     weights = Index{ring_tiles} * shape.tile_rows * records.stride() * value;
     sums = weights + padded_weights * value;
     state = sums + shape.slices * padded_weights * sum;
-    derivatives = state + array_count(job.rule) * job.weight_count() * sum;
+    derivatives = state + job.rule.slots() * job.weight_count() * sum;
     end = derivatives + Index{shape.tile_rows} * job.loss.outputs * value;
   }
 };
 
-/// Walks over the tiles of a span. Every block sees the same number of them, some perhaps empty.
+/// Walks over the tiles of a range. Every block sees the same number of them, some perhaps empty.
 struct TileCursor {
   StepCursor batch;
   Index offset = 0;  // Of the grid's tiles within the batch.
@@ -70,11 +70,11 @@ template <class T>
 class FusedBlock {
  public:
   __device__ __forceinline__ FusedBlock(const Records<T>& records, const FusedShape& shape,
-                                        const DeviceSpan& run, unsigned char* shared)
+                                        const DeviceSteps& run, unsigned char* shared)
       : records_(records),
         shape_(shape),
         run_(run),
-        job_(run.span.job),
+        job_(run.range.job),
         // A launch that is shared may have more threads than this run uses. They get no work.
         thread_(static_cast<int>(threadIdx.x) < shape.threads ? static_cast<int>(threadIdx.x)
                                                               : 1 << 24),
@@ -95,9 +95,9 @@ class FusedBlock {
 
   __device__ __forceinline__ void run(T* exchange) {
     const Batching batching = job_.batching;
-    const Index end_step = run_.span.end_step();
+    const Index end_step = run_.range.end_step();
     const int grid_rows = shape_.blocks * shape_.tile_rows;
-    TileCursor now{StepCursor(batching, run_.span.first_step)};
+    TileCursor now{StepCursor(batching, run_.range.first_step)};
     TileCursor ahead = now;
     // A row's number is fetched one tile before its copy starts, so the copy never waits for it.
     Index row_ahead = row_at(ahead, end_step);
@@ -109,7 +109,7 @@ class FusedBlock {
 
     for (int slot = 0; slot < ring_tiles - 1; ++slot) start_next_copy(slot);
     load_state();
-    double l1_total = run_.span.l1_total;
+    double l1_total = run_.range.l1_total;
     Vector<T> carried{};
     int tiles_in_step = 0;
     for (unsigned tiles = 0; now.batch.step < end_step; ++tiles) {
@@ -122,7 +122,7 @@ class FusedBlock {
       differentiate(tile(slot), rows);
       __syncthreads();
       const bool ends_step = now.ends_step(grid_rows);
-      // Counted within the step, so the sums do not depend on where the span began.
+      // Counted within the step, so the sums do not depend on where the range began.
       tiles_in_step = ends_step ? 0 : (tiles_in_step + 1) % tiles_per_flush;
       add_gradient(tile(slot), rows, carried, tiles_in_step == 0 || items_ > shape_.threads);
       if (ends_step) {
@@ -144,7 +144,7 @@ class FusedBlock {
 
   __device__ __forceinline__ int padded_weights() const { return items_ * width; }
   __device__ __forceinline__ int state_size() const {
-    return array_count(job_.rule) * static_cast<int>(job_.weight_count());
+    return job_.rule.slots() * static_cast<int>(job_.weight_count());
   }
   __device__ __forceinline__ Vector<T>* tile(int slot) const {
     return tiles_ + slot * shape_.tile_rows * records_.vectors();
@@ -291,7 +291,7 @@ class FusedBlock {
 
   const Records<T>& records_;
   const FusedShape shape_;
-  const DeviceSpan& run_;
+  const DeviceSteps& run_;
   const Job& job_;
   const int thread_;
   const int block_;
@@ -314,11 +314,11 @@ template <class T>
 __global__ void __launch_bounds__(most_threads, 1)
     fused_kernel(Records<T> records, const FusedRun* runs, int blocks_per_run, T* exchange) {
   DESCEND_SHARED_MEMORY(shared);
-  // The span is too large for registers, and a grid barrier would evict it from the L1 cache.
+  // The range is too large for registers, and a grid barrier would evict it from the L1 cache.
   auto* run = reinterpret_cast<FusedRun*>(shared);
   if (threadIdx.x == 0) *run = runs[blockIdx.x / blocks_per_run];
   __syncthreads();
-  FusedBlock<T>(records, run->shape, run->span, shared + span_bytes).run(exchange);
+  FusedBlock<T>(records, run->shape, run->range, shared + span_bytes).run(exchange);
 }
 
 /// The shape of one block that works on `tile_rows` rows at a time.

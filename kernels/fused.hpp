@@ -31,11 +31,11 @@ Index fused_exchange_size(const Records<T>& records, const Job& job, const Fused
 }
 
 struct FusedRun {
-  DeviceSpan span;
+  DeviceSteps range;
   FusedShape shape;
 };
 
-/// Queues whole spans of steps. Several runs take a block each, so their shapes must be for one
+/// Queues whole ranges of steps. Several runs take a block each, so their shapes must be for one
 /// block. `on_device` is a copy of `runs`.
 template <class T>
 void run_fused(const Gpu& gpu, const Records<T>& records, std::span<const FusedRun> runs,

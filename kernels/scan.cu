@@ -1,7 +1,7 @@
 // Sequential SGD on the whole chip.
 //
 // Under a squared loss with no or L2 penalty, a step is an affine map of the weights, and affine
-// maps compose. The span is cut into segments, whose maps are found side by side: a thread holds
+// maps compose. The range is cut into segments, whose maps are found side by side: a thread holds
 // one column of a map in registers and runs ordinary SGD on it. Column j starts as the j-th unit
 // vector and sees targets of zero; the last column starts at zero and sees the real targets. A
 // second kernel then applies the maps in order.
@@ -89,9 +89,9 @@ struct MapColumn {
 /// Starts the copy of the row at `offset` in a step, or empties the slot if there is none.
 template <class T, int Width>
 __device__ __forceinline__ void start_slot(Slot<T, Width>& slot, const Records<T>& records,
-                                           const DeviceSpan& run, Index step, Index end_step,
+                                           const DeviceSteps& run, Index step, Index end_step,
                                            int offset) {
-  const Job& job = run.span.job;
+  const Job& job = run.range.job;
   int copied = 0;
   slot.decay = slot.inverse_decay = 1;
   slot.gain = 0;
@@ -118,9 +118,9 @@ __device__ __forceinline__ void finish_slot(Slot<T, Width>& slot, const Records<
 
 template <class T, int Width>
 __global__ void __launch_bounds__(most_scan_threads, 1)
-    scan_kernel(Records<T> records, DeviceSpan run, ScanShape shape, T* maps) {
+    scan_kernel(Records<T> records, DeviceSteps run, ScanShape shape, T* maps) {
   DESCEND_SHARED_MEMORY(shared);
-  const Job& job = run.span.job;
+  const Job& job = run.range.job;
   const int thread = static_cast<int>(threadIdx.x);
   const int features = records.features;
   const int columns = features + 2;
@@ -130,8 +130,8 @@ __global__ void __launch_bounds__(most_scan_threads, 1)
   const bool active = in_block < shape.segments_per_block && segment < shape.segments;
   const int batch = static_cast<int>(job.batching.batch_size);
   const int slots = active ? shape.steps_per_tile * batch : 0;
-  const Index first_step = run.span.first_step + segment * shape.steps_per_segment;
-  const Index end_step = std::min(first_step + shape.steps_per_segment, run.span.end_step());
+  const Index first_step = run.range.first_step + segment * shape.steps_per_segment;
+  const Index end_step = std::min(first_step + shape.steps_per_segment, run.range.end_step());
 
   // Each segment has two tiles: one is copied while the other is used.
   auto* all_tiles = reinterpret_cast<Slot<T, Width>*>(shared);
@@ -211,10 +211,10 @@ __global__ void __launch_bounds__(lanes_per_weight*(Width + 1) + warp_size, 1)
 }
 
 template <class T, int Width>
-void launch_scan(const Gpu& gpu, const Records<T>& records, const DeviceSpan& run, int segments,
+void launch_scan(const Gpu& gpu, const Records<T>& records, const DeviceSteps& run, int segments,
                  T* maps) {
   const int columns = records.features + 2;
-  const int batch = static_cast<int>(run.span.job.batching.batch_size);
+  const int batch = static_cast<int>(run.range.job.batching.batch_size);
   ScanShape shape{.steps_per_tile = tile_slots / batch};
 
   // Segments share a block only as far as it takes to fill a warp or the device.
@@ -232,8 +232,8 @@ void launch_scan(const Gpu& gpu, const Records<T>& records, const DeviceSpan& ru
   // A few blocks more than the device holds at once would double the time.
   const int resident = resident_blocks(gpu, scan_kernel<T, Width>, threads, bytes);
   segments = std::clamp(resident * shape.segments_per_block, 1, segments);
-  shape.steps_per_segment = divide_up<Index>(run.span.steps, segments);
-  shape.segments = static_cast<int>(divide_up(run.span.steps, shape.steps_per_segment));
+  shape.steps_per_segment = divide_up<Index>(run.range.steps, segments);
+  shape.segments = static_cast<int>(divide_up(run.range.steps, shape.steps_per_segment));
 
   launch("launching the scan kernel", scan_kernel<T, Width>,
          {divide_up(shape.segments, shape.segments_per_block), threads, bytes, gpu.stream}, records,
@@ -247,7 +247,7 @@ void launch_scan(const Gpu& gpu, const Records<T>& records, const DeviceSpan& ru
 }  // namespace
 
 template <class T>
-void run_scan(const Gpu& gpu, const Records<T>& records, const DeviceSpan& run, int segments,
+void run_scan(const Gpu& gpu, const Records<T>& records, const DeviceSteps& run, int segments,
               T* maps) {
   constexpr int widest = cost::scan_most_features(sizeof(T) == 4 ? Precision::f32 : Precision::f64);
   constexpr int wide = std::min(104, widest);
@@ -260,7 +260,7 @@ void run_scan(const Gpu& gpu, const Records<T>& records, const DeviceSpan& run, 
   launcher(gpu, records, run, segments, maps);
 }
 
-template void run_scan(const Gpu&, const Records<float>&, const DeviceSpan&, int, float*);
-template void run_scan(const Gpu&, const Records<double>&, const DeviceSpan&, int, double*);
+template void run_scan(const Gpu&, const Records<float>&, const DeviceSteps&, int, float*);
+template void run_scan(const Gpu&, const Records<double>&, const DeviceSteps&, int, double*);
 
 }  // namespace descend::gpu

@@ -8,10 +8,10 @@ namespace descend::gpu {
 /// The numbers in one segment's map: a column for each weight and one for the constant.
 DESCEND_HOST_DEVICE int scan_map_size(int features) { return (features + 2) * (features + 1); }
 
-/// Queues a span of least-squares steps, cut into at most `segments` that run side by side.
+/// Queues a range of least-squares steps, cut into at most `segments` that run side by side.
 /// `maps` has room for that many maps. The job must be one that cost::scan_takes.
 template <class T>
-void run_scan(const Gpu& gpu, const Records<T>& records, const DeviceSpan& run, int segments,
+void run_scan(const Gpu& gpu, const Records<T>& records, const DeviceSteps& run, int segments,
               T* maps);
 
 }  // namespace descend::gpu

@@ -1,4 +1,4 @@
-// One launch takes a whole span of steps on CSR rows, a warp to a row.
+// One launch takes a whole range of steps on CSR rows, a warp to a row.
 //
 // Rows of a batch share columns, so their gradients meet in atomic additions. These are in fixed
 // point, scaled to the step's largest term: integer sums do not depend on their order, so a run
@@ -18,14 +18,14 @@ constexpr int most_sparse_threads = 512;
 template <class T>
 class SparseStep {
  public:
-  __device__ __forceinline__ SparseStep(const SparseRows<T>& rows, const DeviceSpan& run,
+  __device__ __forceinline__ SparseStep(const SparseRows<T>& rows, const DeviceSteps& run,
                                         const SparseWorkspace& workspace, const StepCursor& at)
       : rows_(rows),
         run_(run),
-        job_(run.span.job),
+        job_(run.range.job),
         workspace_(workspace),
         at_(at),
-        taken_(static_cast<int>(at.step - run.span.first_step)) {}
+        taken_(static_cast<int>(at.step - run.range.first_step)) {}
 
   __device__ __forceinline__ void differentiate() const {
     unsigned long long largest = 0;
@@ -138,11 +138,11 @@ class SparseStep {
   }
 
   const SparseRows<T>& rows_;
-  const DeviceSpan& run_;
+  const DeviceSteps& run_;
   const Job& job_;
   const SparseWorkspace& workspace_;
   const StepCursor& at_;
-  const int taken_;  // Steps of the span before this one.
+  const int taken_;  // Steps of the range before this one.
 };
 
 __device__ __forceinline__ void wait_for_all_threads() {
@@ -155,11 +155,11 @@ __device__ __forceinline__ void wait_for_all_threads() {
 
 template <class T>
 __global__ void __launch_bounds__(most_sparse_threads, 1)
-    sparse_kernel(SparseRows<T> rows, DeviceSpan run, SparseWorkspace workspace) {
-  const Job& job = run.span.job;
-  double l1_total = run.span.l1_total;
-  StepCursor at(job.batching, run.span.first_step);
-  for (; at.step < run.span.end_step(); at.next(job.batching)) {
+    sparse_kernel(SparseRows<T> rows, DeviceSteps run, SparseWorkspace workspace) {
+  const Job& job = run.range.job;
+  double l1_total = run.range.l1_total;
+  StepCursor at(job.batching, run.range.first_step);
+  for (; at.step < run.range.end_step(); at.next(job.batching)) {
     const SparseStep<T> step(rows, run, workspace, at);
     const StepFactors factors = job.factors(at, run.rate(at), l1_total);
     l1_total = factors.l1_total;
@@ -176,15 +176,15 @@ __global__ void __launch_bounds__(most_sparse_threads, 1)
 }  // namespace
 
 template <class T>
-void run_sparse(const Gpu& gpu, const SparseRows<T>& rows, const DeviceSpan& run,
+void run_sparse(const Gpu& gpu, const SparseRows<T>& rows, const DeviceSteps& run,
                 const SparseWorkspace& workspace) {
   // Each thread gets this much to do before a grid, with its dearer barriers, is worth it.
   constexpr Index rows_per_warp = 2;
   constexpr Index weights_per_thread = 16;
-  const Job& job = run.span.job;
+  const Job& job = run.range.job;
   const Index for_rows = divide_up(job.batching.batch_size, rows_per_warp) * warp_size;
-  // A lazy span visits every weight only once, at its end.
-  const Index steps_per_sweep = workspace.penalties != nullptr ? run.span.steps : 1;
+  // A lazy range visits every weight only once, at its end.
+  const Index steps_per_sweep = workspace.penalties != nullptr ? run.range.steps : 1;
   const Index for_weights = job.weight_count() / (weights_per_thread * steps_per_sweep);
   const Index wanted = round_up<Index>(std::max(for_rows, for_weights), warp_size);
   const int threads = static_cast<int>(std::min<Index>(wanted, most_sparse_threads));
@@ -194,9 +194,9 @@ void run_sparse(const Gpu& gpu, const SparseRows<T>& rows, const DeviceSpan& run
          {blocks, threads, 0, gpu.stream, blocks > 1}, rows, run, workspace);
 }
 
-template void run_sparse(const Gpu&, const SparseRows<float>&, const DeviceSpan&,
+template void run_sparse(const Gpu&, const SparseRows<float>&, const DeviceSteps&,
                          const SparseWorkspace&);
-template void run_sparse(const Gpu&, const SparseRows<double>&, const DeviceSpan&,
+template void run_sparse(const Gpu&, const SparseRows<double>&, const DeviceSteps&,
                          const SparseWorkspace&);
 
 }  // namespace descend::gpu

@@ -18,9 +18,9 @@ struct SparseWorkspace {
   double* hold = nullptr;
 };
 
-/// Queues a whole span of steps on CSR rows.
+/// Queues a whole range of steps on CSR rows.
 template <class T>
-void run_sparse(const Gpu& gpu, const SparseRows<T>& rows, const DeviceSpan& run,
+void run_sparse(const Gpu& gpu, const SparseRows<T>& rows, const DeviceSteps& run,
                 const SparseWorkspace& workspace);
 
 }  // namespace descend::gpu

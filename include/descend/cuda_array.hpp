@@ -27,7 +27,7 @@ struct CudaArray {
 /// labels, which are in host memory. Training and prediction run on the array's GPU, and copy only
 /// samples of its rows to the host; a checkpoint's fingerprint reads them all.
 Dataset cuda_dataset(const CudaArray& features, std::span<const double> targets = {},
-                     std::span<const double> weights = {});
+                     std::span<const double> sample_weights = {});
 
 /// A row-major copy in host memory, for labels that are on the GPU.
 std::vector<double> copy_to_host(const CudaArray& array);

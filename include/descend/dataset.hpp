@@ -16,6 +16,7 @@ namespace descend {
 class RowSource;
 
 enum class Format { table, libsvm, array };
+constexpr auto names_of(Format) { return std::array{"table", "libsvm", "array"}; }
 
 /// One input column of a table: a number (one feature) or a category (one feature a value).
 struct Column {
@@ -63,19 +64,21 @@ class Dataset {
   /// Views a row-major matrix. Nothing is copied, so the arrays must outlive the dataset.
   /// `targets` may be empty for prediction. Features must be finite.
   static Dataset dense(std::span<const float> values, std::int64_t features,
-                       std::span<const double> targets = {}, std::span<const double> weights = {});
+                       std::span<const double> targets = {},
+                       std::span<const double> sample_weights = {});
   static Dataset dense(std::span<const double> values, std::int64_t features,
-                       std::span<const double> targets = {}, std::span<const double> weights = {});
+                       std::span<const double> targets = {},
+                       std::span<const double> sample_weights = {});
 
   /// Views a CSR matrix, whose columns must rise within each row.
   static Dataset sparse(std::span<const std::int64_t> row_starts,
                         std::span<const std::int32_t> columns, std::span<const float> values,
                         std::int64_t features, std::span<const double> targets = {},
-                        std::span<const double> weights = {});
+                        std::span<const double> sample_weights = {});
   static Dataset sparse(std::span<const std::int64_t> row_starts,
                         std::span<const std::int32_t> columns, std::span<const double> values,
                         std::int64_t features, std::span<const double> targets = {},
-                        std::span<const double> weights = {});
+                        std::span<const double> sample_weights = {});
 
   std::int64_t rows() const;
   std::int64_t features() const { return schema_.features; }

@@ -31,7 +31,7 @@ struct Model {
   std::vector<double> intercept;  ///< One, or with more than two classes one a class.
 
   int outputs() const { return static_cast<int>(intercept.size()); }
-  bool has_probabilities() const { return loss == Loss::log_loss || loss == Loss::modified_huber; }
+  bool has_probabilities() const;
 
   /// w·x + c: rows × outputs.
   std::vector<double> decision_function(const Dataset& data) const;

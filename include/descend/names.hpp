@@ -1,8 +1,7 @@
 #pragma once
 
-// The names that options go by on the command line, in Python and in files.
+// Turns an enumeration's value into its name, and back.
 
-#include <array>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -12,32 +11,6 @@
 #include "descend/options.hpp"
 
 namespace descend {
-
-// Each lists an enumeration's names in the order of its values.
-constexpr auto names_of(Loss) {
-  return std::array{"auto",
-                    "squared_error",
-                    "mse",
-                    "huber",
-                    "epsilon_insensitive",
-                    "squared_epsilon_insensitive",
-                    "cauchy",
-                    "log_loss",
-                    "hinge",
-                    "squared_hinge",
-                    "modified_huber",
-                    "perceptron"};
-}
-constexpr auto names_of(Penalty) { return std::array{"auto", "none", "l2", "l1", "elasticnet"}; }
-constexpr auto names_of(Sampling) { return std::array{"shuffle", "replacement", "sequential"}; }
-constexpr auto names_of(Schedule) {
-  return std::array{"linear", "constant", "invscaling", "optimal", "adaptive", "cosine"};
-}
-constexpr auto names_of(Scale) { return std::array{"auto", "standard", "none"}; }
-constexpr auto names_of(Init) { return std::array{"zeros", "ones"}; }
-constexpr auto names_of(Kernel) { return std::array{"auto", "gemv", "fused", "scan"}; }
-constexpr auto names_of(Precision) { return std::array{"f32", "f64"}; }
-constexpr auto names_of(Format) { return std::array{"table", "libsvm", "array"}; }
 
 template <class Enum>
 std::string name(Enum value) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <limits>
@@ -9,6 +10,9 @@
 #include <vector>
 
 namespace descend {
+
+// After each enumeration come the names of its values, in order, as the program, Python and saved
+// files spell them.
 
 enum class Loss {
   automatic,
@@ -24,13 +28,43 @@ enum class Loss {
   modified_huber,
   perceptron,
 };
+constexpr auto names_of(Loss) {
+  return std::array{"auto",
+                    "squared_error",
+                    "mse",
+                    "huber",
+                    "epsilon_insensitive",
+                    "squared_epsilon_insensitive",
+                    "cauchy",
+                    "log_loss",
+                    "hinge",
+                    "squared_hinge",
+                    "modified_huber",
+                    "perceptron"};
+}
+
 enum class Penalty { automatic, none, l2, l1, elasticnet };
+constexpr auto names_of(Penalty) { return std::array{"auto", "none", "l2", "l1", "elasticnet"}; }
+
 enum class Sampling { shuffle, replacement, sequential };
+constexpr auto names_of(Sampling) { return std::array{"shuffle", "replacement", "sequential"}; }
+
 enum class Schedule { linear, constant, invscaling, optimal, adaptive, cosine };
+constexpr auto names_of(Schedule) {
+  return std::array{"linear", "constant", "invscaling", "optimal", "adaptive", "cosine"};
+}
+
 enum class Scale { automatic, standard, none };
+constexpr auto names_of(Scale) { return std::array{"auto", "standard", "none"}; }
+
 enum class Init { zeros, ones };
+constexpr auto names_of(Init) { return std::array{"zeros", "ones"}; }
+
 enum class Kernel { automatic, gemv, fused, scan };
+constexpr auto names_of(Kernel) { return std::array{"auto", "gemv", "fused", "scan"}; }
+
 enum class Precision { f32, f64 };
+constexpr auto names_of(Precision) { return std::array{"f32", "f64"}; }
 
 /// As a batch size: every row once a step, whatever the sampling.
 inline constexpr std::int64_t full_batch = std::numeric_limits<std::int64_t>::max();

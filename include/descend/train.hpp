@@ -77,7 +77,7 @@ struct Progress {
   std::int64_t total = 0;
 };
 
-/// Called between spans of steps. Returning false saves the checkpoint, if there is one, and
+/// Called between ranges of steps. Returning false saves the checkpoint, if there is one, and
 /// throws Interrupted.
 using Observer = std::function<bool(const Progress&)>;
 

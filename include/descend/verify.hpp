@@ -16,7 +16,7 @@ struct Verdict {
   std::string device;
   std::string kernel;
   bool emulated = false;
-  double error = 0;  ///< Relative, and the worst of any span of steps.
+  double error = 0;  ///< Relative, and the worst of any range of steps.
   double tolerance = 0;
   std::optional<std::int64_t> first_bad_epoch;
   bool repeatable = true;  ///< A second run gave the same bits.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/host_clock.hpp"
+#include "base/clock.hpp"
 #include "binding.hpp"
 
 namespace descend::python {

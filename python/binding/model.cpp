@@ -81,8 +81,13 @@ void bind_model(nb::module_& module) {
   nb::list probabilistic;
   for (const char* each : names_of(Loss{})) {
     const Loss loss = from_name<Loss>(each, "--loss");
-    if (loss != Loss::automatic) (classifies(loss) ? classification : regression).append(each);
-    if (Model{.loss = loss}.has_probabilities()) probabilistic.append(each);
+    if (loss == Loss::automatic) continue;
+    if (classifies(loss)) {
+      classification.append(each);
+    } else {
+      regression.append(each);
+    }
+    if (has_probabilities(loss)) probabilistic.append(each);
   }
   module.attr("regression_losses") = regression;
   module.attr("classification_losses") = classification;

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <forward_list>
 
+#include "base/resources.hpp"
 #include "binding.hpp"
 #include "data/readers.hpp"
 #include "data/text/words.hpp"
-#include "io/resources.hpp"
 #include "math/job.hpp"
 
 namespace descend::python {
@@ -39,9 +39,14 @@ class FrameTable final : public TableFile {
       ColumnSample& sample = layout_.columns.emplace_back();
       // As in a file, text that spells numbers is numbers.
       sample.numbers = column.numeric ? 1 : 0;
-      for (const std::string& word : column.words)
-        if (!column.numeric && !is_missing_number(trimmed(word)))
-          ++(parse_number(trimmed(word), DecimalMark::point) ? sample.numbers : sample.words);
+      for (const std::string& word : column.words) {
+        if (column.numeric || is_missing_number(trimmed(word))) continue;
+        if (parse_number(trimmed(word), DecimalMark::point)) {
+          ++sample.numbers;
+        } else {
+          ++sample.words;
+        }
+      }
     }
   }
 
@@ -53,15 +58,15 @@ class FrameTable final : public TableFile {
     return chunk.first_line <= rows();
   }
 
-  void parse(const Chunk& chunk, const TablePlan& plan, TablePiece& piece) const override {
-    PieceWriter writer(plan, piece);
-    const NumberRange range(plan.precision);
+  void parse(const Chunk& chunk, const ColumnMapping& mapping, TablePiece& piece) const override {
+    PieceWriter writer(mapping, piece);
+    const NumberRange range(mapping.precision);
     std::forward_list<std::string> spelled;
     const Index end = std::min(rows() + 1, chunk.first_line + chunk_rows_);
     for (Index line = chunk.first_line; line < end; ++line) {
       double* slots = writer.start_row();
-      for (std::size_t j = 0; j < plan.fields.size(); ++j) {
-        const auto [type, slot] = plan.fields[j];
+      for (std::size_t j = 0; j < mapping.fields.size(); ++j) {
+        const auto [type, slot] = mapping.fields[j];
         if (type == FieldType::skipped) continue;
         const FrameColumn& column = frame_[j];
         double& value = slots[slot] = column.at(line - 1);
@@ -74,7 +79,7 @@ class FrameTable final : public TableFile {
           if (!is_missing_text(word)) writer.set_word(slot, word);
           continue;
         }
-        if (!column.numeric) value = number_in(word_of(j, value), plan, line, slot);
+        if (!column.numeric) value = number_in(word_of(j, value), mapping, line, slot);
         if (!range.holds(value) && !std::isnan(value)) writer.check_number(line, slot, value);
       }
       writer.keep_row(line);
@@ -94,9 +99,10 @@ class FrameTable final : public TableFile {
                           [&]<class T>(T) { return fmt::to_string(static_cast<T>(number + 0.0)); });
   }
 
-  static double number_in(std::string_view word, const TablePlan& plan, Index line, Index slot) {
-    const std::optional<double> number = parse_number(word, plan.decimal);
-    if (!number && !is_missing_number(word)) plan.refuse_word(line, slot, word);
+  static double number_in(std::string_view word, const ColumnMapping& mapping, Index line,
+                          Index slot) {
+    const std::optional<double> number = parse_number(word, mapping.decimal);
+    if (!number && !is_missing_number(word)) mapping.refuse_word(line, slot, word);
     return number.value_or(NAN);
   }
 

@@ -29,7 +29,7 @@ class Run {
  public:
   virtual ~Run() = default;
 
-  virtual void advance(const Span& span) = 0;
+  virtual void advance(const StepRange& range) = 0;
 
   /// The two halves of a step, for a batch that is too large to load at once: add the gradient of
   /// all the loaded rows to a sum, and then apply that sum.
@@ -40,9 +40,9 @@ class Run {
   virtual std::string kernel() const = 0;
 };
 
-struct RunSpan {
+struct RunSteps {
   Run* run = nullptr;
-  Span span;
+  StepRange range;
 };
 
 /// A device with rows on it. It must outlive its runs.
@@ -70,8 +70,8 @@ class Backend {
   virtual std::unique_ptr<Run> start(const Job& job, const State& state, Kernel kernel) = 0;
 
   /// Advances independent runs, side by side where the device can.
-  virtual void advance_together(std::span<const RunSpan> work) {
-    for (const auto& [run, span] : work) run->advance(span);
+  virtual void advance_together(std::span<const RunSteps> work) {
+    for (const auto& [run, range] : work) run->advance(range);
   }
 
   virtual Totals evaluate(const LossFunction& loss, std::span<const double> weights) = 0;

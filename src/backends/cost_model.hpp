@@ -39,7 +39,7 @@ inline constexpr double scan_combine_seconds = 2e-6;
 inline constexpr double scan_resident_columns = gpu_multiprocessors * 256;
 
 /// The trainer hands a back end at most about this many rows at a time.
-inline constexpr Index most_span_rows = 1 << 22;
+inline constexpr Index most_range_rows = 1 << 22;
 
 // What the scan kernel takes: a column of the map must fit in a thread's registers.
 inline constexpr Index scan_most_batch_rows = 32;
@@ -48,7 +48,7 @@ constexpr Index scan_most_features(Precision precision) {
 }
 
 inline bool scan_takes(const Job& job, const MatrixView& rows) {
-  return !rows.sparse() && is_least_squares(job.loss.kind) && job.rule.plain() &&
+  return !rows.sparse() && traits_of(job.loss.kind).least_squares && job.rule.plain() &&
          job.batching.batch_size <= scan_most_batch_rows &&
          job.features <= scan_most_features(rows.precision);
 }

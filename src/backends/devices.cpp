@@ -11,10 +11,10 @@
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cpu/linear_algebra.hpp"
 #include "backends/reference/reference.hpp"
+#include "base/resources.hpp"
 #include "descend/cuda_array.hpp"
 #include "descend/devices.hpp"
 #include "descend/errors.hpp"
-#include "io/resources.hpp"
 
 namespace descend {
 namespace {

@@ -1,9 +1,9 @@
 #include "cli/files.hpp"
 
+#include "base/atomic_file.hpp"
 #include "cli/progress.hpp"
 #include "cli/values.hpp"
 #include "descend/train.hpp"
-#include "io/atomic_file.hpp"
 #include "report/command_line.hpp"
 #include "train/checkpoint.hpp"
 
@@ -33,9 +33,8 @@ void note_idle_options(const TrainOptions& options) {
   note(options.l1_ratio != usual.l1_ratio && options.penalty != Penalty::elasticnet, "--l1-ratio",
        "--penalty elasticnet");
   note(options.alpha > 0 && options.penalty == Penalty::none && !optimal, "--alpha", "a --penalty");
-  note(options.epsilon && !resists_outliers(options.loss) &&
-           options.loss != Loss::squared_epsilon_insensitive,
-       "--epsilon", "a huber, cauchy or insensitive --loss");
+  note(options.epsilon && traits_of(options.loss).epsilon == 0, "--epsilon",
+       "a huber, cauchy or insensitive --loss");
   note(options.patience != usual.patience && !options.tol && options.schedule != Schedule::adaptive,
        "--patience", "--tol");
   note(options.power_t != usual.power_t && options.schedule != Schedule::invscaling, "--power-t",

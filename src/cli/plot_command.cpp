@@ -3,9 +3,9 @@
 #include <cstdio>
 #include <sstream>
 
+#include "base/atomic_file.hpp"
 #include "cli/commands.hpp"
 #include "cli/files.hpp"
-#include "io/atomic_file.hpp"
 #include "report/charts.hpp"
 
 namespace descend::cli {

@@ -8,7 +8,7 @@
 #include <csignal>
 #include <utility>
 
-#include "backends/host_clock.hpp"
+#include "base/clock.hpp"
 
 namespace descend::cli {
 namespace {
@@ -19,7 +19,7 @@ constexpr const char* wipe_line = "\r\033[K";
 
 std::atomic<bool> stop_requested = false;
 
-/// The handler stays: `timeout` and some shells send a signal twice, and a span is short.
+/// The handler stays: `timeout` and some shells send a signal twice, and a range is short.
 void catch_stop_signals() {
   struct sigaction action {};
   action.sa_handler = [](int) { stop_requested = true; };

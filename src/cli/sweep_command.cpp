@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
+#include "base/atomic_file.hpp"
 #include "cli/commands.hpp"
 #include "cli/files.hpp"
 #include "cli/progress.hpp"
 #include "cli/summary.hpp"
-#include "io/atomic_file.hpp"
 #include "model/model_json.hpp"
 #include "report/command_line.hpp"
 
@@ -83,8 +83,11 @@ int run_sweep(const Arguments& arguments) {
   write_file(runs, runs_csv(result));
   write_file(report, sweep_report(result, context));
   std::error_code ignored;
-  // An earlier sweep's model must not pass for this one's.
-  result.best ? result.best->model.save(model) : static_cast<void>(remove(model, ignored));
+  if (result.best) {
+    result.best->model.save(model);
+  } else {
+    remove(model, ignored);  // An earlier sweep's model must not pass for this one's.
+  }
   remove(options.progress_file, ignored);
 
   if (arguments.json) {

@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
-#include "backends/host_clock.hpp"
+#include "base/atomic_file.hpp"
+#include "base/clock.hpp"
 #include "cli/commands.hpp"
 #include "cli/files.hpp"
 #include "cli/progress.hpp"
 #include "cli/summary.hpp"
 #include "descend/names.hpp"
 #include "descend/report.hpp"
-#include "io/atomic_file.hpp"
 #include "model/model_json.hpp"
 #include "train/checkpoint.hpp"
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <sstream>
 
-#include "io/atomic_file.hpp"
+#include "base/atomic_file.hpp"
 
 namespace descend::cli {
 

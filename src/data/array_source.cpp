@@ -8,7 +8,7 @@ RowSource::Shape ArraySource::shape() const {
           .stored_values = matrix_.stored_values(),
           .sparse = matrix_.sparse(),
           .has_targets = !targets_.empty(),
-          .has_weights = !weights_.empty()};
+          .has_sample_weights = !sample_weights_.empty()};
 }
 
 void ArraySource::read(Index first, Index count, RowBlock& block) const {
@@ -37,7 +37,7 @@ void ArraySource::read_labels(Index first, Index count, LabelBlock& block) const
     to.assign(part.begin(), part.end());
   };
   copy(targets_, block.targets);
-  copy(weights_, block.weights);
+  copy(sample_weights_, block.sample_weights);
 }
 
 }  // namespace descend

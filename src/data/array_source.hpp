@@ -10,14 +10,17 @@ namespace descend {
 /// Both throw InputError.
 void check_feature_count(Index features);
 void check_label_arrays(Index rows, std::span<const double> targets,
-                        std::span<const double> weights);
+                        std::span<const double> sample_weights);
 
 /// Rows in arrays that someone else laid out. `owner`, if set, keeps those arrays alive.
 class ArraySource final : public RowSource {
  public:
   ArraySource(const MatrixView& matrix, std::span<const double> targets,
-              std::span<const double> weights, std::shared_ptr<const void> owner = nullptr)
-      : matrix_(matrix), targets_(targets), weights_(weights), owner_(std::move(owner)) {}
+              std::span<const double> sample_weights, std::shared_ptr<const void> owner = nullptr)
+      : matrix_(matrix),
+        targets_(targets),
+        sample_weights_(sample_weights),
+        owner_(std::move(owner)) {}
 
   Shape shape() const override;
   void read(Index first, Index count, RowBlock& block) const override;
@@ -27,7 +30,7 @@ class ArraySource final : public RowSource {
  private:
   MatrixView matrix_;
   std::span<const double> targets_;
-  std::span<const double> weights_;
+  std::span<const double> sample_weights_;
   std::shared_ptr<const void> owner_;
 };
 

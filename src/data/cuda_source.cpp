@@ -8,9 +8,10 @@ namespace {
 class CudaSource final : public RowSource {
  public:
   CudaSource(DeviceMatrix::Shared matrix, std::span<const double> targets,
-             std::span<const double> weights)
+             std::span<const double> sample_weights)
       : matrix_(std::move(matrix)),
-        labels_({.rows = matrix_->rows(), .features = matrix_->features()}, targets, weights) {}
+        labels_({.rows = matrix_->rows(), .features = matrix_->features()}, targets,
+                sample_weights) {}
 
   Shape shape() const override { return labels_.shape(); }
 
@@ -32,10 +33,10 @@ class CudaSource final : public RowSource {
 }  // namespace
 
 Dataset cuda_dataset(const CudaArray& features, std::span<const double> targets,
-                     std::span<const double> weights) {
+                     std::span<const double> sample_weights) {
   check_feature_count(features.columns);
-  check_label_arrays(features.rows, targets, weights);
-  return {std::make_shared<CudaSource>(view_on_device(features), targets, weights),
+  check_label_arrays(features.rows, targets, sample_weights);
+  return {std::make_shared<CudaSource>(view_on_device(features), targets, sample_weights),
           {.features = features.columns}};
 }
 

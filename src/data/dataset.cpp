@@ -11,20 +11,20 @@
 namespace descend {
 
 void check_label_arrays(Index rows, std::span<const double> targets,
-                        std::span<const double> weights) {
+                        std::span<const double> sample_weights) {
   for (const auto& [name, size] : {std::pair{"targets", std::ssize(targets)},
-                                   std::pair{"sample weights", std::ssize(weights)}})
+                                   std::pair{"sample weights", std::ssize(sample_weights)}})
     if (size != 0 && size != rows)
       throw InputError(fmt::format("there are {} rows but {} {}", rows, size, name));
   for (Index row = 0; row < std::ssize(targets); ++row)
     if (!std::isfinite(targets[row]))
       throw InputError(fmt::format("the target of row {} (from 0) is {}. Targets must be finite.",
                                    row, targets[row]));
-  for (Index row = 0; row < std::ssize(weights); ++row)
-    if (!std::isfinite(weights[row]) || weights[row] < 0)
+  for (Index row = 0; row < std::ssize(sample_weights); ++row)
+    if (!std::isfinite(sample_weights[row]) || sample_weights[row] < 0)
       throw InputError(fmt::format(
           "the sample weight of row {} (from 0) is {}. Weights must be finite and not negative.",
-          row, weights[row]));
+          row, sample_weights[row]));
 }
 
 void check_feature_count(Index features) {
@@ -60,9 +60,10 @@ template <class T>
 constexpr Precision precision_of_type = sizeof(T) == 4 ? Precision::f32 : Precision::f64;
 
 Dataset dataset_over(const MatrixView& matrix, std::span<const double> targets,
-                     std::span<const double> weights) {
-  check_label_arrays(matrix.rows, targets, weights);
-  return {std::make_shared<ArraySource>(matrix, targets, weights), {.features = matrix.features}};
+                     std::span<const double> sample_weights) {
+  check_label_arrays(matrix.rows, targets, sample_weights);
+  return {std::make_shared<ArraySource>(matrix, targets, sample_weights),
+          {.features = matrix.features}};
 }
 
 template <class T>
@@ -107,27 +108,29 @@ Dataset::Dataset(std::shared_ptr<RowSource> source, Schema schema,
       summary_(std::move(summary)) {}
 
 Dataset Dataset::dense(std::span<const float> values, std::int64_t features,
-                       std::span<const double> targets, std::span<const double> weights) {
-  return dataset_over(checked_dense(values, features), targets, weights);
+                       std::span<const double> targets, std::span<const double> sample_weights) {
+  return dataset_over(checked_dense(values, features), targets, sample_weights);
 }
 
 Dataset Dataset::dense(std::span<const double> values, std::int64_t features,
-                       std::span<const double> targets, std::span<const double> weights) {
-  return dataset_over(checked_dense(values, features), targets, weights);
+                       std::span<const double> targets, std::span<const double> sample_weights) {
+  return dataset_over(checked_dense(values, features), targets, sample_weights);
 }
 
 Dataset Dataset::sparse(std::span<const std::int64_t> row_starts,
                         std::span<const std::int32_t> columns, std::span<const float> values,
                         std::int64_t features, std::span<const double> targets,
-                        std::span<const double> weights) {
-  return dataset_over(checked_sparse(row_starts, columns, values, features), targets, weights);
+                        std::span<const double> sample_weights) {
+  return dataset_over(checked_sparse(row_starts, columns, values, features), targets,
+                      sample_weights);
 }
 
 Dataset Dataset::sparse(std::span<const std::int64_t> row_starts,
                         std::span<const std::int32_t> columns, std::span<const double> values,
                         std::int64_t features, std::span<const double> targets,
-                        std::span<const double> weights) {
-  return dataset_over(checked_sparse(row_starts, columns, values, features), targets, weights);
+                        std::span<const double> sample_weights) {
+  return dataset_over(checked_sparse(row_starts, columns, values, features), targets,
+                      sample_weights);
 }
 
 std::int64_t Dataset::rows() const { return source_->shape().rows; }

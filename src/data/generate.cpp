@@ -10,13 +10,13 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/atomic_file.hpp"
+#include "base/byte_store.hpp"
+#include "base/parallel.hpp"
+#include "base/resources.hpp"
 #include "data/array_source.hpp"
 #include "data/limits.hpp"
 #include "descend/errors.hpp"
-#include "io/atomic_file.hpp"
-#include "io/byte_store.hpp"
-#include "io/parallel.hpp"
-#include "io/resources.hpp"
 
 namespace descend {
 namespace {

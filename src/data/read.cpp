@@ -1,9 +1,9 @@
 #include <variant>
 
+#include "base/resources.hpp"
 #include "data/input/decoders.hpp"
 #include "data/libsvm/lines.hpp"
 #include "data/readers.hpp"
-#include "io/resources.hpp"
 
 namespace descend {
 namespace {

@@ -26,8 +26,8 @@ struct RowBlock {
 };
 
 struct LabelBlock {
-  std::vector<double> targets;  ///< Finite. Empty if the source has none.
-  std::vector<double> weights;  ///< Finite and not negative. Empty if the source has none.
+  std::vector<double> targets;         ///< Finite. Empty if the source has none.
+  std::vector<double> sample_weights;  ///< Finite and not negative. Empty if the source has none.
 };
 
 /// Where a dataset's rows live: the caller's arrays, a reader's memory or a temporary file.
@@ -40,7 +40,7 @@ class RowSource {
     Index stored_values = 0;  ///< Over all the blocks that `read` gives.
     bool sparse = false;
     bool has_targets = false;
-    bool has_weights = false;
+    bool has_sample_weights = false;
     bool on_disk = false;
   };
 

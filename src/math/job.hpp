@@ -105,17 +105,17 @@ struct Job {
 };
 
 /// The steps that a back end takes in one call.
-struct Span {
+struct StepRange {
   Job job;
   Index first_step = 0;
   Index steps = 0;
   double l1_total = 0;  ///< Before the first step.
   const Index* listed =
       nullptr;          ///< In host memory: the row at each position, in place of `order`.
-  bool staged = false;  ///< The loaded rows are this span's, in the order of their visits.
+  bool staged = false;  ///< The loaded rows are this range's, in the order of their visits.
 
   /// One step over all of `rows` loaded rows.
-  static Span of_one_batch(Job job, Index rows) {
+  static StepRange of_one_batch(Job job, Index rows) {
     job.batching = {rows, rows};
     return {.job = job, .steps = 1, .staged = true};
   }
@@ -129,9 +129,9 @@ struct Span {
     return staged || (listed == nullptr && job.order.sampling == Sampling::sequential);
   }
 
-  /// The steps from the end of this span to `end`.
-  Span followed_until(Index end) const {
-    Span next = *this;
+  /// The steps from the end of this range to `end`.
+  StepRange followed_until(Index end) const {
+    StepRange next = *this;
     if (job.rule.l1 > 0)
       for (StepCursor at(job.batching, first_step); at.step < end_step(); at.next(job.batching))
         next.l1_total = job.factors(at, next.l1_total).l1_total;

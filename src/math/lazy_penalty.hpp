@@ -41,7 +41,11 @@ DESCEND_HOST_DEVICE LazyWeight caught_up(LazyWeight lazy, const PenaltySoFar* ta
   // It reached zero on the way, and paid only in part at that step.
   while (to - from > 1) {
     const Index middle = from + (to - from) / 2;
-    (table[middle].unscaled_l1 - paid < size ? from : to) = middle;
+    if (table[middle].unscaled_l1 - paid < size) {
+      from = middle;
+    } else {
+      to = middle;
+    }
   }
   const double last_payment = (size - (table[from].unscaled_l1 - paid)) * table[to].scale;
   return {0, -sign * (table[from].l1_total + last_payment)};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "descend/options.hpp"
 #include "math/host_device.hpp"
@@ -15,38 +16,69 @@ struct LossFunction {
   int outputs = 1;  ///< One a class if there are more than two; a target is then a class's index.
 };
 
-constexpr bool classifies(Loss loss) {
-  return loss == Loss::log_loss || loss == Loss::hinge || loss == Loss::squared_hinge ||
-         loss == Loss::modified_huber || loss == Loss::perceptron;
-}
+enum class Probabilities {
+  none,
+  softmax,  ///< Several classes then share one loss. Otherwise each stands against the rest.
+  linear,   ///< The prediction estimates 2 P − 1 (Zhang 2004).
+};
 
-constexpr bool is_least_squares(Loss loss) {
-  return loss == Loss::squared_error || loss == Loss::mse;
-}
+/// What the rest of the code needs to know of a loss, besides its value and its derivative.
+struct LossTraits {
+  bool classifies = false;
+  bool least_squares = false;
+  bool resists_outliers = false;  ///< A far target pulls no harder than a near one.
+  bool has_kink = false;          ///< Rounding can then send two runs down different paths.
+  bool lowest_at_zero = false;    ///< Zero weights have no loss, so the loss cannot rank runs.
+  double curvature = 1;           ///< The largest second derivative in p. A kink counts as 1.
+  double epsilon = 0;             ///< The default, in target spreads; 0 for a loss that has none.
+  bool needs_positive_epsilon = false;
+  int unit_power = 2;  ///< The loss is in the target's unit to this power.
+  Probabilities probabilities = Probabilities::none;
+};
 
-/// Whether a far target pulls no harder than a near one.
-constexpr bool resists_outliers(Loss loss) {
-  return loss == Loss::huber || loss == Loss::cauchy || loss == Loss::epsilon_insensitive;
-}
-
-/// Whether the derivative is continuous. If not, rounding can send two runs down different paths.
-constexpr bool is_smooth(Loss loss) {
-  return loss != Loss::hinge && loss != Loss::perceptron && loss != Loss::epsilon_insensitive;
-}
-
-/// The largest second derivative in p. A loss with a kink has none, and counts as 1.
-constexpr double curvature_bound(const LossFunction& loss) {
-  switch (loss.kind) {
-    case Loss::log_loss:
-      return loss.outputs > 1 ? 0.5 : 0.25;
+constexpr LossTraits traits_of(Loss loss) {
+  switch (loss) {
+    case Loss::automatic:
+      break;
+    case Loss::squared_error:
+      return {.least_squares = true};
     case Loss::mse:
+      return {.least_squares = true, .curvature = 2};
+    case Loss::huber:
+      return {.resists_outliers = true, .epsilon = 0.1, .needs_positive_epsilon = true};
+    case Loss::epsilon_insensitive:
+      return {.resists_outliers = true, .has_kink = true, .epsilon = 0.1, .unit_power = 1};
     case Loss::squared_epsilon_insensitive:
+      return {.curvature = 2, .epsilon = 0.1};
+    case Loss::cauchy:  // Its pull fades beyond epsilon, so a small one would start too slowly.
+      return {.resists_outliers = true, .epsilon = 0.3, .needs_positive_epsilon = true};
+    case Loss::log_loss:
+      return {.classifies = true, .curvature = 0.25, .probabilities = Probabilities::softmax};
+    case Loss::hinge:
+      return {.classifies = true, .has_kink = true};
     case Loss::squared_hinge:
+      return {.classifies = true, .curvature = 2};
     case Loss::modified_huber:
-      return 2;
-    default:
-      return 1;
+      return {.classifies = true, .curvature = 2, .probabilities = Probabilities::linear};
+    case Loss::perceptron:
+      return {.classifies = true, .has_kink = true, .lowest_at_zero = true};
   }
+  return {};
+}
+
+constexpr bool classifies(Loss loss) { return traits_of(loss).classifies; }
+
+constexpr bool has_probabilities(Loss loss) {
+  return traits_of(loss).probabilities != Probabilities::none;
+}
+
+constexpr bool uses_softmax(const LossFunction& loss) {
+  return loss.outputs > 1 && traits_of(loss.kind).probabilities == Probabilities::softmax;
+}
+
+/// A softmax curves up to twice as much as the logistic function.
+constexpr double curvature_bound(const LossFunction& loss) {
+  return traits_of(loss.kind).curvature * (uses_softmax(loss) ? 2 : 1);
 }
 
 DESCEND_HOST_DEVICE double loss_value(const LossFunction& loss, double p, double y) {
@@ -56,6 +88,10 @@ DESCEND_HOST_DEVICE double loss_value(const LossFunction& loss, double p, double
   const double margin = p * y;
   const double shortfall = std::max(1 - margin, 0.0);
   switch (loss.kind) {
+    case Loss::automatic:
+      break;
+    case Loss::squared_error:
+      return miss * miss / 2;
     case Loss::mse:
       return miss * miss;
     case Loss::huber:
@@ -76,9 +112,8 @@ DESCEND_HOST_DEVICE double loss_value(const LossFunction& loss, double p, double
       return margin < -1 ? -4 * margin : shortfall * shortfall;
     case Loss::perceptron:
       return std::max(-margin, 0.0);
-    default:
-      return miss * miss / 2;
   }
+  return std::numeric_limits<double>::quiet_NaN();
 }
 
 template <class T>
@@ -94,6 +129,12 @@ DESCEND_HOST_DEVICE T loss_derivative(const LossFunction& loss, T p, T y) {
   const T epsilon = static_cast<T>(loss.epsilon);
   const T margin = p * y;
   switch (loss.kind) {
+    case Loss::automatic:
+      break;
+    case Loss::squared_error:
+      return residual;
+    case Loss::mse:
+      return 2 * residual;
     case Loss::huber:
       return clamped(residual, -epsilon, epsilon);
     case Loss::epsilon_insensitive:
@@ -112,9 +153,8 @@ DESCEND_HOST_DEVICE T loss_derivative(const LossFunction& loss, T p, T y) {
       return -2 * y * clamped(1 - margin, T{0}, T{2});
     case Loss::perceptron:
       return margin <= 0 ? -y : T{0};
-    default:
-      return 2 * residual;
   }
+  return std::numeric_limits<T>::quiet_NaN();
 }
 
 template <class T>
@@ -138,8 +178,7 @@ DESCEND_HOST_DEVICE void softmax(T* predictions, int outputs) {
   for (int k = 0; k < outputs; ++k) predictions[k] /= sum;
 }
 
-/// Replaces a row's predictions with the derivatives of its weighted loss. Several classes share a
-/// softmax under log_loss; under any other loss each stands against the rest.
+/// Replaces a row's predictions with the derivatives of its weighted loss.
 template <class T>
 DESCEND_HOST_DEVICE void to_derivatives(const LossFunction& loss, T* predictions, T target,
                                         T weight) {
@@ -148,13 +187,14 @@ DESCEND_HOST_DEVICE void to_derivatives(const LossFunction& loss, T* predictions
     return;
   }
   const int label = static_cast<int>(target);
-  if (loss.kind == Loss::log_loss) softmax(predictions, loss.outputs);
-  for (int k = 0; k < loss.outputs; ++k) {
-    const T p = predictions[k];
-    predictions[k] = weight * (loss.kind == Loss::log_loss
-                                   ? p - static_cast<T>(k == label)
-                                   : loss_derivative(loss, p, k == label ? T{1} : T{-1}));
+  if (uses_softmax(loss)) {
+    softmax(predictions, loss.outputs);
+    for (int k = 0; k < loss.outputs; ++k)
+      predictions[k] = weight * (predictions[k] - static_cast<T>(k == label));
+    return;
   }
+  for (int k = 0; k < loss.outputs; ++k)
+    predictions[k] = weight * loss_derivative(loss, predictions[k], k == label ? T{1} : T{-1});
 }
 
 /// The loss that to_derivatives differentiates.
@@ -163,7 +203,7 @@ DESCEND_HOST_DEVICE double row_loss(const LossFunction& loss, const double* pred
   if (loss.outputs == 1) return loss_value(loss, predictions[0], target);
   const int label = static_cast<int>(target);
   double sum = 0;
-  if (loss.kind == Loss::log_loss) {
+  if (uses_softmax(loss)) {
     const double top = predictions[best_class(predictions, loss.outputs)];
     for (int k = 0; k < loss.outputs; ++k) sum += std::exp(predictions[k] - top);
     return top + std::log(sum) - predictions[label];

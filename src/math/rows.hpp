@@ -25,7 +25,7 @@ struct MatrixView {
 /// Rows as back ends train on them: scaled, with targets and weights in the matrix's precision.
 struct Rows : MatrixView {
   const void* targets = nullptr;  ///< A number, -1 or +1 for two classes, else the class's index.
-  const void* weights = nullptr;  ///< Null if all are 1.
+  const void* sample_weights = nullptr;  ///< Null if all are 1.
 };
 
 constexpr Index bytes_of(Precision precision) { return precision == Precision::f32 ? 4 : 8; }
@@ -59,8 +59,8 @@ inline double target_of(const Rows& rows, Index row) {
   return element(rows.targets, rows.precision, row);
 }
 
-inline double weight_of(const Rows& rows, Index row) {
-  return rows.weights != nullptr ? element(rows.weights, rows.precision, row) : 1;
+inline double sample_weight_of(const Rows& rows, Index row) {
+  return rows.sample_weights != nullptr ? element(rows.sample_weights, rows.precision, row) : 1;
 }
 
 }  // namespace descend

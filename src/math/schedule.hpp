@@ -10,7 +10,7 @@ namespace descend {
 
 struct RateSchedule {
   Schedule kind = Schedule::constant;
-  double initial = 0;  ///< For `adaptive`, the rate in force: the trainer lowers it between spans.
+  double initial = 0;  ///< For `adaptive`, the rate in force: the trainer lowers it between ranges.
   double power_t = 0;
   double alpha = 0;
   Index total_steps = 0;
@@ -28,9 +28,11 @@ struct RateSchedule {
         return initial / std::pow(elapsed + 1, power_t);
       case Schedule::optimal:
         return 1 / (alpha * (std::pow(alpha, -0.75) + elapsed));
-      default:
-        return initial;
+      case Schedule::constant:
+      case Schedule::adaptive:
+        break;
     }
+    return initial;
   }
 };
 

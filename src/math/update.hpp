@@ -1,11 +1,18 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 
 #include "math/host_device.hpp"
 #include "math/rows.hpp"
 
 namespace descend {
+
+/// The arrays of a run's state, each with a number for every weight. Those that a rule uses lie
+/// one after another, in this order. Checkpoints hold them by name.
+enum class Slot { weights, velocity, l1_applied, average };
+constexpr auto names_of(Slot) { return std::array{"weights", "velocity", "l1_applied", "average"}; }
+inline constexpr int all_slots = names_of(Slot{}).size();
 
 struct UpdateRule {
   double l2 = 0;  ///< α (1 − ρ)
@@ -15,9 +22,38 @@ struct UpdateRule {
   bool average = false;
   bool intercept = true;
 
+  DESCEND_HOST_DEVICE bool uses(Slot slot) const {
+    switch (slot) {
+      case Slot::weights:
+        return true;
+      case Slot::velocity:
+        return momentum > 0;
+      case Slot::l1_applied:
+        return l1 > 0;
+      case Slot::average:
+        return average;
+    }
+    return false;
+  }
+
+  /// How many of the first `count` slots it uses.
+  DESCEND_HOST_DEVICE int slots(int count = all_slots) const {
+    int used = 0;
+    for (int slot = 0; slot < count; ++slot) used += uses(static_cast<Slot>(slot));
+    return used;
+  }
+
+  /// Where a slot starts in a state whose arrays are `width` long.
+  DESCEND_HOST_DEVICE Index start_of(Slot slot, Index width) const {
+    return slots(static_cast<int>(slot)) * width;
+  }
+
+  // The fast paths go by these two. A rule with any other slot takes the general step.
+
+  /// Whether a step is a decay and a multiple of the gradient.
+  DESCEND_HOST_DEVICE bool plain() const { return slots() == 1; }
   /// Whether a weight that gets no gradient changes by its penalty alone.
-  DESCEND_HOST_DEVICE bool memoryless() const { return momentum == 0 && !average; }
-  DESCEND_HOST_DEVICE bool plain() const { return memoryless() && l1 == 0; }
+  DESCEND_HOST_DEVICE bool memoryless() const { return slots() == 1 + uses(Slot::l1_applied); }
 };
 
 /// What one step's update needs besides the gradient.
@@ -31,8 +67,8 @@ struct StepFactors {
   DESCEND_HOST_DEVICE double decay() const { return std::max(1 - rate * l2, 0.0); }
 };
 
-/// A run's numbers, one of each a weight. They are double at any precision: in float32 a small
-/// decay or a small step rounds away. Arrays that the rule does not use are null.
+/// A state's slots, null where the rule has no use for one. They are double at any precision: in
+/// float32 a small decay or a small step rounds away.
 struct WeightArrays {
   double* weights = nullptr;
   double* velocity = nullptr;
@@ -40,17 +76,11 @@ struct WeightArrays {
   double* average = nullptr;
 };
 
-DESCEND_HOST_DEVICE int array_count(const UpdateRule& rule) {
-  return 1 + (rule.momentum > 0) + (rule.l1 > 0) + rule.average;
-}
-
-/// Finds the arrays in `memory`, where those in use lie one after another, each `width` long.
-DESCEND_HOST_DEVICE WeightArrays arrays_in(double* memory, const UpdateRule& rule, Index width) {
-  WeightArrays arrays{memory};
-  if (rule.momentum > 0) arrays.velocity = memory += width;
-  if (rule.l1 > 0) arrays.l1_applied = memory += width;
-  if (rule.average) arrays.average = memory + width;
-  return arrays;
+DESCEND_HOST_DEVICE WeightArrays arrays_in(double* state, const UpdateRule& rule, Index width) {
+  const auto find = [&](Slot slot) {
+    return rule.uses(slot) ? state + rule.start_of(slot, width) : nullptr;
+  };
+  return {state, find(Slot::velocity), find(Slot::l1_applied), find(Slot::average)};
 }
 
 /// Cumulative L1 (Tsuruoka, Tsujii and Ananiadou 2009): a weight pays what it still owes of the

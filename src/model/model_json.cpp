@@ -1,7 +1,7 @@
 #include "model/model_json.hpp"
 
+#include "base/atomic_file.hpp"
 #include "descend/names.hpp"
-#include "io/atomic_file.hpp"
 #include "math/loss.hpp"
 #include "prepare/targets.hpp"
 

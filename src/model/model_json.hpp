@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/sealed_json.hpp"
 #include "descend/model.hpp"
-#include "io/sealed_json.hpp"
 
 namespace descend {
 

@@ -7,14 +7,14 @@
 
 #include "backends/cpu/linear_algebra.hpp"
 #include "backends/device_matrix.hpp"
+#include "base/atomic_file.hpp"
+#include "base/csv_text.hpp"
+#include "base/resources.hpp"
+#include "data/blocks.hpp"
 #include "descend/errors.hpp"
 #include "descend/model.hpp"
 #include "descend/names.hpp"
-#include "io/atomic_file.hpp"
-#include "io/csv_text.hpp"
-#include "io/resources.hpp"
 #include "model/score_sum.hpp"
-#include "prepare/blocks.hpp"
 #include "prepare/column_stats.hpp"
 #include "prepare/targets.hpp"
 
@@ -69,7 +69,7 @@ class Predictor {
     for_each_label_block(*data.source(), [&](Index first, const LabelBlock& labels) {
       for (std::size_t row = 0; row < labels.targets.size(); ++row)
         sum.add(&decisions[(first + row) * model_.outputs()],
-                in_model_terms(data, labels.targets[row]), weight_of(labels, row));
+                in_model_terms(data, labels.targets[row]), sample_weight_of(labels, row));
       return true;
     });
   }
@@ -97,6 +97,8 @@ void require_probabilities(const Model& model) {
 }
 
 }  // namespace
+
+bool Model::has_probabilities() const { return descend::has_probabilities(loss); }
 
 std::vector<double> Model::decision_function(const Dataset& data) const {
   return Predictor(*this, {}).decide(data);

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "descend/model.hpp"
-#include "prepare/moments.hpp"
+#include "math/moments.hpp"
 
 namespace descend {
 

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "backends/device_matrix.hpp"
+#include "data/blocks.hpp"
 #include "descend/errors.hpp"
 #include "math/columns.hpp"
-#include "prepare/blocks.hpp"
 
 namespace descend {
 namespace {
@@ -28,14 +28,14 @@ struct ShiftedSums : ColumnSums {
 
 /// Takes the rows of weight 0 out of a block that starts at row `first`.
 void drop_weightless(const RowSource& source, Index first, RowBlock& block) {
-  if (!source.shape().has_weights) return;
+  if (!source.shape().has_sample_weights) return;
   LabelBlock labels;
   source.read_labels(first, block.rows, labels);
   const bool sparse = !block.starts.empty();
   const auto start = [&](Index row) { return sparse ? block.starts[row] : row * block.features; };
   RowBlock kept{0, block.features};
   for (Index row = 0; row < block.rows; ++row) {
-    if (labels.weights[row] == 0) continue;
+    if (labels.sample_weights[row] == 0) continue;
     ++kept.rows;
     kept.values.insert(kept.values.end(), block.values.begin() + start(row),
                        block.values.begin() + start(row + 1));
@@ -51,7 +51,7 @@ std::vector<Index> rows_that_count(const RowSource& source, Index limit) {
   std::vector<Index> rows;
   for_each_label_block(source, [&](Index first, const LabelBlock& labels) {
     for (std::size_t row = 0; row < labels.targets.size() && std::ssize(rows) < limit; ++row)
-      if (weight_of(labels, row) > 0) rows.push_back(first + static_cast<Index>(row));
+      if (sample_weight_of(labels, row) > 0) rows.push_back(first + static_cast<Index>(row));
     return std::ssize(rows) < limit;
   });
   return rows;
@@ -85,8 +85,9 @@ void ColumnStats::add(const RowSource& source, int threads) {
     BySlot<ShiftedSums> slots;
     if (const DeviceMatrix* matrix = source.on_device()) {
       const DeviceMatrix::Shared counted =
-          source.shape().has_weights ? matrix->select(rows_that_count(source, matrix->rows()))
-                                     : nullptr;
+          source.shape().has_sample_weights
+              ? matrix->select(rows_that_count(source, matrix->rows()))
+              : nullptr;
       if (counted) matrix = counted.get();
       slots[0] = {matrix->column_sums(first.values, {}), matrix->rows()};
     } else {

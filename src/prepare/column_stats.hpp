@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "data/row_source.hpp"
-#include "prepare/moments.hpp"
+#include "math/moments.hpp"
 
 namespace descend {
 

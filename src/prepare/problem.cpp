@@ -1,10 +1,10 @@
 #include "prepare/problem.hpp"
 
 #include "backends/cpu/linear_algebra.hpp"
+#include "base/resources.hpp"
+#include "data/blocks.hpp"
 #include "descend/errors.hpp"
-#include "io/resources.hpp"
 #include "model/score_sum.hpp"
-#include "prepare/blocks.hpp"
 #include "prepare/whitening.hpp"
 
 namespace descend {
@@ -16,7 +16,7 @@ std::optional<ScaledRows> scale_if_any(std::shared_ptr<RowSource> rows, const Un
   bool any_counts = false;
   for_each_label_block(*rows, [&](Index, const LabelBlock& labels) {
     for (std::size_t row = 0; row < labels.targets.size(); ++row)
-      any_counts |= weight_of(labels, row) > 0;
+      any_counts |= sample_weight_of(labels, row) > 0;
     return !any_counts;
   });
   if (!any_counts)
@@ -39,14 +39,14 @@ void for_each_prediction(const ScaledRows& rows, std::span<const double> weights
     const std::vector<double> predictions = matrix->predict(weights, outputs);
     const Rows labels = rows.labels();
     for (Index row = 0; row < labels.rows; ++row)
-      visit(&predictions[row * outputs], target_of(labels, row), weight_of(labels, row));
+      visit(&predictions[row * outputs], target_of(labels, row), sample_weight_of(labels, row));
     return;
   }
   std::vector<double> predictions(outputs);
   rows.for_each_piece([&](const Rows& piece) {
     for (Index row = 0; row < piece.rows; ++row) {
       cpu::predict(piece, row, 1, weights.data(), outputs, predictions.data());
-      visit(predictions.data(), target_of(piece, row), weight_of(piece, row));
+      visit(predictions.data(), target_of(piece, row), sample_weight_of(piece, row));
     }
   });
 }

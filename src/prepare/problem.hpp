@@ -2,10 +2,10 @@
 
 #include <optional>
 
+#include "data/subset.hpp"
 #include "descend/model.hpp"
 #include "prepare/scaled_rows.hpp"
 #include "prepare/spectrum.hpp"
-#include "prepare/subset.hpp"
 
 namespace descend {
 

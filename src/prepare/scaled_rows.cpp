@@ -1,8 +1,8 @@
 #include "prepare/scaled_rows.hpp"
 
+#include "data/blocks.hpp"
+#include "data/subset.hpp"
 #include "descend/errors.hpp"
-#include "prepare/blocks.hpp"
-#include "prepare/subset.hpp"
 
 namespace descend {
 namespace {
@@ -37,7 +37,7 @@ ScaledRows ScaledRows::scale(std::shared_ptr<RowSource> source, const Scaling& s
   // Rows that are half full take no more room dense, and train faster.
   const bool sparse = shape.sparse && 2 * sparse_values < shape.features;
   ScaledRows store({settings.precision, shape.features, sparse,
-                    shape.has_weights || !targets.class_weights.empty()});
+                    shape.has_sample_weights || !targets.class_weights.empty()});
   store.rows_ = shape.rows;
 
   const std::optional<MatrixView> view = source->view();
@@ -107,10 +107,10 @@ void ScaledRows::copy_labels(const RowSource& source, Index first, Index count,
   LabelBlock labels;
   source.read_labels(first, count, labels);
   if (layout_.weighted) {
-    labels.weights.resize(count, 1);
+    labels.sample_weights.resize(count, 1);
     for (Index row = 0; row < count; ++row)
-      labels.weights[row] = targets.weigh(labels.targets[row], labels.weights[row]);
-    write_rounded(weights_, first, labels.weights);
+      labels.sample_weights[row] = targets.weigh(labels.targets[row], labels.sample_weights[row]);
+    write_rounded(weights_, first, labels.sample_weights);
   }
   for (double& target : labels.targets) target = targets.encode(target);
   write_rounded(targets_, first, labels.targets);
@@ -174,7 +174,7 @@ void ScaledRows::append_row(const Rows& from, Index row) {
 
 void ScaledRows::append_labels(const Rows& from, Index row) {
   append_elements(targets_, from.targets, row, 1, value_bytes());
-  if (layout_.weighted) append_elements(weights_, from.weights, row, 1, value_bytes());
+  if (layout_.weighted) append_elements(weights_, from.sample_weights, row, 1, value_bytes());
   ++rows_;
 }
 

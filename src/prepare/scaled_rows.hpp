@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "base/byte_store.hpp"
 #include "data/row_source.hpp"
-#include "io/byte_store.hpp"
 #include "prepare/scaling.hpp"
 #include "prepare/targets.hpp"
 
@@ -58,7 +58,8 @@ class ScaledRows {
   template <class Visit>
   void for_each_label(Visit visit) const {
     const auto visit_all = [&](const Rows& rows) {
-      for (Index row = 0; row < rows.rows; ++row) visit(target_of(rows, row), weight_of(rows, row));
+      for (Index row = 0; row < rows.rows; ++row)
+        visit(target_of(rows, row), sample_weight_of(rows, row));
     };
     on_disk() ? for_each_piece(visit_all) : visit_all(labels());
   }

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "backends/cpu/linear_algebra.hpp"
-#include "prepare/blocks.hpp"
+#include "data/blocks.hpp"
 #include "prepare/decompositions.hpp"
 
 namespace descend {
@@ -24,7 +24,7 @@ struct Squares {
   void add(const Rows& rows, Index first, Index end, bool intercept, double heavy) {
     by_column.resize(rows.features);
     for (Index row = first; row < end; ++row) {
-      const double weight = weight_of(rows, row);
+      const double weight = sample_weight_of(rows, row);
       count_row(weight * (add_row(rows, row, weight) + intercept), heavy);
     }
   }
@@ -75,13 +75,14 @@ struct Squares {
 Squares sum_squares_on_device(const ScaledRows& store, bool intercept, double heavy) {
   const Rows labels = store.labels();
   std::vector<double> weights(store.layout().weighted ? labels.rows : 0);
-  for (Index row = 0; row < std::ssize(weights); ++row) weights[row] = weight_of(labels, row);
+  for (Index row = 0; row < std::ssize(weights); ++row)
+    weights[row] = sample_weight_of(labels, row);
   const ColumnSums columns = store.on_device()->column_sums({}, weights);
   Squares squares{.by_column = columns.squares,
                   .nonzeros = std::reduce(columns.nonzeros.begin(), columns.nonzeros.end())};
   const std::vector<double> by_row = store.on_device()->row_squares();
   for (Index row = 0; row < labels.rows; ++row)
-    squares.count_row(weight_of(labels, row) * (by_row[row] + intercept), heavy);
+    squares.count_row(sample_weight_of(labels, row) * (by_row[row] + intercept), heavy);
   return squares;
 }
 
@@ -113,7 +114,7 @@ void multiply(const Rows& rows, bool intercept, const std::vector<double>& vecto
   for (Index row = 0; row < rows.rows; ++row) {
     double along = 0;
     cpu::predict(rows, row, 1, vector.data(), 1, &along);
-    along *= weight_of(rows, row) / static_cast<double>(rows.rows);
+    along *= sample_weight_of(rows, row) / static_cast<double>(rows.rows);
     double* sums = product.data();
     for_each_value(rows, row, [=](Index j, double value) { sums[j] += along * value; });
     if (intercept) product.back() += along;

@@ -6,10 +6,10 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "data/blocks.hpp"
+#include "data/subset.hpp"
 #include "descend/errors.hpp"
 #include "descend/names.hpp"
-#include "prepare/blocks.hpp"
-#include "prepare/subset.hpp"
 
 namespace descend {
 namespace {
@@ -38,20 +38,6 @@ bool all_whole(const std::vector<double>& values) {
   return std::all_of(values.begin(), values.end(), [](double v) { return v == std::floor(v); });
 }
 
-/// The share of the target's spread that epsilon is, unless it is given; 0 for a loss without one.
-double default_epsilon(Loss loss) {
-  switch (loss) {
-    case Loss::huber:
-    case Loss::epsilon_insensitive:
-    case Loss::squared_epsilon_insensitive:
-      return 0.1;
-    case Loss::cauchy:
-      return 0.3;  // Its pull fades beyond epsilon, so a small one would start too slowly.
-    default:
-      return 0;
-  }
-}
-
 double median(std::vector<double>& values) {
   const auto middle = values.begin() + std::ssize(values) / 2;
   std::nth_element(values.begin(), middle, values.end());
@@ -63,7 +49,7 @@ std::pair<double, double> robust_scale(const std::shared_ptr<RowSource>& rows, b
   std::vector<double> values;
   for_each_label_block(*sample_rows(rows, 1 << 16), [&](Index, const LabelBlock& labels) {
     for (std::size_t row = 0; row < labels.targets.size(); ++row)
-      if (weight_of(labels, row) > 0) values.push_back(labels.targets[row]);
+      if (sample_weight_of(labels, row) > 0) values.push_back(labels.targets[row]);
     return true;
   });
   const double centre = centred && !values.empty() ? median(values) : 0;
@@ -80,8 +66,8 @@ std::vector<double> class_shares(const TargetCoding& targets, const RowSource& r
   for_each_label_block(rows, [&](Index, const LabelBlock& labels) {
     for (std::size_t row = 0; row < labels.targets.size(); ++row)
       shares[targets.class_of(labels.targets[row])] +=
-          class_weighted ? targets.weigh(labels.targets[row], weight_of(labels, row))
-                         : weight_of(labels, row);
+          class_weighted ? targets.weigh(labels.targets[row], sample_weight_of(labels, row))
+                         : sample_weight_of(labels, row);
     return true;
   });
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
@@ -131,7 +117,7 @@ void TargetCoding::set_scale(double centre, double deviation, const TrainOptions
     throw InputError("the target's values are too large to square. Give it in larger units.");
   offset = centre;
   spread = deviation > 0 ? deviation : 1;
-  const double share = default_epsilon(loss.kind);
+  const double share = traits_of(loss.kind).epsilon;
   loss.epsilon = share > 0 && options.epsilon ? *options.epsilon / spread : share;
 }
 
@@ -183,11 +169,11 @@ void fit_targets(TargetCoding& targets, const std::shared_ptr<RowSource>& rows,
       if (share > 0) targets.rarest_share = std::min(targets.rarest_share, share);
   const bool scaled = options.scale != Scale::none;
   Moments moments;
-  if (scaled || rows->shape().has_weights) {
+  if (scaled || rows->shape().has_sample_weights) {
     for_each_label_block(*rows, [&](Index, const LabelBlock& labels) {
       for (std::size_t row = 0; row < labels.targets.size(); ++row)
         moments.add(labels.targets[row],
-                    targets.weigh(labels.targets[row], weight_of(labels, row)));
+                    targets.weigh(labels.targets[row], sample_weight_of(labels, row)));
       return true;
     });
     if (!(moments.weight > 0)) throw InputError("every sample weight is zero, so no row counts");
@@ -195,7 +181,7 @@ void fit_targets(TargetCoding& targets, const std::shared_ptr<RowSource>& rows,
   if (scaled) targets.weight_factor = static_cast<double>(rows->shape().rows) / moments.weight;
   if (!scaled || classifies(targets.loss.kind)) {
     targets.set_scale(0, 1, options);
-  } else if (resists_outliers(targets.loss.kind)) {
+  } else if (traits_of(targets.loss.kind).resists_outliers) {
     const auto [centre, deviation] = robust_scale(rows, options.intercept);
     targets.set_scale(centre, deviation, options);
   } else {

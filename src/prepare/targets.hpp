@@ -7,7 +7,7 @@
 #include "data/row_source.hpp"
 #include "descend/dataset.hpp"
 #include "math/loss.hpp"
-#include "prepare/moments.hpp"
+#include "math/moments.hpp"
 
 namespace descend {
 
@@ -49,9 +49,7 @@ struct TargetCoding {
   }
 
   /// Turns a scaled loss into the target's units.
-  double loss_unit() const {
-    return loss.kind == Loss::epsilon_insensitive ? spread : spread * spread;
-  }
+  double loss_unit() const { return std::pow(spread, traits_of(loss.kind).unit_power); }
 
   /// Sets the classes and all that follows from them. Throws InputError.
   void set_classes(std::vector<double> values, const std::vector<std::string>& text_labels,

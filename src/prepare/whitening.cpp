@@ -3,10 +3,10 @@
 #include <numeric>
 
 #include "backends/cpu/linear_algebra.hpp"
-#include "prepare/blocks.hpp"
+#include "data/blocks.hpp"
+#include "data/subset.hpp"
 #include "prepare/decompositions.hpp"
 #include "prepare/spectrum.hpp"
-#include "prepare/subset.hpp"
 
 namespace descend {
 namespace {
@@ -53,7 +53,7 @@ std::vector<double> root_weights(const RowSource& source, Index first, Index cou
   source.read_labels(first, count, labels);
   std::vector<double> roots(count);
   for (Index row = 0; row < count; ++row)
-    roots[row] = std::sqrt(targets.weigh(labels.targets[row], weight_of(labels, row)));
+    roots[row] = std::sqrt(targets.weigh(labels.targets[row], sample_weight_of(labels, row)));
   return roots;
 }
 

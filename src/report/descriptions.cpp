@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "backends/devices.hpp"
+#include "base/resources.hpp"
 #include "descend/devices.hpp"
 #include "descend/names.hpp"
-#include "io/resources.hpp"
 
 namespace descend {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <numeric>
 
+#include "data/blocks.hpp"
+#include "data/subset.hpp"
 #include "descend/names.hpp"
 #include "descend/report.hpp"
-#include "prepare/blocks.hpp"
-#include "prepare/subset.hpp"
 #include "prepare/targets.hpp"
 #include "report/charts.hpp"
 #include "report/command_line.hpp"
@@ -177,8 +177,11 @@ std::string train_report(const Fit& fit, const TrainOptions& options, const Data
   for (const std::string& note : data.summary().notes) page.paragraph(note, "note");
 
   const Dataset sample = some_rows(data, most_tallied_rows);
-  fit.model.classes.empty() ? add_scatter(page, fit.model, data)
-                            : add_confusion(page, fit.model, data, sample);
+  if (fit.model.classes.empty()) {
+    add_scatter(page, fit.model, data);
+  } else {
+    add_confusion(page, fit.model, data, sample);
+  }
   add_weights(page, fit.model, sample);
   if (!fit.history.empty()) add_history(page, fit, options);
   return page.html();

@@ -4,8 +4,9 @@
 
 #include <array>
 
+#include "base/refusal.hpp"
+#include "descend/names.hpp"
 #include "train/plan.hpp"
-#include "train/refusal.hpp"
 
 namespace descend {
 namespace {
@@ -79,9 +80,10 @@ void check_sweep_options(const SweepOptions& options) {
             fmt::format("--folds must be 2 or more, not {}", options.folds.value_or(2)));
   refuse_if(train.batch_size && !options.batch_sizes.empty(),
             "give --batch-size or --batch-sizes, not both");
-  refuse_if(train.loss == Loss::perceptron,
-            "a sweep ranks runs by their loss, and the perceptron's is lowest at zero weights. Use "
-            "--loss hinge.");
+  refuse_if(traits_of(train.loss).lowest_at_zero,
+            fmt::format("a sweep ranks runs by their loss, and the {}'s is lowest at zero weights. "
+                        "Use --loss hinge.",
+                        name(train.loss)));
   refuse_if(train.lr && !options.lrs.empty(), "give --lr or --lrs, not both");
   refuse_if(options.folds && train.validation_fraction > 0,
             "give --folds or --validation-fraction, not both");
@@ -132,15 +134,15 @@ SweepGrid::SweepGrid(const Problem& problem, const SweepOptions& options) : opti
     size.asked = std::max(size.asked, asked);
     size.epochs = has_length(train) ? train.epochs : automatic_epochs(problem, batch_size);
     if (train.schedule == Schedule::optimal) {
-      size.rates[choose(problem, train).lr];
+      size.rates.try_emplace(choose(problem, train).lr);
     } else if (options.lrs.empty()) {
       const double stable =
           stable_rate(problem.spectrum(), rows, batch_size, problem.units().targets.loss, train);
       const int centre = 2 * static_cast<int>(std::lround(rung_of(stable) / 2));
       for (int rung = -rungs_below_stable; rung <= rungs_above_stable; rung += 2)
-        size.rates[rate_at_rung(centre + rung)];
+        size.rates.try_emplace(rate_at_rung(centre + rung));
     }
-    for (const double rate : options.lrs) size.rates[rate];
+    for (const double rate : options.lrs) size.rates.try_emplace(rate);
   }
   if (!options.lrs.empty() || options.train.schedule == Schedule::optimal)
     refinements_ = most_refinements;

@@ -19,7 +19,7 @@ constexpr Index most_gauge_rows = 1 << 14;
 LossGauge::LossGauge(const Problem& problem, std::optional<Job> penalised)
     : problem_(problem), loss_(problem.units().targets.loss), penalised_(penalised) {
   const ScaledRows& rows = problem.rows();
-  if (is_least_squares(loss_.kind) && rows.layout().features <= most_features_for_products) {
+  if (traits_of(loss_.kind).least_squares && rows.layout().features <= most_features_for_products) {
     sum_products(rows.sample(rows_for_products).view());
     has_all_rows_ = rows.rows() <= rows_for_products;
     return;
@@ -40,7 +40,7 @@ void LossGauge::sum_products(const Rows& rows) {
     for_each_value(rows, row, [&](Index j, double value) { z[j] = value; });
     z[width - 2] = 1;
     z[width - 1] = target_of(rows, row);
-    const double weight = weight_of(rows, row);
+    const double weight = sample_weight_of(rows, row);
     total += weight;
     for (Index i = 0; i < width; ++i) {
       const double weighted = weight * z[i];
@@ -92,7 +92,7 @@ std::optional<double> gradient_noise_scale(const Problem& problem, const Job& jo
   store.for_each_piece([&](const Rows& rows) {
     for (Index row = 0; row < rows.rows; ++row) {
       cpu::predict(rows, row, 1, weights.data(), job.loss.outputs, slopes.data());
-      to_derivatives(job.loss, slopes.data(), target_of(rows, row), weight_of(rows, row));
+      to_derivatives(job.loss, slopes.data(), target_of(rows, row), sample_weight_of(rows, row));
       for (int k = 0; k < job.loss.outputs; ++k) {
         const auto add = [&](Index j, double value) {
           const double gradient = slopes[k] * value;

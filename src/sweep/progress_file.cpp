@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "backends/host_clock.hpp"
-#include "io/atomic_file.hpp"
-#include "io/resources.hpp"
+#include "base/atomic_file.hpp"
+#include "base/clock.hpp"
+#include "base/resources.hpp"
 #include "train/fingerprint.hpp"
 
 namespace descend {

@@ -3,8 +3,8 @@
 #include <map>
 #include <tuple>
 
+#include "base/sealed_json.hpp"
 #include "descend/sweep.hpp"
-#include "io/sealed_json.hpp"
 
 namespace descend {
 

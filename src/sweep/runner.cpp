@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "backends/cost_model.hpp"
-#include "io/parallel.hpp"
+#include "base/parallel.hpp"
 #include "train/plan.hpp"
 #include "train/setup.hpp"
 
@@ -38,8 +38,8 @@ Feed feed_for(const Problem& problem, Backend& backend, const TrainOptions& opti
 
 }  // namespace
 
-/// One run in progress. It cuts the trainer's spans into pieces that end where the loss is sampled,
-/// so the trainer sees the very spans that `train` would give it.
+/// One run in progress. It cuts the trainer's ranges into pieces that end where the loss is
+/// sampled, so the trainer sees the very ranges that `train` would give it.
 class SweepRunner::Lane {
  public:
   Lane(SweepRunner& runner, SweepRun& result, bool shares_launch)
@@ -63,9 +63,9 @@ class SweepRunner::Lane {
 
   bool done() const { return result_.diverged || trainer_->done(); }
 
-  RunSpan next_piece() {
+  RunSteps next_piece() {
     if (piece_.end_step() == whole_.end_step()) {
-      piece_ = whole_ = trainer_->next_span();
+      piece_ = whole_ = trainer_->next_range();
       piece_.steps = 0;
     }
     piece_ = piece_.followed_until(std::min(whole_.end_step(), next_sample_));
@@ -112,8 +112,8 @@ class SweepRunner::Lane {
   TrainOptions options_;
   State state_;
   std::optional<Trainer> trainer_;
-  Span whole_;
-  Span piece_;
+  StepRange whole_;
+  StepRange piece_;
   Index next_sample_ = 1;
 };
 
@@ -148,16 +148,16 @@ void SweepRunner::run_together(std::span<SweepRun> runs) {
 }
 
 void SweepRunner::advance(std::span<Lane* const> lanes) {
-  const auto rows_of = [](const RunSpan& piece) {
-    return static_cast<double>(piece.span.end_position() - piece.span.first_position());
+  const auto rows_of = [](const RunSteps& piece) {
+    return static_cast<double>(piece.range.end_position() - piece.range.first_position());
   };
-  std::vector<RunSpan> work;
+  std::vector<RunSteps> work;
   double rows = 0;
   for (Lane* lane : lanes) rows += rows_of(work.emplace_back(lane->next_piece()));
 
   Backend& backend = feed_.backend();
   const double began = backend.clock();
-  feed_.resident() ? backend.advance_together(work) : feed_.advance(*work[0].run, work[0].span);
+  feed_.resident() ? backend.advance_together(work) : feed_.advance(*work[0].run, work[0].range);
   const double seconds = backend.clock() - began;
 
   std::vector<Lane*> due;
@@ -173,7 +173,7 @@ SoloRun SweepRunner::run_alone(const TrainOptions& options, Index steps) {
   const double began = feed_.backend().clock();
   while (!trainer.done() && trainer.position().step < steps) {
     tick_();
-    trainer.take(trainer.next_span(steps));
+    trainer.take(trainer.next_range(steps));
   }
   const double seconds = feed_.backend().clock() - began;
   const State state = trainer.run().state();

@@ -21,7 +21,7 @@ struct SoloRun {
 /// Gives one fold's rows to a device, once, and trains runs on them.
 class SweepRunner {
  public:
-  /// `first` is any run of the grid. `tick` is called between spans, and may throw.
+  /// `first` is any run of the grid. `tick` is called between ranges, and may throw.
   SweepRunner(const Problem& problem, const SweepGrid& grid, const SweepRun& first,
               Backend& backend, std::function<void()> tick);
 

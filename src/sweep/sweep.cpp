@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "backends/host_clock.hpp"
+#include "base/clock.hpp"
 #include "report/descriptions.hpp"
 #include "sweep/findings.hpp"
 #include "sweep/progress_file.hpp"
@@ -89,7 +89,13 @@ class Sweeper {
 
   void complete(SweepRunner& runner, std::vector<SweepRun> runs) {
     std::vector<SweepRun> missing;
-    for (SweepRun& run : runs) (saved_.recall(run) ? result_.runs : missing).push_back(run);
+    for (SweepRun& run : runs) {
+      if (saved_.recall(run)) {
+        result_.runs.push_back(run);
+      } else {
+        missing.push_back(run);
+      }
+    }
     result_.resumed_runs += std::ssize(runs) - std::ssize(missing);
     for (std::span rest(missing); !rest.empty();) {
       const std::span group = rest.first(std::min(std::ssize(rest), runner.group_size()));

@@ -39,22 +39,22 @@ State starting_state(const Setup& setup, const TrainOptions& options, Feed& feed
                           options.scale != Scale::none && options.init == Init::zeros &&
                           options.initial_weights.empty() && options.order.empty() &&
                           options.resume.empty();
-  if (!left_to_us || !resists_outliers(setup.job.loss.kind)) return state;
+  if (!left_to_us || !traits_of(setup.job.loss.kind).resists_outliers) return state;
   const double farthest = farthest_target(setup.problem.rows());
   if (farthest <= far_target || !std::isfinite(farthest)) return state;
 
   Job job = stage_job(setup, options);
   const Index total = job.schedule.total_steps;
-  const Index stride = span_steps(setup.problem.rows(), job);
+  const Index stride = range_steps(setup.problem.rows(), job);
   for (job.loss.epsilon = farthest; job.loss.epsilon > 1 / narrowing;
        job.loss.epsilon /= narrowing) {
     const std::unique_ptr<Run> run =
         feed.backend().start(job, state_at(job, state), options.kernel);
-    for (Span span{job}; span.end_step() < total;) {
+    for (StepRange range{job}; range.end_step() < total;) {
       if (observer && !observer({0, setup.job.schedule.total_steps}))
         throw Interrupted("interrupted before the first step");
-      span = span.followed_until(std::min(total, span.end_step() + stride));
-      feed.advance(*run, span);
+      range = range.followed_until(std::min(total, range.end_step() + stride));
+      feed.advance(*run, range);
     }
     state = run->state();
   }

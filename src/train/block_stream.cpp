@@ -78,7 +78,7 @@ void BlockStream::append(Index position, Index count, ScaledRows& out) {
     if (group != group_) fill_buffer(group);
 
     // Within the buffer, the order is that of one pass over a small data set.
-    Span within;
+    StepRange within;
     within.job.order = {job_.order.sampling, buffer_.rows(),
                         derive_key(derive_key(job_.order.seed, 3 + pass), group)};
     within.job.batching.pass_rows = *next_start - group_starts_[group];
@@ -89,14 +89,14 @@ void BlockStream::append(Index position, Index count, ScaledRows& out) {
   }
 }
 
-void append_visits(const Span& span, Index position, Index count, const ScaledRows& from,
+void append_visits(const StepRange& range, Index position, Index count, const ScaledRows& from,
                    ScaledRows& out) {
   constexpr Index ahead = 8;
   const Rows rows = from.view();
   std::vector<Index> visits(cpu::RowWindow::usual_rows);
   for (Index done = 0; done < count; done += std::ssize(visits)) {
     const Index length = std::min(std::ssize(visits), count - done);
-    cpu::fill_rows(span, position + done, length, visits.data());
+    cpu::fill_rows(range, position + done, length, visits.data());
     for (Index i = 0; i < length; ++i) {
       if (i + ahead < length) prefetch_row(rows, visits[i + ahead]);
       out.append_row(rows, visits[i]);

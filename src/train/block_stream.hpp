@@ -8,8 +8,9 @@
 
 namespace descend {
 
-/// Appends to `out` the rows of `from`, which is in memory, that `count` positions of a span visit.
-void append_visits(const Span& span, Index position, Index count, const ScaledRows& from,
+/// Appends to `out` the rows of `from`, which is in memory, that `count` positions of a range
+/// visit.
+void append_visits(const StepRange& range, Index position, Index count, const ScaledRows& from,
                    ScaledRows& out);
 
 /// Visits rows on disk with large reads alone. Each pass orders the blocks, fills a buffer with

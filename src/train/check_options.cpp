@@ -3,12 +3,12 @@
 #include <cmath>
 
 #include "backends/devices.hpp"
+#include "base/refusal.hpp"
+#include "base/resources.hpp"
 #include "descend/errors.hpp"
 #include "descend/names.hpp"
 #include "descend/train.hpp"
-#include "io/resources.hpp"
 #include "train/plan.hpp"
-#include "train/refusal.hpp"
 
 namespace descend {
 namespace {
@@ -44,7 +44,7 @@ void check_ranges(const TrainOptions& options) {
   require_positive("--lr", options.lr);
   require_not_negative("--alpha", options.alpha);
   require_not_negative("--epsilon", options.epsilon);
-  if (options.loss == Loss::huber || options.loss == Loss::cauchy)
+  if (traits_of(options.loss).needs_positive_epsilon)
     require_positive("--epsilon", options.epsilon);
   require_not_negative("--power-t", options.power_t);
   require_not_negative("--tol", options.tol);

@@ -1,7 +1,7 @@
 #include "train/checkpoint.hpp"
 
+#include "base/atomic_file.hpp"
 #include "descend/names.hpp"
-#include "io/atomic_file.hpp"
 
 namespace descend {
 namespace {

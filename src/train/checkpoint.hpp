@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "io/sealed_json.hpp"
+#include "base/sealed_json.hpp"
 #include "train/trainer.hpp"
 
 namespace descend {

@@ -36,26 +36,26 @@ Feed::Feed(const Problem& problem, Backend& backend, const Job& job, const Choic
   backend.load(problem.probe().view());  // A run needs to know what its rows are like.
 }
 
-void Feed::advance(Run& run, const Span& span) {
-  if (resident()) return run.advance(span);
-  const Index chunk_steps = chunk_rows_ / span.job.batching.batch_size;
-  Span part = span;
+void Feed::advance(Run& run, const StepRange& range) {
+  if (resident()) return run.advance(range);
+  const Index chunk_steps = chunk_rows_ / range.job.batching.batch_size;
+  StepRange part = range;
   part.steps = 0;
-  while (part.end_step() < span.end_step()) {
+  while (part.end_step() < range.end_step()) {
     part = part.followed_until(
-        std::min(span.end_step(), part.end_step() + std::max<Index>(chunk_steps, 1)));
+        std::min(range.end_step(), part.end_step() + std::max<Index>(chunk_steps, 1)));
     if (chunk_steps == 0) {
       take_large_step(run, part);
       continue;
     }
     for_each_chunk(part, [&](const Rows& rows) { backend_.load(rows); });
-    Span staged = part;
+    StepRange staged = part;
     staged.staged = true;
     run.advance(staged);
   }
 }
 
-void Feed::take_large_step(Run& run, const Span& step) {
+void Feed::take_large_step(Run& run, const StepRange& step) {
   for_each_chunk(step, [&](const Rows& rows) {
     backend_.load(rows);
     run.accumulate();
@@ -63,14 +63,14 @@ void Feed::take_large_step(Run& run, const Span& step) {
   run.apply(step.job.factors(StepCursor(step.job.batching, step.first_step), step.l1_total));
 }
 
-Rows Feed::gather(const Span& span, Index position, Index count) {
+Rows Feed::gather(const StepRange& range, Index position, Index count) {
   chunk_.clear();
   if (choices_.block_rows == 0) {
-    append_visits(span, position, count, problem_.rows(), chunk_);
+    append_visits(range, position, count, problem_.rows(), chunk_);
   } else {
     // Runs that take turns on one feed each have their own order.
-    if (!stream_ || !stream_->follows(span.job))
-      stream_.emplace(problem_.rows(), span.job, choices_);
+    if (!stream_ || !stream_->follows(range.job))
+      stream_.emplace(problem_.rows(), range.job, choices_);
     stream_->append(position, count, chunk_);
   }
   return chunk_.view();

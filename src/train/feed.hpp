@@ -17,20 +17,20 @@ class Feed {
   Backend& backend() const { return backend_; }
   bool resident() const { return chunk_rows_ == 0; }
 
-  void advance(Run& run, const Span& span);
+  void advance(Run& run, const StepRange& range);
   Totals evaluate(std::span<const double> weights) const;
 
-  /// Calls `visit(rows)` with the rows that a span visits, in order, some at a time.
+  /// Calls `visit(rows)` with the rows that a range visits, in order, some at a time.
   template <class Visit>
-  void for_each_chunk(const Span& span, Visit visit) {
+  void for_each_chunk(const StepRange& range, Visit visit) {
     const Index rows = resident() ? 1024 : chunk_rows_;
-    for (Index position = span.first_position(); position < span.end_position(); position += rows)
-      visit(gather(span, position, std::min(rows, span.end_position() - position)));
+    for (Index position = range.first_position(); position < range.end_position(); position += rows)
+      visit(gather(range, position, std::min(rows, range.end_position() - position)));
   }
 
  private:
-  Rows gather(const Span& span, Index position, Index count);
-  void take_large_step(Run& run, const Span& step);
+  Rows gather(const StepRange& range, Index position, Index count);
+  void take_large_step(Run& run, const StepRange& step);
 
   const Problem& problem_;
   Backend& backend_;

@@ -5,8 +5,8 @@
 #include <bit>
 #include <numeric>
 
+#include "data/blocks.hpp"
 #include "descend/names.hpp"
-#include "prepare/blocks.hpp"
 
 namespace descend {
 namespace {
@@ -35,7 +35,8 @@ Json describe_data(const Dataset& data, int threads) {
     std::uint64_t hash = 0;
     for (Index row = 0; row < block.rows; ++row) {
       const std::uint64_t key = derive_key(0, first + row);
-      hash += hash_term(key - 1, labels.targets[row]) + hash_term(key - 2, weight_of(labels, row));
+      hash += hash_term(key - 1, labels.targets[row]) +
+              hash_term(key - 2, sample_weight_of(labels, row));
       for_each_value(block.view(), row,
                      [&](Index j, double value) { hash += hash_term(key + j, value); });
     }

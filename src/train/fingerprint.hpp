@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "base/sealed_json.hpp"
 #include "descend/dataset.hpp"
-#include "io/sealed_json.hpp"
 
 namespace descend {
 

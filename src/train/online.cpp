@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "base/resources.hpp"
+#include "data/blocks.hpp"
 #include "descend/names.hpp"
-#include "io/resources.hpp"
-#include "prepare/blocks.hpp"
 #include "train/checkpoint.hpp"
 #include "train/fingerprint.hpp"
 #include "train/placement.hpp"
@@ -61,7 +61,7 @@ void add_targets(const Dataset& data, const TargetCoding& coding, Moments& momen
       if (!coding.class_values.empty() && coding.class_of(target) == coding.class_values.size())
         throw InputError(fmt::format("row {} has the label {}, but the classes are {}",
                                      first + row + 1, target, fmt::join(coding.class_names, ", ")));
-      moments.add(target, unnormalised.weigh(target, weight_of(labels, row)));
+      moments.add(target, unnormalised.weigh(target, sample_weight_of(labels, row)));
     }
     return true;
   });
@@ -155,18 +155,18 @@ void OnlineLearner::partial_fit(const Dataset& data) {
   if (first) next.state = initial_state(job, next.units, options_);
   if (!first && scaled) remap(next.state, job, learned_->units, next.units);
 
-  const Span span{job, 0, job.epoch_steps, next.l1_total};
+  const StepRange range{job, 0, job.epoch_steps, next.l1_total};
   const State before = next.state;
   run_on_device(placed_with(data, options_), problem.rows().layout().precision,
                 estimate(problem.rows(), problem.probe().view(), job, threads),
                 [&](Backend& backend) {
                   Feed feed(problem, backend, job, choices);
                   const std::unique_ptr<Run> run = backend.start(job, before, options_.kernel);
-                  feed.advance(*run, span);
+                  feed.advance(*run, range);
                   next.state = run->state();
                 });
-  next.steps += span.steps;
-  next.l1_total = span.followed_until(span.steps).l1_total;
+  next.steps += range.steps;
+  next.l1_total = range.followed_until(range.steps).l1_total;
 
   // A few rows may have any loss, so the mark is far off, and set by all the targets so far.
   constexpr double runaway = 1e6;
@@ -174,7 +174,7 @@ void OnlineLearner::partial_fit(const Dataset& data) {
       scaled || !classes_.empty() ? 1 : std::pow(next.targets.root_mean_square(), 2) + 1;
   const Totals totals = problem.evaluate(problem.probe(), model_weights(job, next.state));
   if (!all_finite(next.state) || totals.loss > runaway * typical * totals.weight)
-    throw_diverged(problem, options_, job, span.steps);
+    throw_diverged(problem, options_, job, range.steps);
   *learned_ = std::move(next);
 }
 

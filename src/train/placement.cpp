@@ -4,8 +4,8 @@
 
 #include "backends/cost_model.hpp"
 #include "backends/devices.hpp"
+#include "base/resources.hpp"
 #include "descend/errors.hpp"
-#include "io/resources.hpp"
 
 namespace descend {
 

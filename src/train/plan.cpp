@@ -41,7 +41,7 @@ UpdateRule make_rule(const TrainOptions& options, Loss loss) {
 double needed_travel(const Problem& problem, const TrainOptions& options,
                      const LossFunction& loss) {
   // Only least squares keeps its curvature; near its optimum another loss may have little left.
-  const double kept = is_least_squares(loss.kind) ? 1 : classifies(loss.kind) ? 0.005 : 0.02;
+  const double kept = traits_of(loss.kind).least_squares ? 1 : classifies(loss.kind) ? 0.005 : 0.02;
   double curvature =
       kept * curvature_bound(loss) * problem.spectrum().smallest + make_rule(options, loss.kind).l2;
   // A rare class's intercept has no penalty, and only the class's own rows to curve it.
@@ -68,7 +68,7 @@ Index choose_steps(const Problem& problem, const TrainOptions& options, const Lo
   // A few very long rows lower the rate, and then more steps are needed for the same travel.
   const double slowdown =
       1 + problem.spectrum().largest_row / (batch * problem.spectrum().largest + 1e-300);
-  const double affordable = is_least_squares(loss.kind)
+  const double affordable = traits_of(loss.kind).least_squares
                                 ? std::max(affordable_work / step_work, affordable_lengths * usual)
                                 : std::min(affordable_work / step_work,
                                            std::max(affordable_lengths, slowdown) * usual_steps);
@@ -159,7 +159,7 @@ Choices choose(const Problem& problem, const TrainOptions& options, const LossFu
       steps ? *steps : choose_steps(problem, options, loss, choices.batch_size, choices.lr);
   if (!rate) choices.lr = choose_rate(problem, options, loss, choices.lr, choices.planned_steps);
   // Half of the aim still leaves next to no error, but a fifth may not.
-  choices.may_fall_short = !rate && !steps && is_least_squares(loss.kind) &&
+  choices.may_fall_short = !rate && !steps && traits_of(loss.kind).least_squares &&
                            5 * choices.lr * static_cast<double>(choices.planned_steps) <
                                needed_travel(problem, options, loss);
   return choices;
@@ -194,13 +194,13 @@ Job make_job(const ScaledRows& rows, const LossFunction& loss, const TrainOption
   return job;
 }
 
-Index span_steps(const ScaledRows& rows, const Job& job) {
+Index range_steps(const ScaledRows& rows, const Job& job) {
   // On a GPU a step takes a microsecond however small it is, unless the scan takes it.
   const bool scans = !rows.layout().sparse && cost::scan_takes(job, {rows.layout().precision});
   const double most_steps = scans ? 0x1p22 : 0x1p18;
   const Index steps =
       std::min(static_cast<Index>(std::min(0x1p28 / step_work(rows, job), most_steps)),
-               cost::most_span_rows / job.batching.batch_size);
+               cost::most_range_rows / job.batching.batch_size);
   return round_up(std::max<Index>(steps, 1),
                   job.lazy || job.batching.batch_size == 1 ? job.settle_steps : 1);
 }
@@ -224,7 +224,7 @@ State initial_state(const Job& job, const Units& units, const TrainOptions& opti
 State state_at(const Job& job, std::vector<double> weights) {
   State state = std::move(weights);
   state.resize(job.weight_count());
-  state.resize(array_count(job.rule) * job.weight_count());
+  state.resize(job.rule.slots() * job.weight_count());
   if (job.rule.average)
     std::copy_n(state.begin(), job.weight_count(), state.end() - job.weight_count());
   return state;

@@ -29,7 +29,7 @@ Job make_job(const ScaledRows& rows, const LossFunction& loss, const TrainOption
 
 /// How many steps to hand a back end at a time: enough to hide the cost of a call, and few enough
 /// for progress, checkpoints and Ctrl-C.
-Index span_steps(const ScaledRows& rows, const Job& job);
+Index range_steps(const ScaledRows& rows, const Job& job);
 
 State initial_state(const Job& job, const Units& units, const TrainOptions& options);
 

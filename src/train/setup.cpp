@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "io/resources.hpp"
+#include "base/resources.hpp"
 #include "train/fingerprint.hpp"
 #include "train/plan.hpp"
 

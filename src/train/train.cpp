@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "backends/host_clock.hpp"
+#include "base/clock.hpp"
 #include "train/approach.hpp"
 #include "train/placement.hpp"
 #include "train/plan.hpp"
@@ -51,7 +51,7 @@ void run_to_end(Trainer& trainer, const Checkpoint& start, const TrainOptions& o
                                      : ". To go on, add --resume " + options.checkpoint.string()));
     }
     checkpoints.save_if_due(trainer);
-    trainer.take(trainer.next_span());
+    trainer.take(trainer.next_range());
   }
   checkpoints.save(trainer);
 }

@@ -1,6 +1,6 @@
 #include "train/trainer.hpp"
 
-#include "backends/host_clock.hpp"
+#include "base/clock.hpp"
 #include "model/score_sum.hpp"
 #include "train/plan.hpp"
 
@@ -36,34 +36,34 @@ Trainer::Trainer(const Problem& problem, const TrainOptions& options, const Job&
       run_(feed.backend().start(job, state, options.kernel)),
       position_(std::move(position)),
       divergence_(problem, model_weights(job, initial_state(job, problem.units(), options))),
-      span_steps_(span_steps(problem.rows(), job)),
+      range_steps_(range_steps(problem.rows(), job)),
       started_(host_clock() - (position_.history.empty() ? 0 : position_.history.back().seconds)) {}
 
 bool Trainer::watches_epochs() const {
   return options_.history || options_.tol || options_.schedule == Schedule::adaptive;
 }
 
-Span Trainer::next_span(Index limit) const {
+StepRange Trainer::next_range(Index limit) const {
   const Index step = position_.step;
   const Index epoch = job_.epoch_steps;
-  Index end = step - step % epoch + std::min(round_up(step % epoch + 1, span_steps_), epoch);
-  if (span_steps_ > epoch && !watches_epochs())
-    end = round_up(step + 1, span_steps_ / epoch * epoch);
-  Span span{job_, step, std::min({end, limit, job_.schedule.total_steps}) - step,
-            position_.l1_total, options_.order.empty() ? nullptr : options_.order.data()};
-  span.job.schedule.initial *= position_.rate_factor;
-  return span;
+  Index end = step - step % epoch + std::min(round_up(step % epoch + 1, range_steps_), epoch);
+  if (range_steps_ > epoch && !watches_epochs())
+    end = round_up(step + 1, range_steps_ / epoch * epoch);
+  StepRange range{job_, step, std::min({end, limit, job_.schedule.total_steps}) - step,
+                  position_.l1_total, options_.order.empty() ? nullptr : options_.order.data()};
+  range.job.schedule.initial *= position_.rate_factor;
+  return range;
 }
 
-void Trainer::finish(const Span& span) {
-  position_.step = span.end_step();
-  position_.l1_total = span.followed_until(span.end_step()).l1_total;
+void Trainer::finish(const StepRange& range) {
+  position_.step = range.end_step();
+  position_.l1_total = range.followed_until(range.end_step()).l1_total;
   if (position_.step % job_.epoch_steps != 0 && !done()) return;
 
   const State state = run_->state();
   const std::span<const double> weights = model_weights(job_, state);
   if (watches_epochs()) {
-    const EpochRecord record = measure(span, weights);
+    const EpochRecord record = measure(range, weights);
     if (options_.history) position_.history.push_back(record);
     const double unit = problem_.units().targets.loss_unit();
     if (position_.step % job_.epoch_steps == 0)
@@ -73,7 +73,7 @@ void Trainer::finish(const Span& span) {
     throw_diverged(problem_, options_, job_, position_.step);
 }
 
-EpochRecord Trainer::measure(const Span& span, std::span<const double> weights) {
+EpochRecord Trainer::measure(const StepRange& range, std::span<const double> weights) {
   const Totals totals = feed_.evaluate(weights);
   const double unit = problem_.units().targets.loss_unit();
   // The steps follow the weighted sum over the number of rows, whatever the weights add up to.
@@ -81,7 +81,7 @@ EpochRecord Trainer::measure(const Span& span, std::span<const double> weights) 
       totals.loss / static_cast<double>(problem_.rows().rows()) + penalty_of(job_, weights);
   EpochRecord record{divide_up(position_.step, job_.epoch_steps),
                      position_.step,
-                     span.job.rate_at(position_.step - 1),
+                     range.job.rate_at(position_.step - 1),
                      totals.mean_loss() * unit,
                      objective,
                      1 - totals.mean_error()};

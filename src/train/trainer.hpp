@@ -20,9 +20,9 @@ struct Position {
   std::vector<EpochRecord> history;
 };
 
-/// The epoch loop of one run. The caller takes it a span at a time:
+/// The epoch loop of one run. The caller takes it a range at a time:
 ///
-///   while (!trainer.done()) trainer.take(trainer.next_span());
+///   while (!trainer.done()) trainer.take(trainer.next_range());
 ///
 /// or, to advance several runs together, does the middle part of take() itself.
 class Trainer {
@@ -33,17 +33,17 @@ class Trainer {
 
   bool done() const { return position_.converged || position_.step >= job_.schedule.total_steps; }
 
-  /// Ends by `limit` at the latest. Otherwise, where spans end depends only on the job, so a
+  /// Ends by `limit` at the latest. Otherwise, where ranges end depends only on the job, so a
   /// resumed run has the same ones.
-  Span next_span(Index limit = std::numeric_limits<Index>::max()) const;
+  StepRange next_range(Index limit = std::numeric_limits<Index>::max()) const;
 
-  void take(const Span& span) {
-    feed_.advance(*run_, span);
-    finish(span);
+  void take(const StepRange& range) {
+    feed_.advance(*run_, range);
+    finish(range);
   }
 
-  /// Call once the run has advanced over `span`. Throws DivergedError.
-  void finish(const Span& span);
+  /// Call once the run has advanced over `range`. Throws DivergedError.
+  void finish(const StepRange& range);
 
   const Job& job() const { return job_; }
   const Position& position() const { return position_; }
@@ -52,7 +52,7 @@ class Trainer {
 
  private:
   bool watches_epochs() const;
-  EpochRecord measure(const Span& span, std::span<const double> weights);
+  EpochRecord measure(const StepRange& range, std::span<const double> weights);
   void check_progress(double objective);
 
   const Problem& problem_;
@@ -62,7 +62,7 @@ class Trainer {
   std::unique_ptr<Run> run_;
   Position position_;
   DivergenceCheck divergence_;
-  Index span_steps_;
+  Index range_steps_;
   std::optional<double> target_variance_;
   double started_;
 };

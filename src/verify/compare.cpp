@@ -9,7 +9,7 @@
 namespace descend {
 namespace {
 
-/// The tolerances hold for spans of this length: rounding grows with the steps.
+/// The tolerances hold for ranges of this length: rounding grows with the steps.
 constexpr Index most_compared_steps = 2048;
 
 constexpr double tolerance_of(Precision precision) {
@@ -40,33 +40,33 @@ class Comparison {
 
   double tolerance() const { return tolerance_; }
 
-  /// The error of a span that took the device from `before` to `after`.
-  double error_of(const Span& span, const State& before, const State& after,
+  /// The error of a range that took the device from `before` to `after`.
+  double error_of(const StepRange& range, const State& before, const State& after,
                   const std::string& kernel) {
-    const double error = distance(span, before, by_reference(span, before), after);
-    // The scan regroups its arithmetic by span, but least squares has one path whatever the
+    const double error = distance(range, before, by_reference(range, before), after);
+    // The scan regroups its arithmetic by range, but least squares has one path whatever the
     // rounding.
     return error <= tolerance_ || kernel == "scan" ? error
-                                                   : error_by_step(span, before, after, error);
+                                                   : error_by_step(range, before, after, error);
   }
 
  private:
-  State by_reference(const Span& span, const State& before) {
+  State by_reference(const StepRange& range, const State& before) {
     const std::unique_ptr<Run> run = reference_->start(job_, before, Kernel::automatic);
-    reference_feed_.advance(*run, span);
+    reference_feed_.advance(*run, range);
     State after = run->state();
     // Past this, float32 overflows where the reference does not.
     if (!all_finite(after) || largest_size(after) > 1e18)
-      throw_diverged(problem_, options_, job_, span.end_step());
+      throw_diverged(problem_, options_, job_, range.end_step());
     return after;
   }
 
   /// The largest difference, over the largest weight or, if the weights are tiny because their
   /// gradients cancel, over one row's pull on them. NaN is infinitely far.
-  double distance(const Span& span, const State& before, const State& expected, const State& actual,
-                  double allowance = 0) const {
+  double distance(const StepRange& range, const State& before, const State& expected,
+                  const State& actual, double allowance = 0) const {
     if (!all_finite(actual)) return std::numeric_limits<double>::infinity();
-    const double rate = span.job.rate_at(span.first_step);
+    const double rate = range.job.rate_at(range.first_step);
     const Index count = job_.weight_count();
     double difference = 0;
     for (Index at = 0; at < std::ssize(actual); ++at) {
@@ -81,16 +81,16 @@ class Comparison {
     return difference <= allowance ? 0 : (difference - allowance) / size;
   }
 
-  /// A kink in the loss, or a very high rate, turns rounding into another path. So take the span
-  /// again a step at a time: each step must be right, and they must lead where the span did.
-  double error_by_step(const Span& span, const State& before, const State& after,
+  /// A kink in the loss, or a very high rate, turns rounding into another path. So take the range
+  /// again a step at a time: each step must be right, and they must lead where the range did.
+  double error_by_step(const StepRange& range, const State& before, const State& after,
                        double whole_error) {
     const std::unique_ptr<Run> run = feed_.backend().start(job_, before, options_.kernel);
     State state = before;
     double worst = 0;
     bool met_kink = false;
-    Span step = span;
-    for (step.steps = 1; step.first_step < span.end_step();
+    StepRange step = range;
+    for (step.steps = 1; step.first_step < range.end_step();
          step = step.followed_until(step.end_step() + 1)) {
       feed_.advance(*run, step);
       State next = run->state();
@@ -100,15 +100,15 @@ class Comparison {
       if (!(worst <= tolerance_)) return whole_error;
       state = std::move(next);
     }
-    // Lazy penalties round differently in shorter spans, which may tip a row over a kink.
+    // Lazy penalties round differently in shorter ranges, which may tip a row over a kink.
     const bool same_path =
-        distance(span, before, state, after) <= tolerance_ || (met_kink && job_.lazy);
+        distance(range, before, state, after) <= tolerance_ || (met_kink && job_.lazy);
     return same_path ? worst : whole_error;
   }
 
   /// How far a weight may move because rows within rounding of a kink fall on its other side.
-  double kink_allowance(const Span& step, const State& state) {
-    if (is_smooth(job_.loss.kind)) return 0;
+  double kink_allowance(const StepRange& step, const State& state) {
+    if (!traits_of(job_.loss.kind).has_kink) return 0;
     const int outputs = job_.loss.outputs;
     const double rounding =
         tolerance_ *
@@ -123,7 +123,7 @@ class Comparison {
         for (double& p : above) p += rounding;
         to_derivatives(job_.loss, below.data(), target_of(rows, row), 1.0);
         to_derivatives(job_.loss, above.data(), target_of(rows, row), 1.0);
-        if (below != above) pulls += 2 * std::sqrt(weight_of(rows, row)) * row_length_;
+        if (below != above) pulls += 2 * std::sqrt(sample_weight_of(rows, row)) * row_length_;
       }
     });
     const StepFactors factors = step.job.factors(StepCursor(job_.batching, step.first_step), 0);
@@ -161,15 +161,15 @@ Verdict compare_with_reference(const Setup& setup, const TrainOptions& options, 
 
   State before = setup.start.state;
   while (!trainer.done()) {
-    const Span span = trainer.next_span(job.next_settle_after(trainer.position().step));
-    feed.advance(trainer.run(), span);
-    feed.advance(*twin, span);
+    const StepRange range = trainer.next_range(job.next_settle_after(trainer.position().step));
+    feed.advance(trainer.run(), range);
+    feed.advance(*twin, range);
     State after = trainer.run().state();
     if (std::memcmp(after.data(), twin->state().data(), after.size() * sizeof(double)) != 0)
       verdict.repeatable = false;
-    note(comparison.error_of(span, before, after, verdict.kernel), span.end_step());
+    note(comparison.error_of(range, before, after, verdict.kernel), range.end_step());
     if (verdict.first_bad_epoch) return verdict;
-    trainer.finish(span);
+    trainer.finish(range);
     before = std::move(after);
   }
 

@@ -16,7 +16,7 @@ class Weighted final : public RowSource {
 
   Shape shape() const override {
     Shape shape = source_->shape();
-    shape.has_weights = true;
+    shape.has_sample_weights = true;
     return shape;
   }
   void read(Index first, Index count, RowBlock& block) const override {
@@ -24,9 +24,9 @@ class Weighted final : public RowSource {
   }
   void read_labels(Index first, Index count, LabelBlock& block) const override {
     source_->read_labels(first, count, block);
-    block.weights.clear();
+    block.sample_weights.clear();
     for (Index row = first; row < first + count; ++row)
-      block.weights.push_back(static_cast<double>(row % 7) / 2);
+      block.sample_weights.push_back(static_cast<double>(row % 7) / 2);
   }
 
  private:

@@ -101,7 +101,7 @@ TEST_P(AnyShape, ResumesToTheSameBits) {
                                    .momentum = 0.5,
                                    .average = true}}) {
       options.epochs = 4;
-      options.history = true;  // A span is then an epoch.
+      options.history = true;  // A range is then an epoch.
       const Fit unbroken = train_here(data, options);
       options.checkpoint = folder / "run.json";
       EXPECT_THROW(train(data, here(options), stop_after(2)), Interrupted);

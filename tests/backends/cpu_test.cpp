@@ -1,6 +1,6 @@
 #include <hwy/targets.h>
 
-#include "io/byte_store.hpp"
+#include "base/byte_store.hpp"
 #include "support/devices.hpp"
 #include "support/tables.hpp"
 

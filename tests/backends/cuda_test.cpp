@@ -119,7 +119,7 @@ TEST_P(Cuda, AutoKeepsSmallJobsOnTheCpuWithoutStartingTheGpu) {
 }
 
 TEST_P(Cuda, AutoTakesTheGpuForALongJob) {
-  // The first span would show the device, so fail its start and read the reason.
+  // The first range would show the device, so fail its start and read the reason.
   const ScopedVariable injected("DESCEND_EMULATOR_FAULT", "no_device");
   const Fit fit = train(table_.dataset(), {.batch_size = 1, .epochs = 100'000'000, .tol = 1});
   EXPECT_THAT(fit.placement.reason, HasSubstr("finds no GPU"));

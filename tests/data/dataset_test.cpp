@@ -10,7 +10,7 @@ TEST(Dataset, ViewsTheCallersDenseMatrix) {
   const Dataset data = Dataset::dense(values, 2, targets, targets);
   EXPECT_EQ(data.source()->view().value().values, values.data());
   EXPECT_EQ(rows_of(data), (Matrix{{1, 2}, {3, 4}, {5, 6}}));
-  EXPECT_EQ(labels_of(data).weights, targets);
+  EXPECT_EQ(labels_of(data).sample_weights, targets);
   EXPECT_THAT(data.schema().feature_names(), ElementsAre("x1", "x2"));
 }
 

@@ -73,7 +73,8 @@ inline Pieces pieces_of(std::string_view bytes, const Schema& schema,
     ++all.count;
     for (auto& row : rows_of(piece)) all.rows.push_back(std::move(row));
     const LabelBlock labels = labels_of(piece);
-    all.weights.insert(all.weights.end(), labels.weights.begin(), labels.weights.end());
+    all.weights.insert(all.weights.end(), labels.sample_weights.begin(),
+                       labels.sample_weights.end());
     for (const double target : labels.targets) {
       all.targets.push_back(target);
       if (!piece.text_labels().empty())

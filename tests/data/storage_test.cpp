@@ -22,7 +22,7 @@ void expect_same_data(const Dataset& one, const Dataset& other) {
   EXPECT_TRUE(one.schema() == other.schema());
   EXPECT_TRUE(rows_of(one) == rows_of(other));
   EXPECT_TRUE(targets_of(one) == targets_of(other));
-  EXPECT_TRUE(labels_of(one).weights == labels_of(other).weights);
+  EXPECT_TRUE(labels_of(one).sample_weights == labels_of(other).sample_weights);
 }
 
 }  // namespace

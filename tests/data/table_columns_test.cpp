@@ -50,7 +50,7 @@ TEST(TableColumns, FollowsTheOptions) {
   const Dataset data = read_with_y("name,year,w,y\nAnn,2007,2,1\nBob,2008.0,0,2\nCy,2008,1,3\n",
                                    {.ignore = {"NAME"}, .categorical = {"2"}, .weight = "w"});
   EXPECT_THAT(data.schema().feature_names(), ElementsAre("year=2007", "year=2008"));
-  EXPECT_THAT(labels_of(data).weights, ElementsAre(2, 0, 1));
+  EXPECT_THAT(labels_of(data).sample_weights, ElementsAre(2, 0, 1));
   EXPECT_THAT(refusal_with_y("a,w,y\n1,-1,1\n", {.weight = "w"}), HasSubstr("the weight is -1"));
   EXPECT_THAT(refusal_with_y("a,w,y\n1,,1\n", {.weight = "w"}), HasSubstr("the weight is missing"));
 }

@@ -47,7 +47,7 @@ inline void check_dataset(const Dataset& data) {
   for (const double target : labels.targets)
     require(classes > 0 ? target >= 0 && target < classes : std::isfinite(target),
             "targets are valid");
-  for (const double weight : labels.weights)
+  for (const double weight : labels.sample_weights)
     require(std::isfinite(weight) && weight >= 0, "weights are valid");
 }
 

@@ -13,11 +13,11 @@ namespace descend {
 namespace {
 
 std::vector<Index> pass_order(Sampling sampling, Index rows, std::uint64_t seed, Index pass) {
-  Span span;
-  span.job.order = {sampling, rows, seed};
-  span.job.batching.pass_rows = rows;
+  StepRange range;
+  range.job.order = {sampling, rows, seed};
+  range.job.batching.pass_rows = rows;
   std::vector<Index> order(rows);
-  cpu::fill_rows(span, pass * rows, rows, order.data());
+  cpu::fill_rows(range, pass * rows, rows, order.data());
   return order;
 }
 

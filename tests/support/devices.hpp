@@ -100,9 +100,9 @@ constexpr double tolerance_for(Precision precision) {
   return precision == Precision::f32 ? 1e-4 : 1e-10;
 }
 
-/// An observer that lets a run take `spans` spans and then interrupts it.
-inline Observer stop_after(int spans) {
-  return [spans](const Progress&) mutable { return spans-- > 0; };
+/// An observer that lets a run take `ranges` ranges and then interrupts it.
+inline Observer stop_after(int ranges) {
+  return [ranges](const Progress&) mutable { return ranges-- > 0; };
 }
 
 }  // namespace descend::test

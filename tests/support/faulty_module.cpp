@@ -13,10 +13,10 @@ class FaultyRun final : public Run {
  public:
   explicit FaultyRun(std::unique_ptr<Run> right) : right_(std::move(right)) {}
 
-  void advance(const Span& span) override {
-    right_->advance(span);
-    wrong_ = span.end_step() > 2 * span.job.epoch_steps ||
-             (span.job.schedule.total_steps <= 2 * span.job.epoch_steps);
+  void advance(const StepRange& range) override {
+    right_->advance(range);
+    wrong_ = range.end_step() > 2 * range.job.epoch_steps ||
+             (range.job.schedule.total_steps <= 2 * range.job.epoch_steps);
   }
   void accumulate() override { right_->accumulate(); }
   void apply(const StepFactors& step) override { right_->apply(step); }

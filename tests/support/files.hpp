@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "io/atomic_file.hpp"
+#include "base/atomic_file.hpp"
 
 namespace descend::test {
 

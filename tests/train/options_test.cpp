@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "prepare/subset.hpp"
+#include "data/subset.hpp"
 #include "support/devices.hpp"
 #include "support/files.hpp"
 #include "support/tables.hpp"

@@ -4,7 +4,7 @@
 
 #include "backends/cost_model.hpp"
 #include "backends/cpu/sparse_rows.hpp"
-#include "io/parallel.hpp"
+#include "base/parallel.hpp"
 
 namespace descend::cpu {
 namespace {
@@ -16,7 +16,9 @@ constexpr Index dense_values_per_sum = 64;
 constexpr Index sparse_values_per_sum = 4;
 
 /// It decides how rows are grouped in sums, so it must not depend on whether they are staged.
-bool in_sequence(const Span& span) { return span.job.order.sampling == Sampling::sequential; }
+bool in_sequence(const StepRange& range) {
+  return range.job.order.sampling == Sampling::sequential;
+}
 
 }  // namespace
 
@@ -34,23 +36,23 @@ BatchSteps<T>::BatchSteps(const LoadedRows<T>& data, const Job& job, State& stat
 }
 
 template <class T>
-void BatchSteps<T>::advance(const Span& span) {
-  const Job& job = span.job;
-  StepCursor at(job.batching, span.first_step);
-  StepFactors step{.l1_total = span.l1_total};
+void BatchSteps<T>::advance(const StepRange& range) {
+  const Job& job = range.job;
+  StepCursor at(job.batching, range.first_step);
+  StepFactors step{.l1_total = range.l1_total};
   const Index batch = job.batching.batch_size;
   if (data_.rows.sparse() || batch > RowWindow::usual_rows || parts_for(batch) > 1) {
-    for (; at.step < span.end_step(); at.next(job.batching)) {
-      accumulate(span, at.position, at.size);
+    for (; at.step < range.end_step(); at.next(job.batching)) {
+      accumulate(range, at.position, at.size);
       apply(step = job.factors(at, step.l1_total));
     }
     return;
   }
   // A small batch needs no sum in double, and shares its window of rows with its neighbours.
   Worker& self = worker(0);
-  self.window.for_steps(span, at, span.end_step(), [&](const Index* rows, Index end) {
+  self.window.for_steps(range, at, range.end_step(), [&](const Index* rows, Index end) {
     for (; at.step < end; rows += at.size, at.next(job.batching)) {
-      data_.kernels.add_gradient(data_.dense, job.loss, rows, at.size, in_sequence(span),
+      data_.kernels.add_gradient(data_.dense, job.loss, rows, at.size, in_sequence(range),
                                  rounded_.get(), self.gradient.get(), self.derivatives.data());
       step = job.factors(at, step.l1_total);
       data_.kernels.apply_padded(job, step, self.gradient.get(), state_.data(), rounded_.get());
@@ -59,9 +61,9 @@ void BatchSteps<T>::advance(const Span& span) {
 }
 
 template <class T>
-void BatchSteps<T>::accumulate(const Span& span, Index position, Index count) {
+void BatchSteps<T>::accumulate(const StepRange& range, Index position, Index count) {
   const Index parts = parts_for(count);
-  if (parts == 1) return sum_part(span, position, count, worker(0), sums_.data());
+  if (parts == 1) return sum_part(range, position, count, worker(0), sums_.data());
   // Each part's sums start on a cache line of their own.
   const Index stride = round_up<Index>(job_.weight_count(), 8) + 8;
   part_sums_.resize(std::max<Index>(std::ssize(part_sums_), parts * stride));
@@ -69,7 +71,7 @@ void BatchSteps<T>::accumulate(const Span& span, Index position, Index count) {
     const Index first = count * part / parts;
     double* sums = &part_sums_[part * stride];
     std::fill_n(sums, job_.weight_count(), 0.0);
-    sum_part(span, position + first, count * (part + 1) / parts - first, worker(thread), sums);
+    sum_part(range, position + first, count * (part + 1) / parts - first, worker(thread), sums);
   });
   for (Index part = 0; part < parts; ++part)
     for (Index at = 0; at < job_.weight_count(); ++at) sums_[at] += part_sums_[part * stride + at];
@@ -103,11 +105,11 @@ typename BatchSteps<T>::Worker& BatchSteps<T>::worker(int index) {
 }
 
 template <class T>
-void BatchSteps<T>::sum_part(const Span& span, Index position, Index count, Worker& worker,
+void BatchSteps<T>::sum_part(const StepRange& range, Index position, Index count, Worker& worker,
                              double* sums) const {
   for (Index done = 0; done < count; done += RowWindow::usual_rows) {
     const Index length = std::min(RowWindow::usual_rows, count - done);
-    const Index* rows = worker.window.at(span, position + done, length);
+    const Index* rows = worker.window.at(range, position + done, length);
     if (data_.rows.sparse()) {
       const SparseRows<T> sparse(data_.rows);
       std::vector<double> derivatives(job_.loss.outputs);
@@ -119,7 +121,7 @@ void BatchSteps<T>::sum_part(const Span& span, Index position, Index count, Work
     }
     // Each window's sum moves into double, so float32 holds for any number of rows.
     T* gradient = worker.gradient.get();
-    data_.kernels.add_gradient(data_.dense, job_.loss, rows, length, in_sequence(span),
+    data_.kernels.add_gradient(data_.dense, job_.loss, rows, length, in_sequence(range),
                                rounded_.get(), gradient, worker.derivatives.data());
     for (int k = 0; k < job_.loss.outputs; ++k)
       for (Index j = 0; j <= job_.features; ++j)

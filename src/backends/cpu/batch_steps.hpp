@@ -18,8 +18,8 @@ class BatchSteps {
   /// `state` is changed in place, and by nothing else.
   BatchSteps(const LoadedRows<T>& data, const Job& job, State& state);
 
-  void advance(const Span& span);
-  void accumulate(const Span& span, Index position, Index count);
+  void advance(const StepRange& range);
+  void accumulate(const StepRange& range, Index position, Index count);
   void apply(const StepFactors& step);
 
  private:
@@ -31,7 +31,8 @@ class BatchSteps {
 
   Index parts_for(Index count) const;
   Worker& worker(int index);
-  void sum_part(const Span& span, Index position, Index count, Worker& worker, double* sums) const;
+  void sum_part(const StepRange& range, Index position, Index count, Worker& worker,
+                double* sums) const;
 
   const LoadedRows<T>& data_;
   Job job_;

@@ -5,8 +5,8 @@
 #include "backends/cpu/batch_steps.hpp"
 #include "backends/cpu/deferred_steps.hpp"
 #include "backends/cpu/linear_algebra.hpp"
-#include "backends/host_clock.hpp"
-#include "io/parallel.hpp"
+#include "base/clock.hpp"
+#include "base/parallel.hpp"
 
 namespace descend::cpu {
 namespace {
@@ -20,25 +20,25 @@ class CpuRun final : public Run {
         state_(std::move(state)),
         deferred_(deferred_steps_for(data, job)) {}
 
-  /// Deferred steps settle where the job says, not where spans end, so the bits do not depend on
-  /// how a run is cut into spans.
-  void advance(const Span& span) override {
-    if (!deferred_) return batch_steps().advance(span);
-    deferred_->l1_total = span.l1_total;
-    StepCursor at(job_.batching, span.first_step);
-    while (at.step < span.end_step()) {
+  /// Deferred steps settle where the job says, not where ranges end, so the bits do not depend on
+  /// how a run is cut into ranges.
+  void advance(const StepRange& range) override {
+    if (!deferred_) return batch_steps().advance(range);
+    deferred_->l1_total = range.l1_total;
+    StepCursor at(job_.batching, range.first_step);
+    while (at.step < range.end_step()) {
       if (!open_) deferred_->open(state_);
       const Index settle_step = job_.next_settle_after(at.step);
       window_.for_steps(
-          span, at, std::min(settle_step, span.end_step()),
-          [&](const Index* rows, Index end) { deferred_->take(span.job, rows, at, end, state_); });
+          range, at, std::min(settle_step, range.end_step()),
+          [&](const Index* rows, Index end) { deferred_->take(range.job, rows, at, end, state_); });
       open_ = at.step != settle_step;
       if (!open_) deferred_->settle(state_);
     }
   }
 
   void accumulate() override {
-    batch_steps().accumulate(Span::of_one_batch(job_, data_.rows.rows), 0, data_.rows.rows);
+    batch_steps().accumulate(StepRange::of_one_batch(job_, data_.rows.rows), 0, data_.rows.rows);
   }
 
   void apply(const StepFactors& step) override { batch_steps().apply(step); }
@@ -82,9 +82,9 @@ class CpuBackend final : public Backend {
     return std::make_unique<CpuRun<T>>(data_, job, state);
   }
 
-  void advance_together(std::span<const RunSpan> work) override {
+  void advance_together(std::span<const RunSteps> work) override {
     parallel_for(std::ssize(work), data_.threads,
-                 [&](Index at, int) { work[at].run->advance(work[at].span); });
+                 [&](Index at, int) { work[at].run->advance(work[at].range); });
   }
 
   Totals evaluate(const LossFunction& loss, std::span<const double> weights) override {

@@ -48,7 +48,7 @@ class RowReader {
     cpu::prefetch(row + last_offset_);
     cpu::prefetch(row + last_offset_ + lanes - 1);
     cpu::prefetch(data_.targets + index);
-    if (data_.weights != nullptr) cpu::prefetch(data_.weights + index);
+    if (data_.sample_weights != nullptr) cpu::prefetch(data_.sample_weights + index);
     return row;
   }
 
@@ -89,9 +89,13 @@ HWY_INLINE void fill_rates(RateSchedule schedule, Index done, Index count,
     known.kind = kind;
     for (Index i = 0; i < count; ++i) rates[i] = known.at(done + i);
   };
-  schedule.kind == Schedule::linear     ? fill(Schedule::linear)
-  : schedule.kind == Schedule::constant ? fill(Schedule::constant)
-                                        : fill(schedule.kind);
+  if (schedule.kind == Schedule::linear) {
+    fill(Schedule::linear);
+  } else if (schedule.kind == Schedule::constant) {
+    fill(Schedule::constant);
+  } else {
+    fill(schedule.kind);
+  }
 }
 
 /// Each pass over the weights applies the last row's step and predicts this row. A short row's time

@@ -35,7 +35,7 @@ struct DenseRows {
   Index stride = 0;
   const T* values = nullptr;
   const T* targets = nullptr;
-  const T* weights = nullptr;
+  const T* sample_weights = nullptr;
   Index first_copied = 0;
   const T* copied = nullptr;
 
@@ -50,7 +50,7 @@ struct DenseRows {
             rows.stride,
             values,
             static_cast<const T*>(rows.targets),
-            static_cast<const T*>(rows.weights),
+            static_cast<const T*>(rows.sample_weights),
             first_copied,
             copy.data()};
   }
@@ -61,7 +61,7 @@ struct DenseRows {
     return values + index * stride;
   }
 
-  T weight(Index index) const { return weights != nullptr ? weights[index] : 1; }
+  T weight(Index index) const { return sample_weights != nullptr ? sample_weights[index] : 1; }
 };
 
 /// Weights as `scale` × (`values` − `last_amount` × `last_row`). Decay then costs nothing for each

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "io/parallel.hpp"
+#include "base/parallel.hpp"
 #include "math/job.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -117,7 +117,7 @@ Totals evaluate(const Rows& rows, const LossFunction& loss, std::span<const doub
     Totals totals;
     for (Index i = 0; i < count; ++i)
       totals.add_row(loss, &predictions[i * loss.outputs], target_of(rows, first + i),
-                     weight_of(rows, first + i));
+                     sample_weight_of(rows, first + i));
     parts[part] = totals;
   });
   Totals totals;

@@ -47,14 +47,14 @@ namespace descend::cpu {
 
 HWY_EXPORT(fill_shuffled);
 
-void fill_rows(const Span& span, Index position, Index count, Index* rows) {
-  if (span.staged) return std::iota(rows, rows + count, position - span.first_position());
-  if (span.listed != nullptr) {
-    std::copy_n(span.listed + position, count, rows);
+void fill_rows(const StepRange& range, Index position, Index count, Index* rows) {
+  if (range.staged) return std::iota(rows, rows + count, position - range.first_position());
+  if (range.listed != nullptr) {
+    std::copy_n(range.listed + position, count, rows);
     return;
   }
-  const RowOrder& order = span.job.order;
-  const Index pass_rows = span.job.batching.pass_rows;
+  const RowOrder& order = range.job.order;
+  const Index pass_rows = range.job.batching.pass_rows;
   for (Index pass = position / pass_rows, first = position % pass_rows; count > 0;
        ++pass, first = 0) {
     const Index length = std::min(count, pass_rows - first);

@@ -6,8 +6,8 @@
 
 namespace descend::cpu {
 
-/// Writes the rows that `count` positions of a span visit, starting at `position`.
-void fill_rows(const Span& span, Index position, Index count, Index* rows);
+/// Writes the rows that `count` positions of a range visit, starting at `position`.
+void fill_rows(const StepRange& range, Index position, Index count, Index* rows);
 
 /// The rows of a stretch of positions, followed by some more for prefetching.
 class RowWindow {
@@ -16,21 +16,21 @@ class RowWindow {
   /// Enough to spread the cost of a call, and few enough to stay in the L1 cache.
   static constexpr Index usual_rows = 1024;
 
-  const Index* at(const Span& span, Index position, Index count) {
+  const Index* at(const StepRange& range, Index position, Index count) {
     rows_.resize(std::max<Index>(std::ssize(rows_), count + lookahead));
-    const Index real = std::min(count + lookahead, span.end_position() - position);
-    fill_rows(span, position, real, rows_.data());
+    const Index real = std::min(count + lookahead, range.end_position() - position);
+    fill_rows(range, position, real, rows_.data());
     std::fill_n(rows_.begin() + real, count + lookahead - real, rows_[real - 1]);
     return rows_.data();
   }
 
   /// Calls `take(rows, end)` for stretches of whole steps. It must move `at` on to step `end`.
   template <class Take>
-  void for_steps(const Span& span, const StepCursor& at, Index end_step, Take take) {
-    const Batching& batching = span.job.batching;
+  void for_steps(const StepRange& range, const StepCursor& at, Index end_step, Take take) {
+    const Batching& batching = range.job.batching;
     while (at.step < end_step) {
       const Index end = std::min(end_step, at.step + divide_up(usual_rows, batching.batch_size));
-      take(this->at(span, at.position, batching.position_of(end) - at.position), end);
+      take(this->at(range, at.position, batching.position_of(end) - at.position), end);
     }
   }
 

@@ -16,10 +16,10 @@ class SparseRows {
         columns_(rows.columns),
         values_(static_cast<const T*>(rows.values)),
         targets_(static_cast<const T*>(rows.targets)),
-        weights_(static_cast<const T*>(rows.weights)) {}
+        sample_weights_(static_cast<const T*>(rows.sample_weights)) {}
 
   double target(Index row) const { return targets_[row]; }
-  double weight(Index row) const { return weights_ != nullptr ? weights_[row] : 1; }
+  double weight(Index row) const { return sample_weights_ != nullptr ? sample_weights_[row] : 1; }
 
   /// Starts to fetch rows that come soon after `rows`. A row's start must arrive before its values
   /// can be asked for, so it is fetched earlier.
@@ -83,7 +83,7 @@ class SparseRows {
   const std::int32_t* columns_;
   const T* values_;
   const T* targets_;
-  const T* weights_;
+  const T* sample_weights_;
 };
 
 }  // namespace descend::cpu

@@ -39,7 +39,7 @@ class CudaBackend final : public Backend {
         16 + (like.sparse() ? (divide_up(like.stored_values(), like.rows) + 3) * (value + 4) +
                                   job.loss.outputs * Index{sizeof(double)}
                             : records.stride() * value);
-    // The rest is for cuBLAS and its slabs, and for spans that cover many epochs.
+    // The rest is for cuBLAS and its slabs, and for ranges that cover many epochs.
     const auto room = static_cast<Index>(free);
     return (room - std::min<Index>(room / 4, 1 << 30) - job.weight_count() * bytes_per_weight) /
            row_bytes;
@@ -60,14 +60,14 @@ class CudaBackend final : public Backend {
   }
 
   /// Runs with small batches share one launch, a block each, and give the bits that they do alone.
-  void advance_together(std::span<const RunSpan> work) override {
+  void advance_together(std::span<const RunSteps> work) override {
     std::vector<FusedRun> sharing;
-    for (const auto& [run, span] : work) {
+    for (const auto& [run, range] : work) {
       auto* dense = dynamic_cast<DenseRun<T>*>(run);
       if (const auto shape = dense != nullptr ? dense->shape_to_share() : std::nullopt) {
-        sharing.push_back({dense->prepare(span), *shape});
+        sharing.push_back({dense->prepare(range), *shape});
       } else {
-        run->advance(span);
+        run->advance(range);
       }
     }
     if (sharing.empty()) return;

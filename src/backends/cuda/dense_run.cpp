@@ -52,11 +52,12 @@ Kernel DenseRun<T>::choose(Kernel asked) const {
 
   if (!fused_shape_) return Kernel::gemv;
 
-  // One span's worth, since the scan applies its maps after each.
+  // One range's worth, since the scan applies its maps after each.
   const Index total_steps = job_.schedule.total_steps;
-  const cost::Work span(job_, rows,
-                        std::min(total_steps, cost::most_span_rows / job_.batching.batch_size));
-  if (scan_takes && cost::scan_seconds(span) < seconds_in(*fused_shape_, span)) return Kernel::scan;
+  const cost::Work range(job_, rows,
+                         std::min(total_steps, cost::most_range_rows / job_.batching.batch_size));
+  if (scan_takes && cost::scan_seconds(range) < seconds_in(*fused_shape_, range))
+    return Kernel::scan;
   const cost::Work whole(job_, rows, total_steps);
   return seconds_in(*fused_shape_, whole) < cost::gemv_seconds(whole) ? Kernel::fused
                                                                       : Kernel::gemv;
@@ -68,16 +69,16 @@ std::string DenseRun<T>::kernel() const {
 }
 
 template <class T>
-void DenseRun<T>::queue(const Span& span) {
+void DenseRun<T>::queue(const StepRange& range) {
   const Records<T>& records = context_.data.records();
-  const DeviceSpan run = this->prepare(span);
+  const DeviceSteps run = this->prepare(range);
   if (kernel_ == Kernel::fused) {
     const FusedRun alone{run, *fused_shape_};
     run_fused(gpu(), records, {&alone, 1}, fused_run_.upload({&alone, 1}, stream()),
               scratch_.reserve(fused_exchange_size(records, job_, *fused_shape_), stream()));
   } else if (kernel_ == Kernel::scan) {
     const auto segments =
-        static_cast<int>(cost::scan_segments(cost::Work(job_, context_.data.shape(), span.steps)));
+        static_cast<int>(cost::scan_segments(cost::Work(job_, context_.data.shape(), range.steps)));
     run_scan(gpu(), records, run, segments,
              scratch_.reserve(Index{segments} * scan_map_size(records.features), stream()));
   } else {
@@ -86,12 +87,12 @@ void DenseRun<T>::queue(const Span& span) {
 }
 
 template <class T>
-void DenseRun<T>::queue_gemv(const DeviceSpan& run) {
-  const Job& job = run.span.job;
+void DenseRun<T>::queue_gemv(const DeviceSteps& run) {
+  const Job& job = run.range.job;
   round_weights(gpu(), state_.data(), job.weight_count(),
                 rounded_weights_.reserve(job.weight_count(), stream()));
-  StepFactors step{.l1_total = run.span.l1_total};
-  for (StepCursor at(job.batching, run.span.first_step); at.step < run.span.end_step();
+  StepFactors step{.l1_total = run.range.l1_total};
+  for (StepCursor at(job.batching, run.range.first_step); at.step < run.range.end_step();
        at.next(job.batching)) {
     if (run.order == nullptr) {
       sum_gradient(run.row(at, 0), nullptr, at.size);

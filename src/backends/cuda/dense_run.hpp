@@ -31,8 +31,8 @@ class DenseRun final : public DeviceRun<T> {
   using DeviceRun<T>::stream;
 
   Kernel choose(Kernel asked) const;
-  void queue(const Span& span) override;
-  void queue_gemv(const DeviceSpan& run);
+  void queue(const StepRange& range) override;
+  void queue_gemv(const DeviceSteps& run);
   void sum_gradient(Index first_row, const Index* order, Index rows);
 
   std::optional<FusedShape> fused_shape_;

@@ -37,7 +37,7 @@ void DeviceData<T>::load_dense(const Rows& rows, Home& home) {
       std::fill(record + rows.features, record + stride, T{0});
       record[rows.features] = 1;
       record[records.target_column()] = static_cast<T>(target_of(rows, row));
-      record[records.weight_column()] = static_cast<T>(weight_of(rows, row));
+      record[records.weight_column()] = static_cast<T>(sample_weight_of(rows, row));
     }
   });
   records_ = records;
@@ -61,8 +61,9 @@ void DeviceData<T>::load_sparse(const Rows& rows, Home& home) {
   sparse_rows_.columns = send_copy(home.columns, rows.columns + base, rows.stored_values());
   sparse_rows_.values = send_copy(home.values, values, rows.stored_values());
   sparse_rows_.targets = send_copy(home.targets, static_cast<const T*>(rows.targets), rows.rows);
-  if (rows.weights != nullptr)
-    sparse_rows_.weights = send_copy(home.weights, static_cast<const T*>(rows.weights), rows.rows);
+  if (rows.sample_weights != nullptr)
+    sparse_rows_.sample_weights =
+        send_copy(home.sample_weights, static_cast<const T*>(rows.sample_weights), rows.rows);
   for (const T value : std::span(values, rows.stored_values()))
     sparse_rows_.largest_value = std::max<double>(sparse_rows_.largest_value, std::abs(value));
 }

@@ -37,7 +37,7 @@ class DeviceData {
     DeviceArray<Index> starts;
     DeviceArray<std::int32_t> columns;
     DeviceArray<T> targets;
-    DeviceArray<T> weights;
+    DeviceArray<T> sample_weights;
     Event vacated = make_event();
   };
 

@@ -4,7 +4,7 @@
 #include "backends/cuda/blas.hpp"
 #include "backends/cuda/device_data.hpp"
 #include "gemv_steps.hpp"
-#include "span_tables.hpp"
+#include "step_tables.hpp"
 
 namespace descend::gpu {
 
@@ -29,11 +29,11 @@ class DeviceRun : public Run {
   // Queued kernels use this run's memory.
   ~DeviceRun() override { static_cast<void>(cudaStreamSynchronize(stream())); }
 
-  void advance(const Span& span) final {
-    // At most two spans are in flight: the device stays busy, yet progress and Ctrl-C stay true.
-    const Event& two_back = finished_[spans_++ % 2];
+  void advance(const StepRange& range) final {
+    // At most two ranges are in flight: the device stays busy, yet progress and Ctrl-C stay true.
+    const Event& two_back = finished_[ranges_++ % 2];
     wait_for(two_back);
-    queue(span);
+    queue(range);
     record(two_back, stream());
   }
 
@@ -47,24 +47,24 @@ class DeviceRun : public Run {
     return state;
   }
 
-  /// Queues the span's row order and rates.
-  DeviceSpan prepare(const Span& span) {
-    DeviceSpan prepared{span, span.first_position(), nullptr, nullptr, state_.data()};
-    const Index positions = span.end_position() - span.first_position();
-    if (span.listed != nullptr && !span.staged) {
+  /// Queues the range's row order and rates.
+  DeviceSteps prepare(const StepRange& range) {
+    DeviceSteps prepared{range, range.first_position(), nullptr, nullptr, state_.data()};
+    const Index positions = range.end_position() - range.first_position();
+    if (range.listed != nullptr && !range.staged) {
       prepared.order =
-          order_.upload(std::span(span.listed + span.first_position(), positions), stream());
-    } else if (!span.consecutive()) {
-      fill_order(gpu(), span, order_.reserve(positions, stream()));
+          order_.upload(std::span(range.listed + range.first_position(), positions), stream());
+    } else if (!range.consecutive()) {
+      fill_order(gpu(), range, order_.reserve(positions, stream()));
       prepared.order = order_.data();
     }
-    fill_rates(gpu(), span, rates_.reserve(span.steps, stream()));
+    fill_rates(gpu(), range, rates_.reserve(range.steps, stream()));
     prepared.rates = rates_.data();
     return prepared;
   }
 
  protected:
-  virtual void queue(const Span& span) = 0;
+  virtual void queue(const StepRange& range) = 0;
 
   const Gpu& gpu() const { return context_.gpu; }
   cudaStream_t stream() const { return gpu().stream; }
@@ -79,7 +79,7 @@ class DeviceRun : public Run {
   UploadArray<Index> order_;
   DeviceArray<double> rates_;
   std::array<Event, 2> finished_{make_event(), make_event()};
-  std::size_t spans_ = 0;
+  std::size_t ranges_ = 0;
 };
 
 }  // namespace descend::gpu

@@ -199,7 +199,7 @@ class GpuMatrix final : public DeviceMatrix {
     };
     fill_column(features(), nullptr);
     fill_column(records.target_column(), labels.targets);
-    fill_column(records.weight_column(), labels.weights);
+    fill_column(records.weight_column(), labels.sample_weights);
     wait_for(gpu.stream);
 
     auto copy = std::make_shared<GpuMatrix>(

@@ -74,7 +74,7 @@ inline Gpu describe(int device, cudaStream_t stream) {
           properties.cooperativeLaunch != 0, stream};
 }
 
-/// An array in device memory that only grows, so a run allocates during its first span alone.
+/// An array in device memory that only grows, so a run allocates during its first range alone.
 template <class T>
 class DeviceArray {
  public:

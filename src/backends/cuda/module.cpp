@@ -3,7 +3,7 @@
 #include "backends/cuda/cuda_backend.hpp"
 #include "backends/cuda/gpu_matrix.hpp"
 #include "gpu.hpp"
-#include "span_tables.hpp"
+#include "step_tables.hpp"
 
 namespace descend::gpu {
 namespace {

@@ -23,7 +23,8 @@ class SparseRun final : public DeviceRun<T> {
   ~SparseRun() override { static_cast<void>(cudaStreamSynchronize(stream())); }
 
   void accumulate() override {
-    const Span all_rows = Span::of_one_batch(this->job_, this->context_.data.shape().rows);
+    const StepRange all_rows =
+        StepRange::of_one_batch(this->job_, this->context_.data.shape().rows);
     launch(this->prepare(all_rows), nullptr, this->held_gradient_.data());
   }
 
@@ -32,28 +33,28 @@ class SparseRun final : public DeviceRun<T> {
  private:
   using DeviceRun<T>::stream;
 
-  void queue(const Span& span) override {
-    DeviceSpan run = this->prepare(span);
-    if (!span.job.lazy) return launch(run, nullptr, nullptr);
+  void queue(const StepRange& range) override {
+    DeviceSteps run = this->prepare(range);
+    if (!range.job.lazy) return launch(run, nullptr, nullptr);
     // Each entry of the table follows from the last, so the host fills it, a launch ahead.
     constexpr Index most_table_steps = 1 << 16;
-    const Job& job = span.job;
-    for (StepCursor at(job.batching, span.first_step); at.step < span.end_step();) {
-      table_.assign(1, {.l1_total = run.span.l1_total});
-      for (; at.step < span.end_step() && !table_.back().exhausted() &&
+    const Job& job = range.job;
+    for (StepCursor at(job.batching, range.first_step); at.step < range.end_step();) {
+      table_.assign(1, {.l1_total = run.range.l1_total});
+      for (; at.step < range.end_step() && !table_.back().exhausted() &&
              std::ssize(table_) <= most_table_steps;
            at.next(job.batching))
         table_.push_back(table_.back().after(job.factors(at, table_.back().l1_total)));
-      run.span.steps = at.step - run.span.first_step;
+      run.range.steps = at.step - run.range.first_step;
       launch(run, penalties_.upload(table_, stream()), nullptr);
-      run.rates += run.span.steps;
-      run.span.first_step = at.step;
-      run.span.l1_total = table_.back().l1_total;
+      run.rates += run.range.steps;
+      run.range.first_step = at.step;
+      run.range.l1_total = table_.back().l1_total;
     }
   }
 
-  void launch(const DeviceSpan& run, const PenaltySoFar* penalties, double* hold) {
-    const Job& job = run.span.job;
+  void launch(const DeviceSteps& run, const PenaltySoFar* penalties, double* hold) {
+    const Job& job = run.range.job;
     run_sparse(this->gpu(), this->context_.data.sparse_rows(), run,
                {gradient_.data(), largest_.data(), updated_at_.data(),
                 derivatives_.reserve(job.batching.batch_size * job.loss.outputs, stream()),

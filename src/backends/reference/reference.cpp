@@ -1,7 +1,7 @@
 #include "backends/reference/reference.hpp"
 
-#include "backends/host_clock.hpp"
 #include "backends/host_philox.hpp"
+#include "base/clock.hpp"
 
 namespace descend {
 namespace {
@@ -17,11 +17,11 @@ std::vector<double> predict(const Rows& rows, Index row, const double* weights, 
   return p;
 }
 
-Index row_at(const Span& span, Index position) {
-  if (span.staged) return position - span.first_position();
-  if (span.listed != nullptr) return span.listed[position];
-  const Index pass_rows = span.job.batching.pass_rows;
-  return span.job.order.at(position / pass_rows, position % pass_rows, HostPhilox{});
+Index row_at(const StepRange& range, Index position) {
+  if (range.staged) return position - range.first_position();
+  if (range.listed != nullptr) return range.listed[position];
+  const Index pass_rows = range.job.batching.pass_rows;
+  return range.job.order.at(position / pass_rows, position % pass_rows, HostPhilox{});
 }
 
 class ReferenceRun final : public Run {
@@ -29,12 +29,12 @@ class ReferenceRun final : public Run {
   ReferenceRun(const Rows& rows, const Job& job, State state)
       : rows_(rows), job_(job), state_(std::move(state)), gradient_(job.weight_count()) {}
 
-  void advance(const Span& span) override {
-    StepFactors step{.l1_total = span.l1_total};
-    const Batching& batching = span.job.batching;
-    for (StepCursor at(batching, span.first_step); at.step < span.end_step(); at.next(batching)) {
-      for (Index i = 0; i < at.size; ++i) add_gradient(row_at(span, at.position + i));
-      step = span.job.factors(at, step.l1_total);
+  void advance(const StepRange& range) override {
+    StepFactors step{.l1_total = range.l1_total};
+    const Batching& batching = range.job.batching;
+    for (StepCursor at(batching, range.first_step); at.step < range.end_step(); at.next(batching)) {
+      for (Index i = 0; i < at.size; ++i) add_gradient(row_at(range, at.position + i));
+      step = range.job.factors(at, step.l1_total);
       apply(step);
     }
   }
@@ -59,7 +59,7 @@ class ReferenceRun final : public Run {
   /// gradient += s g x, where g = ∂loss/∂p and s is the row's weight.
   void add_gradient(Index row) {
     std::vector<double> g = predict(rows_, row, state_.data(), job_.loss.outputs);
-    to_derivatives(job_.loss, g.data(), target_of(rows_, row), weight_of(rows_, row));
+    to_derivatives(job_.loss, g.data(), target_of(rows_, row), sample_weight_of(rows_, row));
     for (int k = 0; k < job_.loss.outputs; ++k) {
       double* gradient = gradient_.data() + k * (job_.features + 1);
       for_each_value(rows_, row, [&](Index j, double x) { gradient[j] += g[k] * x; });
@@ -86,7 +86,7 @@ class Reference final : public Backend {
     Totals totals;
     for (Index row = 0; row < rows_.rows; ++row)
       totals.add_row(loss, predict(rows_, row, weights.data(), loss.outputs).data(),
-                     target_of(rows_, row), weight_of(rows_, row));
+                     target_of(rows_, row), sample_weight_of(rows_, row));
     return totals;
   }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/parallel.hpp"
+#include "base/parallel.hpp"
 #include "math/rows.hpp"
 
 namespace descend {

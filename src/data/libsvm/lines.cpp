@@ -179,8 +179,11 @@ std::optional<bool> is_libsvm(std::string_view sample) {
     const bool is_label = first.find_first_of(",;|\"/") == first.npos ||
                           first.find_first_not_of(",0123456789") == first.npos;
     const bool is_date = is_label && looks_like_date(first);
-    ++(looks_like_pair(first) || (is_label && !is_date && looks_like_pair(second)) ? with_pairs
-                                                                                   : others);
+    if (looks_like_pair(first) || (is_label && !is_date && looks_like_pair(second))) {
+      ++with_pairs;
+    } else {
+      ++others;
+    }
   }
   if (with_pairs + others == 0) return std::nullopt;
   return with_pairs >= others;

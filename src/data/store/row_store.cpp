@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "io/parallel.hpp"
+#include "base/parallel.hpp"
 
 namespace descend {
 namespace {
@@ -38,7 +38,7 @@ void RowStore::append_filled(std::span<const ParsedRows* const> pieces) {
   shape_.features = sample.block.features;
   shape_.sparse = !sample.block.starts.empty();
   shape_.has_targets = !sample.labels.targets.empty();
-  shape_.has_weights = !sample.labels.weights.empty();
+  shape_.has_sample_weights = !sample.labels.sample_weights.empty();
 
   std::vector<const RowBlock*> blocks;
   std::vector<Shape> before;
@@ -61,7 +61,7 @@ void RowStore::make_room() {
       {&columns_, shape_.sparse ? shape_.stored_values * sizeof(std::int32_t) : 0},
       {&starts_, shape_.sparse ? (shape_.rows + 1) * sizeof(Index) : 0},
       {&targets_, shape_.has_targets ? shape_.rows * sizeof(double) : 0},
-      {&weights_, shape_.has_weights ? shape_.rows * sizeof(double) : 0},
+      {&sample_weights_, shape_.has_sample_weights ? shape_.rows * sizeof(double) : 0},
   }};
   Index total = 0;
   for (const auto& [store, size] : sizes) total += size;
@@ -75,7 +75,7 @@ void RowStore::make_room() {
 void RowStore::write_piece(const ParsedRows& piece, Index first_row, Index first_value) {
   write_values(piece.block, first_value);
   write_items(targets_, first_row, piece.labels.targets);
-  write_items(weights_, first_row, piece.labels.weights);
+  write_items(sample_weights_, first_row, piece.labels.sample_weights);
   if (!shape_.sparse) return;
   write_items(columns_, first_value, piece.block.columns);
   // A piece's first start is the last of the piece before it.
@@ -166,7 +166,7 @@ void RowStore::read_values(Index first_value, RowBlock& block) const {
 
 void RowStore::read_labels(Index first, Index count, LabelBlock& block) const {
   read_items(targets_, first, shape_.has_targets ? count : 0, block.targets);
-  read_items(weights_, first, shape_.has_weights ? count : 0, block.weights);
+  read_items(sample_weights_, first, shape_.has_sample_weights ? count : 0, block.sample_weights);
 }
 
 std::optional<MatrixView> RowStore::view() const {
@@ -184,7 +184,7 @@ void RowStore::release_before(Index end) {
   const Index first_value = start_of(end);
   values_.release_before(first_value * bytes_of(settings_.precision));
   columns_.release_before(first_value * sizeof(std::int32_t));
-  for (ByteStore* by_row : {&starts_, &targets_, &weights_})
+  for (ByteStore* by_row : {&starts_, &targets_, &sample_weights_})
     by_row->release_before(end * sizeof(double));
 }
 

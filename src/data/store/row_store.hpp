@@ -3,9 +3,9 @@
 #include <span>
 #include <vector>
 
+#include "base/byte_store.hpp"
 #include "data/row_source.hpp"
 #include "data/store/column_offsets.hpp"
-#include "io/byte_store.hpp"
 
 namespace descend {
 
@@ -59,7 +59,7 @@ class RowStore final : public RowSource {
   Shape shape_;
   ColumnOffsets offsets_;
   std::int32_t first_column_ = 0;  ///< Still to be taken off the stored columns.
-  ByteStore values_, columns_, starts_, targets_, weights_;
+  ByteStore values_, columns_, starts_, targets_, sample_weights_;
 };
 
 }  // namespace descend

@@ -11,9 +11,9 @@ namespace {
 
 using Word = TablePiece::Word;
 
-std::string ways_out(const TablePlan& plan, Index slot) {
-  const std::string column = plan.argument(slot);
-  return slot < plan.width()
+std::string ways_out(const ColumnMapping& mapping, Index slot) {
+  const std::string column = mapping.argument(slot);
+  return slot < mapping.width()
              ? fmt::format("--ignore {0}, or --categorical {0} for one feature a value", column)
              : fmt::format("another --target, or --categorical {} for one class a value", column);
 }
@@ -28,11 +28,11 @@ const Word* typical_word(const Vocabulary& vocabulary, Test test) {
   return &*std::find_if(words.begin(), words.end(), passes);
 }
 
-void check_not_numbers(const TablePlan& plan, Index slot, const Vocabulary& vocabulary) {
+void check_not_numbers(const ColumnMapping& mapping, Index slot, const Vocabulary& vocabulary) {
   CellCounts counts;
   const Word* stray = nullptr;
   for (const Word& word : vocabulary.words()) {
-    if (parse_number(word.text, plan.decimal)) {
+    if (parse_number(word.text, mapping.decimal)) {
       counts.numbers += word.count;
       ++counts.distinct_numbers;
     } else if (!is_missing_number(word.text)) {
@@ -45,71 +45,72 @@ void check_not_numbers(const TablePlan& plan, Index slot, const Vocabulary& voca
   // Numbers with the other decimal mark are words too, in a column that started late.
   const auto is_number = [](auto& text) { return kind_of_cell(text) == CellKind::number; };
   if (stray != nullptr && (counts.numeric() || typical_word(vocabulary, is_number) != nullptr))
-    plan.refuse_word(stray->first_line, slot, stray->text);
+    mapping.refuse_word(stray->first_line, slot, stray->text);
 }
 
 /// A few values such as "36 months" and "60 months" make good categories; prices never do.
-void check_not_quantities(const TablePlan& plan, Index slot, const Vocabulary& vocabulary) {
+void check_not_quantities(const ColumnMapping& mapping, Index slot, const Vocabulary& vocabulary) {
   const Word* word = typical_word(vocabulary, looks_like_quantity);
   if (word == nullptr) return;
   const auto holds = [&](const char* sign) { return word->text.find(sign) != std::string::npos; };
   const auto signs = {"%", "$", "€", "£", "¥", "₹"};
   if (vocabulary.words().size() > 12 || std::any_of(signs.begin(), signs.end(), holds))
-    refuse_input(plan.place(word->first_line, slot),
+    refuse_input(mapping.place(word->first_line, slot),
                  "the column holds numbers with a sign or unit, such as {}. Save them as plain "
                  "numbers, or pass {}.",
-                 shown(word->text), ways_out(plan, slot));
+                 shown(word->text), ways_out(mapping, slot));
 }
 
-void check_not_dates(const TablePlan& plan, Index slot, const Vocabulary& vocabulary) {
+void check_not_dates(const ColumnMapping& mapping, Index slot, const Vocabulary& vocabulary) {
   if (const Word* word = typical_word(vocabulary, looks_like_date))
-    refuse_input(plan.place(word->first_line, slot),
+    refuse_input(mapping.place(word->first_line, slot),
                  "the column holds dates or times, such as {}. Turn them into numbers, or pass {}.",
-                 shown(word->text), ways_out(plan, slot));
+                 shown(word->text), ways_out(mapping, slot));
 }
 
-void check_not_identifiers(const TablePlan& plan, Index slot, const Vocabulary& vocabulary) {
+void check_not_identifiers(const ColumnMapping& mapping, Index slot, const Vocabulary& vocabulary) {
   const Index distinct = std::ssize(vocabulary.words());
   const Index cells = vocabulary.cells();
   if ((distinct >= 10 && distinct == cells) || (distinct >= 50 && 2 * distinct > cells))
-    refuse_input(plan.origin.name + ", " + plan.column(slot),
+    refuse_input(mapping.origin.name + ", " + mapping.column(slot),
                  "{} of its {} values differ, such as {}, so it looks like an identifier or free "
                  "text. Pass {}.",
-                 distinct, cells, shown(vocabulary.words()[0].text), ways_out(plan, slot));
+                 distinct, cells, shown(vocabulary.words()[0].text), ways_out(mapping, slot));
 }
 
 }  // namespace
 
-void check_categories(const TablePlan& plan, Index slot, const Vocabulary& vocabulary,
+void check_categories(const ColumnMapping& mapping, Index slot, const Vocabulary& vocabulary,
                       bool complete) {
-  const bool declared = plan.slots[slot].categorical;
+  const bool declared = mapping.slots[slot].categorical;
   if (!declared) {
-    check_not_numbers(plan, slot, vocabulary);
-    check_not_dates(plan, slot, vocabulary);
-    check_not_quantities(plan, slot, vocabulary);
+    check_not_numbers(mapping, slot, vocabulary);
+    check_not_dates(mapping, slot, vocabulary);
+    check_not_quantities(mapping, slot, vocabulary);
   }
   if (std::ssize(vocabulary.words()) > limits::categories)
-    refuse_input(plan.place(vocabulary.words().back().first_line, slot),
-                 "the column has more than {} different values, the limit for categories, so it "
-                 "looks like an identifier or free text. Pass {}.",
-                 limits::categories,
-                 slot < plan.width() ? "--ignore " + plan.argument(slot) : "another --target");
-  if (!declared && complete) check_not_identifiers(plan, slot, vocabulary);
+    refuse_input(
+        mapping.place(vocabulary.words().back().first_line, slot),
+        "the column has more than {} different values, the limit for categories, so it "
+        "looks like an identifier or free text. Pass {}.",
+        limits::categories,
+        slot < mapping.width() ? "--ignore " + mapping.argument(slot) : "another --target");
+  if (!declared && complete) check_not_identifiers(mapping, slot, vocabulary);
 }
 
-void check_no_summary_row(const TablePlan& plan, Index slot, const Vocabulary& vocabulary,
+void check_no_summary_row(const ColumnMapping& mapping, Index slot, const Vocabulary& vocabulary,
                           Index last_line) {
   const Word& newest = vocabulary.words().back();
-  if (newest.first_line != last_line || plan.slots[slot].categorical) return;
+  if (newest.first_line != last_line || mapping.slots[slot].categorical) return;
   for (const std::string_view label : {"total", "total:", "totals", "grandtotal", "sum"})
     if (folded(newest.text) == label)
-      refuse_input(plan.place(last_line, slot),
+      refuse_input(mapping.place(last_line, slot),
                    "{} marks a row that sums up the others. Remove the line, or pass --categorical "
                    "{} if it is data.",
-                   shown(newest.text), plan.argument(slot));
+                   shown(newest.text), mapping.argument(slot));
 }
 
-std::optional<std::string> doubtful_category(const TablePlan& plan, Index slot,
+std::optional<std::string> doubtful_category(const ColumnMapping& mapping, Index slot,
                                              const Vocabulary& vocabulary) {
   const std::vector<Word>& words = vocabulary.words();
   std::unordered_map<std::string, const Word*> by_folded_text;
@@ -118,8 +119,8 @@ std::optional<std::string> doubtful_category(const TablePlan& plan, Index slot,
     const auto [other, is_new] = by_folded_text.try_emplace(folded(word.text), &word);
     if (!is_new)
       return fmt::format("In {}, {} ({} {}) and {} ({} {}) count as different values.",
-                         plan.column(slot), shown(other->second->text), plan.origin.unit,
-                         other->second->first_line, shown(word.text), plan.origin.unit,
+                         mapping.column(slot), shown(other->second->text), mapping.origin.unit,
+                         other->second->first_line, shown(word.text), mapping.origin.unit,
                          word.first_line);
   }
   const auto is_single = [](const Word& word) { return word.count == 1; };
@@ -128,7 +129,8 @@ std::optional<std::string> doubtful_category(const TablePlan& plan, Index slot,
       vocabulary.cells() < 20 * std::ssize(words))
     return std::nullopt;
   return fmt::format("In {}, {} occurs only once, on {} {}. Check that it is meant.",
-                     plan.column(slot), shown(single->text), plan.origin.unit, single->first_line);
+                     mapping.column(slot), shown(single->text), mapping.origin.unit,
+                     single->first_line);
 }
 
 }  // namespace descend

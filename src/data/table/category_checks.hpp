@@ -9,15 +9,15 @@ namespace descend {
 
 /// Refuses a text column that does not hold categories: numbers with stray words or with units,
 /// dates, or identifiers. Identifiers show only when the vocabulary is `complete`, or too large.
-void check_categories(const TablePlan& plan, Index slot, const Vocabulary& vocabulary,
+void check_categories(const ColumnMapping& mapping, Index slot, const Vocabulary& vocabulary,
                       bool complete);
 
 /// Refuses a last row that is labelled as the total of the others.
-void check_no_summary_row(const TablePlan& plan, Index slot, const Vocabulary& vocabulary,
+void check_no_summary_row(const ColumnMapping& mapping, Index slot, const Vocabulary& vocabulary,
                           Index last_line);
 
 /// A note on a category that may be another one mistyped.
-std::optional<std::string> doubtful_category(const TablePlan& plan, Index slot,
+std::optional<std::string> doubtful_category(const ColumnMapping& mapping, Index slot,
                                              const Vocabulary& vocabulary);
 
 }  // namespace descend

@@ -89,8 +89,10 @@ class HeaderFinder {
       if (cell.empty()) continue;
       ++contents.cells;
       const CellKind kind = kind_of_cell(cell);
-      if (!expected_.empty() && expected_.contains(folded(cell)))
-        ++(kind == CellKind::number ? expected_numbers : contents.expected);
+      if (!expected_.empty() && expected_.contains(folded(cell))) {
+        expected_numbers += kind == CellKind::number;
+        contents.expected += kind != CellKind::number;
+      }
       if (j >= std::ssize(numeric_) || !numeric_[j]) continue;
       contents.numbers += kind == CellKind::number;
       contents.words += kind == CellKind::word;

@@ -3,9 +3,9 @@
 #include <cstring>
 #include <forward_list>
 
+#include "base/byte_store.hpp"
 #include "data/table/npy_header.hpp"
 #include "data/table/table_file.hpp"
-#include "io/byte_store.hpp"
 
 namespace descend {
 namespace {
@@ -42,16 +42,16 @@ class NpyTable final : public TableFile {
     return true;
   }
 
-  void parse(const Chunk& chunk, const TablePlan& plan, TablePiece& piece) const override {
-    PieceWriter writer(plan, piece);
-    const NumberRange range(plan.precision);
+  void parse(const Chunk& chunk, const ColumnMapping& mapping, TablePiece& piece) const override {
+    PieceWriter writer(mapping, piece);
+    const NumberRange range(mapping.precision);
     std::vector<double> numbers(header_.columns);
     std::forward_list<std::string> words;
     for (Index row = 0; row * row_bytes_ < std::ssize(chunk.bytes); ++row) {
       header_.convert(chunk.bytes.data() + row * row_bytes_, header_.columns, numbers.data());
       double* slots = writer.start_row();
-      for (std::size_t j = 0; j < plan.fields.size(); ++j) {
-        const auto [type, slot] = plan.fields[j];
+      for (std::size_t j = 0; j < mapping.fields.size(); ++j) {
+        const auto [type, slot] = mapping.fields[j];
         if (type == FieldType::skipped) continue;
         const double number = slots[slot] = numbers[j];
         if ((type == FieldType::number && range.holds(number)) || std::isnan(number)) continue;

@@ -27,11 +27,12 @@ void TablePiece::write_codes() {
   }
 }
 
-PieceWriter::PieceWriter(const TablePlan& plan, TablePiece& piece) : plan_(plan), piece_(piece) {
+PieceWriter::PieceWriter(const ColumnMapping& mapping, TablePiece& piece)
+    : mapping_(mapping), piece_(piece) {
   piece.block.rows = 0;
-  piece.block.features = plan.width();
+  piece.block.features = mapping.width();
   piece.labels.targets.clear();
-  piece.labels.weights.clear();
+  piece.labels.sample_weights.clear();
   piece.words.clear();
   piece.word_cells.clear();
   piece.rows_without_target = 0;
@@ -40,7 +41,7 @@ PieceWriter::PieceWriter(const TablePlan& plan, TablePiece& piece) : plan_(plan)
 double* PieceWriter::start_row() {
   // The target and the weight land where the next row will start.
   RowBlock& block = piece_.block;
-  const std::size_t needed = block.rows * block.features + plan_.slots.size();
+  const std::size_t needed = block.rows * block.features + mapping_.slots.size();
   if (block.values.size() < needed) block.values.resize(needed + 256);
   row_words_.clear();
   target_is_word_ = false;
@@ -50,41 +51,41 @@ double* PieceWriter::start_row() {
 void PieceWriter::set_word(Index slot, std::string_view word) {
   row_[slot] = NAN;
   row_words_.emplace_back(slot, is_ascii_digit(word.back()) ? without_zero_fraction(word) : word);
-  target_is_word_ |= slot == plan_.target_slot();
+  target_is_word_ |= slot == mapping_.target_slot();
 }
 
 void PieceWriter::check_number(Index line, Index slot, double value) const {
-  if (!NumberRange(slot < plan_.width() ? plan_.precision : Precision::f64).holds(value))
-    refuse_input(plan_.place(line, slot), "{}", NumberRange::complaint(value));
+  if (!NumberRange(slot < mapping_.width() ? mapping_.precision : Precision::f64).holds(value))
+    refuse_input(mapping_.place(line, slot), "{}", NumberRange::complaint(value));
 }
 
 void PieceWriter::keep_row(Index line) {
-  if (plan_.reads(plan_.target_slot())) {
-    const double target = row_[plan_.target_slot()];
+  if (mapping_.reads(mapping_.target_slot())) {
+    const double target = row_[mapping_.target_slot()];
     if (std::isnan(target) && !target_is_word_) {
       ++piece_.rows_without_target;
       return;
     }
     piece_.labels.targets.push_back(target);
   }
-  if (plan_.reads(plan_.weight_slot())) {
-    const double weight = row_[plan_.weight_slot()];
+  if (mapping_.reads(mapping_.weight_slot())) {
+    const double weight = row_[mapping_.weight_slot()];
     if (!(weight >= 0))
-      refuse_input(plan_.place(line, plan_.weight_slot()),
+      refuse_input(mapping_.place(line, mapping_.weight_slot()),
                    "the weight is {}. Give each row a weight of 0 or more.",
                    std::isnan(weight) ? "missing" : fmt::to_string(weight));
-    piece_.labels.weights.push_back(weight);
+    piece_.labels.sample_weights.push_back(weight);
   }
-  if (!plan_.allows_missing) check_complete(line);
+  if (!mapping_.allows_missing) check_complete(line);
   keep_words(line);
   ++piece_.block.rows;
   piece_.last_line = line;
 }
 
 void PieceWriter::check_complete(Index line) const {
-  for (Index slot = 0; slot < plan_.width(); ++slot)
+  for (Index slot = 0; slot < mapping_.width(); ++slot)
     if (std::isnan(row_[slot]))
-      refuse_input(plan_.place(line, slot),
+      refuse_input(mapping_.place(line, slot),
                    "the value is missing, and a model that was not trained on a table has no mean "
                    "to put there. Fill it in.");
 }
@@ -94,11 +95,11 @@ void PieceWriter::keep_words(Index line) {
     const auto [found, is_new] = word_numbers_.try_emplace(key, piece_.words.size());
     if (is_new) {
       const auto& [slot, text] = key;
-      if (plan_.training && std::ssize(text) > limits::category_bytes)
-        refuse_input(plan_.place(line, slot),
+      if (mapping_.training && std::ssize(text) > limits::category_bytes)
+        refuse_input(mapping_.place(line, slot),
                      "{} is longer than the {} bytes that a category may have. Look for a stray "
                      "quote, or pass --ignore {}.",
-                     shown(text), limits::category_bytes, plan_.argument(slot));
+                     shown(text), limits::category_bytes, mapping_.argument(slot));
       piece_.words.push_back({slot, with_plain_spaces(text), line});
     }
     ++piece_.words[found->second].count;

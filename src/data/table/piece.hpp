@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "data/store/row_store.hpp"
-#include "data/table/plan.hpp"
+#include "data/table/mapping.hpp"
 
 namespace descend {
 
@@ -37,7 +37,7 @@ struct TablePiece : ParsedRows {
 /// Fills a piece, row by row, from a file of any format.
 class PieceWriter {
  public:
-  PieceWriter(const TablePlan& plan, TablePiece& piece);
+  PieceWriter(const ColumnMapping& mapping, TablePiece& piece);
 
   /// The row's slots. Each must be set, by the caller or with set_word, before keep_row.
   double* start_row();
@@ -60,7 +60,7 @@ class PieceWriter {
   void check_complete(Index line) const;
   void keep_words(Index line);
 
-  const TablePlan& plan_;
+  const ColumnMapping& mapping_;
   TablePiece& piece_;
   double* row_ = nullptr;
   std::vector<SlotWord> row_words_;

@@ -27,7 +27,11 @@ void code_features(const Schema& schema, CodedPiece& piece) {
     const auto found = std::lower_bound(categories.begin(), categories.end(), word.text);
     const bool seen = found != categories.end() && *found == word.text;
     word.code = seen ? static_cast<double>(found - categories.begin()) : NAN;
-    (seen ? piece.category_cells : piece.unseen_categories) += word.count;
+    if (seen) {
+      piece.category_cells += word.count;
+    } else {
+      piece.unseen_categories += word.count;
+    }
     piece.missing_values -= word.count;
   }
 }
@@ -35,15 +39,15 @@ void code_features(const Schema& schema, CodedPiece& piece) {
 /// Counts go on adding up over batches that hand over no rows.
 class PieceMaker {
  public:
-  PieceMaker(const TablePlan& plan, const Schema& schema, int threads)
-      : plan_(plan), schema_(schema), threads_(threads), summary_{.notes = plan.notes} {}
+  PieceMaker(const ColumnMapping& mapping, const Schema& schema, int threads)
+      : mapping_(mapping), schema_(schema), threads_(threads), summary_{.notes = mapping.notes} {}
 
   std::optional<Dataset> make(std::span<CodedPiece> pieces) {
     CellEncoding encoding(schema_.columns);
     Vocabulary labels;
     for (CodedPiece& piece : pieces) {
       for (TablePiece::Word& word : piece.words)
-        if (word.slot == plan_.target_slot()) word.code = labels.add(word);
+        if (word.slot == mapping_.target_slot()) word.code = labels.add(word);
       piece.write_codes();
       summary_.missing_values += piece.missing_values;
       summary_.unseen_categories += piece.unseen_categories;
@@ -57,7 +61,7 @@ class PieceMaker {
     Vocabulary::Sorted sorted = labels.sorted();
     if (labels.cells() > 0) {
       if (const TablePiece::Word& word = labels.words()[0]; labels.cells() < store->shape().rows)
-        plan_.refuse_word(word.first_line, word.slot, word.text);
+        mapping_.refuse_word(word.first_line, word.slot, word.text);
       store->renumber_targets(sorted.places);
     }
     encoding.numbers_missing = summary_.missing_values > 0;
@@ -66,7 +70,7 @@ class PieceMaker {
   }
 
  private:
-  const TablePlan& plan_;
+  const ColumnMapping& mapping_;
   const Schema& schema_;
   int threads_;
   ReadSummary summary_;
@@ -76,13 +80,13 @@ class PieceMaker {
 
 void read_table_in_pieces(TableFile& file, const Schema& schema, Targets targets,
                           const ReadJob& job, const ConsumePiece& consume) {
-  const TablePlan plan = plan_prediction(file.layout(), schema, targets, job.options);
-  PieceMaker maker(plan, schema, job.run.threads);
+  const ColumnMapping mapping = map_for_prediction(file.layout(), schema, targets, job.options);
+  PieceMaker maker(mapping, schema, job.run.threads);
   bool any_rows = false;
   run_in_batches<CodedPiece>(
       job.run, [&](Chunk& chunk) { return file.next(chunk); },
       [&](const Chunk& chunk, CodedPiece& piece) {
-        file.parse(chunk, plan, piece);
+        file.parse(chunk, mapping, piece);
         code_features(schema, piece);
       },
       [&](std::span<CodedPiece> pieces) {
@@ -92,7 +96,7 @@ void read_table_in_pieces(TableFile& file, const Schema& schema, Targets targets
         }
       });
   if (!any_rows && targets == Targets::required)
-    refuse_input(plan.origin.name, "there are no rows with a target.");
+    refuse_input(mapping.origin.name, "there are no rows with a target.");
 }
 
 }  // namespace descend

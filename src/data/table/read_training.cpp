@@ -59,8 +59,10 @@ struct MeasuredPiece : TablePiece {
 /// Stores the pieces of a training file, and learns from them how to encode each column.
 class TableLearner {
  public:
-  TableLearner(const TablePlan& plan, const StoreSettings& storage)
-      : plan_(plan), store_(std::make_shared<RowStore>(storage)), summary_{.notes = plan.notes} {}
+  TableLearner(const ColumnMapping& mapping, const StoreSettings& storage)
+      : mapping_(mapping),
+        store_(std::make_shared<RowStore>(storage)),
+        summary_{.notes = mapping.notes} {}
 
   void add(std::span<MeasuredPiece> pieces) {
     for (MeasuredPiece& piece : pieces) {
@@ -74,9 +76,9 @@ class TableLearner {
     const bool first = store_->shape().rows == 0;
     for (const auto& [slot, vocabulary] : vocabularies_) {
       const TablePiece::Word& word = vocabulary.words()[0];
-      if (totals_.count(slot) > 0) plan_.refuse_word(word.first_line, slot, word.text);
+      if (totals_.count(slot) > 0) mapping_.refuse_word(word.first_line, slot, word.text);
       if (first || std::ssize(vocabulary.words()) > limits::categories)
-        check_categories(plan_, slot, vocabulary, false);
+        check_categories(mapping_, slot, vocabulary, false);
     }
     store_->append(pieces);
   }
@@ -84,21 +86,21 @@ class TableLearner {
   Dataset finish(Format format) {
     const Index rows = store_->shape().rows;
     if (rows == 0 && summary_.rows_without_target > 0)
-      refuse_input(plan_.origin.name,
+      refuse_input(mapping_.origin.name,
                    "no row has a value in the target, {}. Pass another --target.",
-                   plan_.column(plan_.target_slot()));
-    if (rows == 0) refuse_input(plan_.origin.name, "there are no rows of data.");
+                   mapping_.column(mapping_.target_slot()));
+    if (rows == 0) refuse_input(mapping_.origin.name, "there are no rows of data.");
 
     Schema schema{.format = format,
-                  .has_header = plan_.has_header,
-                  .file_columns = std::ssize(plan_.fields),
-                  .decimal_comma = plan_.decimal == DecimalMark::comma};
-    std::vector<std::vector<std::int32_t>> places(plan_.width() + 1);
-    for (Index slot = 0; slot < plan_.width(); ++slot)
+                  .has_header = mapping_.has_header,
+                  .file_columns = std::ssize(mapping_.fields),
+                  .decimal_comma = mapping_.decimal == DecimalMark::comma};
+    std::vector<std::vector<std::int32_t>> places(mapping_.width() + 1);
+    for (Index slot = 0; slot < mapping_.width(); ++slot)
       schema.columns.push_back(learned_column(slot, places[slot]));
-    schema.target = learned_column(plan_.target_slot(), places.back());
+    schema.target = learned_column(mapping_.target_slot(), places.back());
     if (!places.back().empty()) store_->renumber_targets(places.back());
-    if (const auto& weight = plan_.slots[plan_.weight_slot()]; weight.position >= 0)
+    if (const auto& weight = mapping_.slots[mapping_.weight_slot()]; weight.position >= 0)
       schema.weight = {weight.name, weight.position};
 
     note_unlabelled_total(rows);
@@ -109,7 +111,7 @@ class TableLearner {
     auto source = encode_cells(std::move(store_), std::move(encoding));
     schema.features = source->shape().features;
     if (schema.features > limits::feature_index)
-      refuse_input(plan_.origin.name, "the categories make {} features; the limit is {}.",
+      refuse_input(mapping_.origin.name, "the categories make {} features; the limit is {}.",
                    schema.features, limits::feature_index);
     std::vector<std::string> labels = schema.target->categories;
     return {std::move(source), std::move(schema), std::move(labels), std::move(summary_)};
@@ -117,17 +119,17 @@ class TableLearner {
 
  private:
   Column learned_column(Index slot, std::vector<std::int32_t>& places) {
-    Column column{plan_.slots[slot].name, plan_.slots[slot].position};
+    Column column{mapping_.slots[slot].name, mapping_.slots[slot].position};
     const auto found = vocabularies_.find(slot);
     if (found == vocabularies_.end()) {
-      if (slot < plan_.width()) column.fill = totals_.mean(slot);
+      if (slot < mapping_.width()) column.fill = totals_.mean(slot);
       if (totals_.count(slot) == 0)
-        note(fmt::format("There are no values in {}.", plan_.column(slot)));
+        note(fmt::format("There are no values in {}.", mapping_.column(slot)));
       return column;
     }
-    check_categories(plan_, slot, found->second, true);
-    check_no_summary_row(plan_, slot, found->second, last_row_.line);
-    if (auto doubt = doubtful_category(plan_, slot, found->second)) note(*std::move(doubt));
+    check_categories(mapping_, slot, found->second, true);
+    check_no_summary_row(mapping_, slot, found->second, last_row_.line);
+    if (auto doubt = doubtful_category(mapping_, slot, found->second)) note(*std::move(doubt));
     Vocabulary::Sorted sorted = found->second.sorted();
     column.categories = std::move(sorted.words);
     places = std::move(sorted.places);
@@ -136,7 +138,7 @@ class TableLearner {
 
   void count_cells(CellEncoding& encoding) {
     const Index rows = store_->shape().rows;
-    for (Index slot = 0; slot < plan_.width(); ++slot) {
+    for (Index slot = 0; slot < mapping_.width(); ++slot) {
       const auto found = vocabularies_.find(slot);
       const bool is_text = found != vocabularies_.end();
       const Index present = is_text ? found->second.cells() : totals_.count(slot);
@@ -148,12 +150,12 @@ class TableLearner {
 
   /// The label of a row of totals may be missing, or in a column that is ignored.
   void note_unlabelled_total(Index rows) {
-    const double sum = totals_.mean(plan_.target_slot()) * static_cast<double>(rows);
+    const double sum = totals_.mean(mapping_.target_slot()) * static_cast<double>(rows);
     const double last = last_row_.target;
     if (rows > 5 && std::abs(last) > 1 && std::abs(sum - 2 * last) < 1e-6 * std::abs(last))
       note(fmt::format(
           "The target on {} {} is the sum of all the others. Remove the row if it holds totals.",
-          plan_.origin.unit, last_row_.line));
+          mapping_.origin.unit, last_row_.line));
   }
 
   void note(std::string sentence) {
@@ -161,7 +163,7 @@ class TableLearner {
     if (summary_.notes.size() < most_notes) summary_.notes.push_back(std::move(sentence));
   }
 
-  const TablePlan& plan_;
+  const ColumnMapping& mapping_;
   std::shared_ptr<RowStore> store_;
   ReadSummary summary_;
   NumberTotals totals_;
@@ -175,12 +177,12 @@ class TableLearner {
 }  // namespace
 
 Dataset read_table(TableFile& file, const ReadJob& job) {
-  const TablePlan plan = plan_training(file.layout(), job.options);
-  TableLearner learner(plan, job.storage);
+  const ColumnMapping mapping = map_for_training(file.layout(), job.options);
+  TableLearner learner(mapping, job.storage);
   run_in_batches<MeasuredPiece>(
       job.run, [&](Chunk& chunk) { return file.next(chunk); },
       [&](const Chunk& chunk, MeasuredPiece& piece) {
-        file.parse(chunk, plan, piece);
+        file.parse(chunk, mapping, piece);
         piece.totals.measure(piece);
       },
       [&](std::span<MeasuredPiece> pieces) { learner.add(pieces); });

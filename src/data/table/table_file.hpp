@@ -16,7 +16,7 @@ class TableFile {
   /// False at the end.
   virtual bool next(Chunk& chunk) = 0;
   /// Safe from several threads, also while one is in next().
-  virtual void parse(const Chunk& chunk, const TablePlan& plan, TablePiece& piece) const = 0;
+  virtual void parse(const Chunk& chunk, const ColumnMapping& mapping, TablePiece& piece) const = 0;
 };
 
 /// CSV and its relatives.

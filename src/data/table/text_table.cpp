@@ -10,13 +10,13 @@ namespace {
 
 class TextRowParser {
  public:
-  TextRowParser(const Chunk& chunk, const TablePlan& plan, TablePiece& piece)
-      : plan_(plan),
-        reader_(chunk.bytes, plan.separator, chunk.first_line),
-        writer_(plan, piece),
+  TextRowParser(const Chunk& chunk, const ColumnMapping& mapping, TablePiece& piece)
+      : mapping_(mapping),
+        reader_(chunk.bytes, mapping.separator, chunk.first_line),
+        writer_(mapping, piece),
         end_(chunk.bytes.data() + chunk.bytes.size()),
-        range_(plan.precision),
-        mark_(plan.decimal == DecimalMark::comma ? ',' : '.') {}
+        range_(mapping.precision),
+        mark_(mapping.decimal == DecimalMark::comma ? ',' : '.') {}
 
   void parse_all() {
     while (reader_.start_row()) parse_row();
@@ -27,7 +27,7 @@ class TextRowParser {
   void parse_row() {
     line_ = reader_.line();
     double* slots = writer_.start_row();
-    const Index expected = std::ssize(plan_.fields);
+    const Index expected = std::ssize(mapping_.fields);
     // In a table of one column, "" is how a missing value differs from an empty line.
     Index filled = expected == 1 && *reader_.position() == '"' ? 1 : 0;
     Index count = 0;
@@ -37,10 +37,10 @@ class TextRowParser {
       if (reader_.row_ended()) break;
       const std::string_view cell = reader_.next();
       if (reader_.stray_quote())
-        refuse_input(plan_.origin.at(line_),
+        refuse_input(mapping_.origin.at(line_),
                      "the quote that opens field {} is never closed. Close or remove it.",
                      count + 1);
-      if (count < expected) parse_cell(cell, plan_.fields[count], slots);
+      if (count < expected) parse_cell(cell, mapping_.fields[count], slots);
       ++count;
       if (!cell.empty()) filled = count;
     }
@@ -52,9 +52,9 @@ class TextRowParser {
   /// The common case, in one pass: takes bare numbers from field `first` on, for as long as they
   /// come. Returns the field after them.
   Index parse_plain_numbers(Index first, double* slots) {
-    const char separator = plan_.separator;
+    const char separator = mapping_.separator;
     if (mark_ == separator) return first;
-    const std::span fields(plan_.fields);
+    const std::span fields(mapping_.fields);
     const char* at = reader_.position();
     Index next = first;
     while (next < std::ssize(fields) && fields[next].type == FieldType::number) {
@@ -69,34 +69,34 @@ class TextRowParser {
     return next;
   }
 
-  void parse_cell(std::string_view cell, TablePlan::Field field, double* slots) {
+  void parse_cell(std::string_view cell, ColumnMapping::Field field, double* slots) {
     if (field.type == FieldType::skipped) return;
     slots[field.slot] = NAN;
     if (field.type == FieldType::text) {
       if (!is_missing_text(cell)) writer_.set_word(field.slot, cell);
-    } else if (const std::optional<double> number = parse_number(cell, plan_.decimal)) {
+    } else if (const std::optional<double> number = parse_number(cell, mapping_.decimal)) {
       if (!range_.holds(*number)) writer_.check_number(line_, field.slot, *number);
       slots[field.slot] = *number;
     } else if (!is_missing_number(cell)) {
       if (field.type == FieldType::undecided) return writer_.set_word(field.slot, cell);
       // A line of another shape explains the word better than its column does.
-      Index count = plan_.slots[field.slot].position + 1;
+      Index count = mapping_.slots[field.slot].position + 1;
       for (; !reader_.row_ended(); ++count) reader_.next();
-      if (count < std::ssize(plan_.fields)) refuse_field_count(count);
-      plan_.refuse_word(line_, field.slot, cell);
+      if (count < std::ssize(mapping_.fields)) refuse_field_count(count);
+      mapping_.refuse_word(line_, field.slot, cell);
     }
   }
 
   [[noreturn]] void refuse_field_count(Index count) const {
-    const Index expected = std::ssize(plan_.fields);
-    refuse_input(plan_.origin.at(line_), "the line has {} field{}, but {} {}. {}", count,
-                 count == 1 ? "" : "s", plan_.has_header ? "the header has" : "the others have",
+    const Index expected = std::ssize(mapping_.fields);
+    refuse_input(mapping_.origin.at(line_), "the line has {} field{}, but {} {}. {}", count,
+                 count == 1 ? "" : "s", mapping_.has_header ? "the header has" : "the others have",
                  expected,
                  count < expected ? "Complete or remove it."
                                   : "Put quotes around a value that holds the separator.");
   }
 
-  const TablePlan& plan_;
+  const ColumnMapping& mapping_;
   FieldReader reader_;
   PieceWriter writer_;
   const char* end_;
@@ -116,9 +116,9 @@ class TextTable final : public TableFile {
   const TableLayout& layout() const override { return layout_; }
   bool next(Chunk& chunk) override { return text_.next(chunk, layout_.separator); }
 
-  void parse(const Chunk& chunk, const TablePlan& plan, TablePiece& piece) const override {
-    check_utf8(chunk.bytes, plan.origin, chunk.first_line);
-    TextRowParser(chunk, plan, piece).parse_all();
+  void parse(const Chunk& chunk, const ColumnMapping& mapping, TablePiece& piece) const override {
+    check_utf8(chunk.bytes, mapping.origin, chunk.first_line);
+    TextRowParser(chunk, mapping, piece).parse_all();
   }
 
  private:

@@ -107,7 +107,7 @@ cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t on_a, cublasOperati
 cublasStatus_t cublasCreate(cublasHandle_t* handle) {
   const ContextLock lock;
   if (start_up_error() != cudaSuccess || sticky_error() != cudaSuccess ||
-      strikes(Fault::no_cublas)) {
+      is_injected(Fault::no_cublas)) {
     return CUBLAS_STATUS_NOT_INITIALIZED;
   }
   openblas_set_num_threads(1);

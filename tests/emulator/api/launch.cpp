@@ -43,7 +43,7 @@ cudaError_t check_shape(const void* kernel, const gpu::LaunchShape& shape) {
 /// For a call that makes the driver load a kernel's code.
 template <class Body>
 cudaError_t unless_image_is_missing(Body body) {
-  return strikes(Fault::no_kernel_image) ? cudaErrorNoKernelImageForDevice : body();
+  return is_injected(Fault::no_kernel_image) ? cudaErrorNoKernelImageForDevice : body();
 }
 
 template <class Body>
@@ -70,7 +70,7 @@ void disable_host_pointers(void* object, std::size_t bytes) {
 }
 
 void enqueue_launch(Stream& stream, std::function<void()> work) {
-  if (strikes(Fault::launch_failure)) {
+  if (is_injected(Fault::launch_failure)) {
     enqueue_fault(stream, cudaErrorLaunchFailure,
                   "a launch failed, as DESCEND_EMULATOR_FAULT asks");
   }

@@ -31,7 +31,7 @@ ContextLock::~ContextLock() {
   if (released_last_resource) start_afresh();
 }
 
-bool strikes(Fault fault) {
+bool is_injected(Fault fault) {
   return injected.kind == fault && ++counted_calls >= injected.first_failing_call;
 }
 

@@ -26,7 +26,7 @@ class ContextLock {
 };
 
 /// Whether `fault` is injected and this call, which it counts, is to fail.
-bool strikes(Fault fault);
+bool is_injected(Fault fault);
 
 /// The error of a missing driver or device.
 cudaError_t start_up_error();

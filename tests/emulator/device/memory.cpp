@@ -86,7 +86,7 @@ void explain_crash(int, siginfo_t* info, void*) {
 }  // namespace
 
 void* allocate(Space space, std::size_t bytes) {
-  if (strikes(Fault::out_of_memory)) return nullptr;
+  if (is_injected(Fault::out_of_memory)) return nullptr;
   if (bytes > (space == Space::device ? free_device_bytes() : PTRDIFF_MAX)) return nullptr;
   std::unique_ptr<GuardedMemory> pages;
   try {

@@ -1,6 +1,6 @@
 // Row order and rates do not depend on the weights, so Thrust tabulates them ahead of the steps.
 
-#include "span_tables.hpp"
+#include "step_tables.hpp"
 
 #include "launch.cuh"
 
@@ -40,14 +40,14 @@ __global__ void empty_kernel() {}
 
 }  // namespace
 
-void fill_order(const Gpu& gpu, const Span& span, Index* order) {
-  const RowAtPosition row_at{span.job.order, span.job.batching.pass_rows, span.first_position()};
-  check(try_tabulate(gpu.stream, order, span.end_position() - span.first_position(), row_at),
+void fill_order(const Gpu& gpu, const StepRange& range, Index* order) {
+  const RowAtPosition row_at{range.job.order, range.job.batching.pass_rows, range.first_position()};
+  check(try_tabulate(gpu.stream, order, range.end_position() - range.first_position(), row_at),
         "ordering the rows");
 }
 
-void fill_rates(const Gpu& gpu, const Span& span, double* rates) {
-  check(try_tabulate(gpu.stream, rates, span.steps, RateAtStep{span.job, span.first_step}),
+void fill_rates(const Gpu& gpu, const StepRange& range, double* rates) {
+  check(try_tabulate(gpu.stream, rates, range.steps, RateAtStep{range.job, range.first_step}),
         "tabulating the rates");
 }
 

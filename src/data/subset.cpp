@@ -1,4 +1,4 @@
-#include "prepare/subset.hpp"
+#include "data/subset.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -92,7 +92,7 @@ class Subset final : public RowSource {
     for_each_run(first, count, [&](Index from, Index length) {
       source_->read_labels(from, length, run);
       extend(block.targets, run.targets);
-      extend(block.weights, run.weights);
+      extend(block.sample_weights, run.sample_weights);
     });
   }
 

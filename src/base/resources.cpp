@@ -1,4 +1,4 @@
-#include "io/resources.hpp"
+#include "base/resources.hpp"
 
 #include <fmt/format.h>
 #include <omp.h>

@@ -1,4 +1,4 @@
-#include "io/sealed_json.hpp"
+#include "base/sealed_json.hpp"
 
 #include <fmt/format.h>
 #include <zlib.h>

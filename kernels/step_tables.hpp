@@ -5,11 +5,11 @@
 
 namespace descend::gpu {
 
-/// Queues the row at each of the span's positions.
-void fill_order(const Gpu& gpu, const Span& span, Index* order);
+/// Queues the row at each of the range's positions.
+void fill_order(const Gpu& gpu, const StepRange& range, Index* order);
 
-/// Queues the rate of each of the span's steps.
-void fill_rates(const Gpu& gpu, const Span& span, double* rates);
+/// Queues the rate of each of the range's steps.
+void fill_rates(const Gpu& gpu, const StepRange& range, double* rates);
 
 /// Throws DeviceError if the build has no code for the current device.
 void require_kernel_image();

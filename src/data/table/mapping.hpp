@@ -18,7 +18,7 @@ enum class FieldType : std::uint8_t {
 
 /// Where each column of a file goes. A parsed row has a slot for each feature column, then one for
 /// the target and one for the weight.
-struct TablePlan {
+struct ColumnMapping {
   struct Field {
     FieldType type = FieldType::skipped;
     std::int32_t slot = 0;
@@ -55,20 +55,20 @@ struct TablePlan {
   [[noreturn]] void refuse_word(Index line, Index slot, std::string_view word) const;
 };
 
-/// A plan with no slots yet, for the first `columns` columns.
-TablePlan empty_plan(const TableLayout& layout, Index columns);
+/// A mapping with no slots yet, for the first `columns` columns.
+ColumnMapping empty_mapping(const TableLayout& layout, Index columns);
 
 FieldType sampled_type(const ColumnSample& sample, bool is_target);
 
 /// Sets the decimal mark: as `option` says, else as the number columns show, else as `known`.
-void settle_decimal_mark(TablePlan& plan, const TableLayout& layout, const std::string& option,
-                         DecimalMark known);
+void settle_decimal_mark(ColumnMapping& mapping, const TableLayout& layout,
+                         const std::string& option, DecimalMark known);
 
 /// Picks the columns that the options ask for, and tells numbers from categories.
-TablePlan plan_training(const TableLayout& layout, const ReadOptions& options);
+ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& options);
 
 /// Finds the columns that a model was trained on.
-TablePlan plan_prediction(const TableLayout& layout, const Schema& schema, Targets targets,
-                          const ReadOptions& options);
+ColumnMapping map_for_prediction(const TableLayout& layout, const Schema& schema, Targets targets,
+                                 const ReadOptions& options);
 
 }  // namespace descend

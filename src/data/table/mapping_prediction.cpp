@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "data/table/column_names.hpp"
-#include "data/table/plan.hpp"
+#include "data/table/mapping.hpp"
 #include "data/text/words.hpp"
 
 namespace descend {
@@ -116,8 +116,8 @@ FieldType trained_type(const Column& column) {
 
 }  // namespace
 
-TablePlan plan_prediction(const TableLayout& layout, const Schema& schema, Targets targets,
-                          const ReadOptions& options) {
+ColumnMapping map_for_prediction(const TableLayout& layout, const Schema& schema, Targets targets,
+                                 const ReadOptions& options) {
   const ColumnNames names(layout);
   const bool plain = schema.columns.empty();
   FoundColumns found = plain ? find_plain_matrix(layout, names, schema, targets, options)
@@ -128,10 +128,10 @@ TablePlan plan_prediction(const TableLayout& layout, const Schema& schema, Targe
   if (targets == Targets::required && found.target < 0)
     refuse_input(layout.origin.name, "the model does not say which column is the target.");
 
-  TablePlan plan = empty_plan(layout, found.file_columns);
-  plan.allows_missing = !plain;  // Such a model has no means to fill them with.
+  ColumnMapping mapping = empty_mapping(layout, found.file_columns);
+  mapping.allows_missing = !plain;  // Such a model has no means to fill them with.
   const auto add = [&](Index position, FieldType type) {
-    plan.add_slot(position >= 0 ? names[position] : "", position, type);
+    mapping.add_slot(position >= 0 ? names[position] : "", position, type);
   };
   for (std::size_t j = 0; j < found.features.size(); ++j)
     add(found.features[j], plain ? FieldType::number : trained_type(schema.columns[j]));
@@ -139,9 +139,9 @@ TablePlan plan_prediction(const TableLayout& layout, const Schema& schema, Targe
                     : found.target >= 0 ? sampled_type(layout.columns[found.target], true)
                                         : FieldType::skipped);
   add(found.weight, FieldType::number);
-  settle_decimal_mark(plan, layout, options.decimal,
+  settle_decimal_mark(mapping, layout, options.decimal,
                       schema.decimal_comma ? DecimalMark::comma : DecimalMark::point);
-  return plan;
+  return mapping;
 }
 
 }  // namespace descend

@@ -1,19 +1,19 @@
-#include "data/table/plan.hpp"
+#include "data/table/mapping.hpp"
 
 #include "data/text/words.hpp"
 
 namespace descend {
 
-void TablePlan::add_slot(std::string name, Index position, FieldType type, bool categorical) {
+void ColumnMapping::add_slot(std::string name, Index position, FieldType type, bool categorical) {
   if (position >= 0) fields[position] = {type, static_cast<std::int32_t>(slots.size())};
   slots.push_back({std::move(name), position, categorical});
 }
 
-std::string TablePlan::column(Index slot) const {
+std::string ColumnMapping::column(Index slot) const {
   return "column " + (has_header ? shown(slots[slot].name) : argument(slot));
 }
 
-std::string TablePlan::argument(Index slot) const {
+std::string ColumnMapping::argument(Index slot) const {
   const std::string& name = slots[slot].name;
   if (!has_header || name.size() > 60 || name.starts_with('-') ||
       name.find_first_of(",\"'$`!\\\n") != name.npos)
@@ -21,7 +21,7 @@ std::string TablePlan::argument(Index slot) const {
   return name.find_first_of(" \t()[]{}<>|&;*?#~") == name.npos ? name : '"' + name + '"';
 }
 
-void TablePlan::refuse_word(Index line, Index slot, std::string_view word) const {
+void ColumnMapping::refuse_word(Index line, Index slot, std::string_view word) const {
   const bool has_commas = decimal == DecimalMark::comma;
   if (parse_number(word, has_commas ? DecimalMark::point : DecimalMark::comma))
     refuse_input(
@@ -39,11 +39,11 @@ void TablePlan::refuse_word(Index line, Index slot, std::string_view word) const
                line == 1 ? " If this line is the header, give --target a name from it." : "");
 }
 
-TablePlan empty_plan(const TableLayout& layout, Index columns) {
+ColumnMapping empty_mapping(const TableLayout& layout, Index columns) {
   return {.origin = layout.origin,
           .separator = layout.separator,
           .has_header = !layout.header.empty(),
-          .fields = std::vector<TablePlan::Field>(columns),
+          .fields = std::vector<ColumnMapping::Field>(columns),
           .notes = layout.notes};
 }
 
@@ -53,28 +53,28 @@ FieldType sampled_type(const ColumnSample& sample, bool is_target) {
   return sample.numeric() ? FieldType::number : FieldType::text;
 }
 
-void settle_decimal_mark(TablePlan& plan, const TableLayout& layout, const std::string& option,
-                         DecimalMark known) {
+void settle_decimal_mark(ColumnMapping& mapping, const TableLayout& layout,
+                         const std::string& option, DecimalMark known) {
   if (option != "auto") {
-    plan.decimal = option == "comma" ? DecimalMark::comma : DecimalMark::point;
+    mapping.decimal = option == "comma" ? DecimalMark::comma : DecimalMark::point;
     return;
   }
   Index points = 0;
   Index commas = 0;
-  for (std::size_t j = 0; j < plan.fields.size(); ++j) {
-    if (plan.fields[j].type != FieldType::number) continue;
+  for (std::size_t j = 0; j < mapping.fields.size(); ++j) {
+    if (mapping.fields[j].type != FieldType::number) continue;
     points += layout.columns[j].point_numbers;
     commas += layout.columns[j].comma_numbers;
   }
-  plan.decimal = commas > points ? DecimalMark::comma : points > 0 ? DecimalMark::point : known;
-  if (commas > points && plan.separator == ',')  // They could also be lists.
-    plan.notes.emplace_back(
+  mapping.decimal = commas > points ? DecimalMark::comma : points > 0 ? DecimalMark::point : known;
+  if (commas > points && mapping.separator == ',')  // They could also be lists.
+    mapping.notes.emplace_back(
         "Quoted values such as \"1,5\" are read as numbers with a decimal comma.");
-  if (plan.decimal != DecimalMark::unsettled) return;
-  for (std::size_t j = 0; j < plan.fields.size(); ++j)
+  if (mapping.decimal != DecimalMark::unsettled) return;
+  for (std::size_t j = 0; j < mapping.fields.size(); ++j)
     if (const ColumnSample& sample = layout.columns[j];
-        plan.fields[j].type == FieldType::number && sample.unclear_line > 0)
-      refuse_input(plan.place(sample.unclear_line, plan.fields[j].slot),
+        mapping.fields[j].type == FieldType::number && sample.unclear_line > 0)
+      refuse_input(mapping.place(sample.unclear_line, mapping.fields[j].slot),
                    "{} could have a decimal mark or a thousands separator, and no other number "
                    "nearby tells which. Pass --decimal point or --decimal comma.",
                    shown(sample.unclear_cell));

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/parallel.hpp"
 #include "data/row_source.hpp"
-#include "io/parallel.hpp"
 #include "math/job.hpp"
 
 namespace descend {
@@ -57,8 +57,8 @@ void for_each_label_block(const RowSource& source, Visit visit) {
   }
 }
 
-inline double weight_of(const LabelBlock& labels, std::size_t row) {
-  return labels.weights.empty() ? 1 : labels.weights[row];
+inline double sample_weight_of(const LabelBlock& labels, std::size_t row) {
+  return labels.sample_weights.empty() ? 1 : labels.sample_weights[row];
 }
 
 /// The same rows with every value stored.

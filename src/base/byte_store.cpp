@@ -1,4 +1,4 @@
-#include "io/byte_store.hpp"
+#include "base/byte_store.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>

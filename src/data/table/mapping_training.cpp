@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "data/table/column_names.hpp"
-#include "data/table/plan.hpp"
+#include "data/table/mapping.hpp"
 #include "data/text/words.hpp"
 
 namespace descend {
@@ -63,42 +63,42 @@ bool is_leftover(const TableLayout& layout, Index position, std::vector<std::str
 
 }  // namespace
 
-TablePlan plan_training(const TableLayout& layout, const ReadOptions& options) {
+ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& options) {
   const ColumnNames names(layout);
   const ColumnChoices choices = choose_columns(layout, names, options);
-  TablePlan plan =
-      empty_plan(layout, std::max({layout.filled_columns, choices.target + 1, choices.weight + 1}));
-  plan.training = true;
-  plan.precision = options.precision;
+  ColumnMapping mapping = empty_mapping(
+      layout, std::max({layout.filled_columns, choices.target + 1, choices.weight + 1}));
+  mapping.training = true;
+  mapping.precision = options.precision;
   const auto add = [&](Index j) {
     const bool categorical = choices.categorical[j];
-    plan.add_slot(
+    mapping.add_slot(
         names[j], j,
         categorical ? FieldType::text : sampled_type(layout.columns[j], j == choices.target),
         categorical);
   };
 
-  for (Index j = 0; j < std::ssize(plan.fields); ++j) {
+  for (Index j = 0; j < std::ssize(mapping.fields); ++j) {
     if (j == choices.target || j == choices.weight || choices.ignored[j]) continue;
-    if (!choices.categorical[j] && is_leftover(layout, j, plan.notes)) continue;
+    if (!choices.categorical[j] && is_leftover(layout, j, mapping.notes)) continue;
     add(j);
     if (names.repeated(j))
-      plan.notes.push_back(fmt::format("Several columns are named {}. The second is called {}.",
-                                       shown(names[j]), shown(names[j] + ".1")));
-    if (plan.fields[j].type == FieldType::number && is_named_as_identifier(names[j]))
-      plan.notes.push_back(fmt::format(
+      mapping.notes.push_back(fmt::format("Several columns are named {}. The second is called {}.",
+                                          shown(names[j]), shown(names[j] + ".1")));
+    if (mapping.fields[j].type == FieldType::number && is_named_as_identifier(names[j]))
+      mapping.notes.push_back(fmt::format(
           "Column {} is read as a number. If it only identifies the rows, pass --ignore {}.",
-          shown(names[j]), plan.argument(plan.fields[j].slot)));
+          shown(names[j]), mapping.argument(mapping.fields[j].slot)));
   }
-  if (plan.slots.empty())
+  if (mapping.slots.empty())
     refuse_input(layout.origin.name,
                  "there is no column to learn from beside the target. Columns are separated by "
                  "commas, semicolons, tabs, bars or spaces.");
   add(choices.target);
-  plan.add_slot(choices.weight >= 0 ? names[choices.weight] : "", choices.weight,
-                FieldType::number);
-  settle_decimal_mark(plan, layout, options.decimal, DecimalMark::unsettled);
-  return plan;
+  mapping.add_slot(choices.weight >= 0 ? names[choices.weight] : "", choices.weight,
+                   FieldType::number);
+  settle_decimal_mark(mapping, layout, options.decimal, DecimalMark::unsettled);
+  return mapping;
 }
 
 }  // namespace descend
