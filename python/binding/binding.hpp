@@ -12,6 +12,7 @@
 
 #include <span>
 
+#include "base/sealed_json.hpp"
 #include "descend/descend.hpp"
 
 namespace descend::python {
@@ -64,6 +65,9 @@ HeldDataset hold(Dataset dataset, const Labels& targets, const Labels& weights,
 TrainOptions options_from(const nb::dict& given);
 SweepOptions sweep_options_from(const nb::dict& given);
 
+nb::object to_python(const Json& value);
+
+void bind_options(nb::module_& module);
 void bind_data(nb::module_& module);
 void bind_cuda_arrays(nb::module_& module);
 void bind_tables(nb::module_& module);

@@ -20,6 +20,7 @@ NB_MODULE(_core, module) {
   // At exit, daemon threads and tracebacks may still hold objects, through no fault of the user.
   nb::set_leak_warnings(false);
 
+  bind_options(module);
   bind_model(module);
   bind_data(module);
   bind_cuda_arrays(module);

@@ -1,88 +1,98 @@
-#include <fmt/format.h>
+// Python's side of the option tables.
+
+#include <algorithm>
 
 #include "binding.hpp"
+#include "options/table.hpp"
 
 namespace descend::python {
 namespace {
 
-template <class T>
-const char* described(const T&) {
-  return std::is_same_v<T, bool>       ? "True or False"
-         : std::is_floating_point_v<T> ? "a number"
-         : std::is_integral_v<T>       ? "a whole number"
-                                       : "a string";
-}
-
-template <class T>
-const char* described(const std::optional<T>&) {
-  return described(T{});
-}
-
-template <class Key, class Value>
-const char* described(const std::map<Key, Value>&) {
-  return "a dictionary of numbers";
-}
-
-template <class T>
-const char* described(const std::vector<T>&) {
-  return std::is_integral_v<T> ? "a list of whole numbers" : "a list of numbers";
-}
-
-class OptionReader {
- public:
-  explicit OptionReader(const nb::dict& given) : given_(given) {}
-
-  /// Leaves `field` as it is if the option is not given.
-  template <class T>
-  void operator()(const char* option, T& field) const {
-    if (!given_.contains(option)) return;
-    const nb::object value = given_[option];
-    if constexpr (std::is_enum_v<T>) {
-      field = from_name<T>(nb::str(nb::handle(value)).c_str(), option);
-    } else if (!nb::try_cast(value, field)) {
-      throw InputError(
-          fmt::format("{} must be {}, not {}", option, described(field), nb::repr(value).c_str()));
-    }
+/// What JSON has no kind for becomes its repr, which the option then refuses.
+Json from_python(const nb::handle& value) {
+  if (value.is_none()) return {};
+  if (nb::isinstance<nb::bool_>(value)) return nb::cast<bool>(value);
+  if (nb::isinstance<nb::str>(value)) return nb::cast<std::string>(value);
+  if (nb::isinstance<nb::dict>(value)) {
+    Json object = Json::object();
+    for (const auto& [key, item] : nb::cast<nb::dict>(value))
+      object[nb::str(key).c_str()] = from_python(item);
+    return object;
   }
+  if (nb::isinstance<nb::list>(value)) {
+    Json list = Json::array();
+    for (const nb::handle item : value) list.push_back(from_python(item));
+    return list;
+  }
+  if (PyIndex_Check(value.ptr()) != 0) {
+    if (std::int64_t whole = 0; nb::try_cast(value, whole)) return whole;
+    if (std::uint64_t whole = 0; nb::try_cast(value, whole)) return whole;
+  }
+  if (double number = 0; nb::try_cast(value, number)) return number;
+  return nb::repr(value).c_str();
+}
 
- private:
-  const nb::dict& given_;
-};
+template <class Options>
+void set_given(const OptionTable<Options>& table, const nb::dict& given, Options& options) {
+  for (const Option<Options>& option : table)
+    if (const std::string key = "--" + option.name; given.contains(key.c_str()))
+      option.field.set(options, from_python(given[key.c_str()]), option.name);
+}
+
+template <class Options>
+nb::list describe_table(const OptionTable<Options>& table) {
+  nb::list rows;
+  for (const Option<Options>& option : table)
+    if (!option.python.empty())
+      rows.append(nb::make_tuple("--" + option.name, option.python,
+                                 to_python(option.default_value()), option.field.choices));
+  return rows;
+}
+
+template <class Options>
+std::optional<std::string> parameter_in(const OptionTable<Options>& table,
+                                        const std::string& name) {
+  const auto found = std::ranges::find(table, name, &Option<Options>::name);
+  if (found == table.end() || found->python.empty()) return std::nullopt;
+  return found->python;
+}
+
+void raise_with_parameter_name(const std::exception_ptr& thrown, void* input_error) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const OptionError& error) {
+    const std::string parameter =
+        parameter_in(train_option_table(), error.option())
+            .value_or(parameter_in(sweep_option_table(), error.option()).value_or(error.option()));
+    PyErr_SetString(static_cast<PyObject*>(input_error),
+                    (parameter + " " + error.complaint()).c_str());
+  }
+}
 
 }  // namespace
 
+nb::object to_python(const Json& value) {
+  if (value.is_object()) {
+    nb::dict object;
+    for (const auto& [key, item] : value.items()) object[key.c_str()] = to_python(item);
+    return object;
+  }
+  if (value.is_array()) {
+    nb::list list;
+    for (const Json& item : value) list.append(to_python(item));
+    return list;
+  }
+  if (value.is_boolean()) return nb::cast(value.get<bool>());
+  if (value.is_string()) return nb::cast(value.get<std::string>());
+  if (value.is_number_unsigned()) return nb::cast(value.get<std::uint64_t>());
+  if (value.is_number_integer()) return nb::cast(value.get<std::int64_t>());
+  if (value.is_number_float()) return nb::cast(value.get<double>());
+  return nb::none();
+}
+
 TrainOptions options_from(const nb::dict& given) {
-  const OptionReader read(given);
   TrainOptions options{.score = false};
-  read("--loss", options.loss);
-  read("--epsilon", options.epsilon);
-  read("--penalty", options.penalty);
-  read("--alpha", options.alpha);
-  read("--l1-ratio", options.l1_ratio);
-  read("--balanced", options.balance_classes);
-  read("--class-weight", options.class_weights);
-  read("--batch-size", options.batch_size);
-  read("--sampling", options.sampling);
-  read("--epochs", options.epochs);
-  read("--steps", options.steps);
-  read("--lr", options.lr);
-  read("--schedule", options.schedule);
-  read("--power-t", options.power_t);
-  read("--momentum", options.momentum);
-  read("--nesterov", options.nesterov);
-  read("--average", options.average);
-  read("--tol", options.tol);
-  read("--patience", options.patience);
-  read("--validation-fraction", options.validation_fraction);
-  read("--scale", options.scale);
-  read("--init", options.init);
-  read("--intercept", options.intercept);
-  read("--device", options.device);
-  read("--kernel", options.kernel);
-  read("--precision", options.precision);
-  read("--seed", options.seed);
-  read("--threads", options.threads);
-  read("--history", options.history);
+  set_given(train_option_table(), given, options);
   if (given.contains("--initial-weights")) {
     const auto weights = nb::cast<Array<double>>(given["--initial-weights"]);
     options.initial_weights.assign(weights.data(), weights.data() + weights.size());
@@ -92,15 +102,15 @@ TrainOptions options_from(const nb::dict& given) {
 }
 
 SweepOptions sweep_options_from(const nb::dict& given) {
-  const OptionReader read(given);
   SweepOptions options{options_from(given)};
-  read("--batch-sizes", options.batch_sizes);
-  read("--lrs", options.lrs);
-  read("--seeds", options.seeds);
-  read("--validation-fraction", options.validation_fraction);
-  read("--folds", options.folds);
-  read("--target-loss", options.target_loss);
+  set_given(sweep_option_table(), given, options);
   return options;
+}
+
+void bind_options(nb::module_& module) {
+  nb::register_exception_translator(raise_with_parameter_name, module.attr("InputError").ptr());
+  module.attr("train_options") = describe_table(train_option_table());
+  module.attr("sweep_options") = describe_table(sweep_option_table());
 }
 
 }  // namespace descend::python

@@ -1,6 +1,7 @@
 #include <mutex>
 
 #include "interruptibly.hpp"
+#include "options/table.hpp"
 
 namespace descend::python {
 namespace {
@@ -65,7 +66,6 @@ class SharedLearner {
 }  // namespace
 
 void bind_training(nb::module_& module) {
-  module.attr("full_batch") = full_batch;
   module.def(
       "train",
       [](const HeldDataset& data, const nb::dict& given, const nb::object& on_progress) {
@@ -76,6 +76,17 @@ void bind_training(nb::module_& module) {
         return std::tuple(std::move(fit.model), summary_of(fit), history_of(fit));
       },
       nb::arg("data"), nb::arg("options"), nb::arg("on_progress").none());
+
+  module.def("same_options", [](const nb::dict& one, const nb::dict& other) {
+    const auto values = [](const nb::dict& given) {
+      Json all;
+      const TrainOptions options = options_from(given);
+      for (const Option<TrainOptions>& option : train_option_table())
+        all.push_back(option.field.get(options));
+      return all;
+    };
+    return values(one) == values(other);
+  });
 
   nb::class_<SharedLearner>(module, "OnlineLearner")
       .def(nb::init<const nb::dict&, std::vector<double>, std::int64_t>())

@@ -9,10 +9,13 @@ from numpy.typing import NDArray
 _Doubles: TypeAlias = NDArray[np.float64]
 _Floats: TypeAlias = NDArray[np.floating[Any]]
 _Options: TypeAlias = Mapping[str, object]
+# The key in _Options, the name in Python, the default, and the names that it can be set to.
+_Option: TypeAlias = tuple[str, str, object, list[str]]
 _OnProgress: TypeAlias = Callable[[int, int], None] | None
 
 version: str
-full_batch: int
+train_options: list[_Option]
+sweep_options: list[_Option]
 regression_losses: list[str]
 classification_losses: list[str]
 probabilistic_losses: list[str]
@@ -114,6 +117,9 @@ def learn_frame(
 def encode_frame(
     frame: Sequence[FrameColumn], target: str, weight: str, schema: Schema, /
 ) -> Dataset: ...
+def same_options(one: _Options, other: _Options, /) -> bool:
+    """Whether they come to the same, with defaults for what either leaves out."""
+
 def train(
     data: Dataset, options: _Options, on_progress: _OnProgress
 ) -> tuple[Model, dict[str, Any], dict[str, list[float]]]: ...

@@ -1,23 +1,18 @@
-"""The engine's messages name the program's options. This rewords them for Python."""
+"""Advice in the engine's messages names the program's options. This rewords it for Python."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from descend import _core
 from descend._core import DeviceError, DivergedError, InputError
-from descend._parameters import PARAMETER_OF_OPTION
 
-_PARAMETERS = PARAMETER_OF_OPTION | {
-    "--class-weight": "class_weight",
-    "--batch-sizes": "batch_sizes",
-    "--lrs": "eta0s",
-    "--seeds": "seeds",
-    "--folds": "cv",
-    "--target-loss": "target_loss",
-}
+_TABLE = _core.train_options + _core.sweep_options
+_PARAMETERS = {option: parameter for option, parameter, _, _ in _TABLE}
+_CHOICES = sorted({choice for _, _, _, choices in _TABLE for choice in choices})
 _COLUMN = r'(?:"([^"]*)"|([^\s,]*[^\s,.]))'
 # Only these words are values. Any other after an option is the rest of the sentence.
-_VALUE = r"none|f32|f64|linear|optimal|gemv|fused|scan|cpu|reference|cuda(?::\d+)?|\w+_\w+"
+_VALUE = "|".join([*_CHOICES, "cpu", "reference", r"cuda(?::\d+)?"])
 _NUMBER = r"\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _OPTION = re.compile(rf"(?<![\w\"-])(--[a-z][a-z0-9-]*)(?: (?:({_VALUE})|({_NUMBER}))\b)?")
 

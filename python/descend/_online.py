@@ -19,7 +19,8 @@ class Learner:
 
     def follows(self, options: dict[str, object]) -> bool:
         """Whether it was made with these options. A seed may be drawn anew for each call."""
-        return self._options | {"--seed": 0} == options | {"--seed": 0}
+        mine, given = self._options | {"--seed": 0}, options | {"--seed": 0}
+        return mine == given or _core.same_options(mine, given)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Learner, self._arguments, self.engine.to_text()

@@ -12,36 +12,6 @@ from sklearn.utils import check_random_state
 from descend import _core
 from descend._core import InputError
 
-PARAMETER_OF_OPTION = {
-    "--loss": "loss",
-    "--epsilon": "epsilon",
-    "--penalty": "penalty",
-    "--alpha": "alpha",
-    "--l1-ratio": "l1_ratio",
-    "--intercept": "fit_intercept",
-    "--batch-size": "batch_size",
-    "--sampling": "sampling",
-    "--epochs": "max_iter",
-    "--steps": "max_steps",
-    "--lr": "eta0",
-    "--schedule": "learning_rate",
-    "--power-t": "power_t",
-    "--momentum": "momentum",
-    "--nesterov": "nesterov",
-    "--average": "average",
-    "--tol": "tol",
-    "--patience": "n_iter_no_change",
-    "--validation-fraction": "validation_fraction",
-    "--scale": "scale",
-    "--init": "init",
-    "--device": "device",
-    "--kernel": "kernel",
-    "--precision": "precision",
-    "--seed": "random_state",
-    "--threads": "n_jobs",
-    "--history": "history",
-}
-
 EARLY_STOPPING_TOL = 1e-4
 
 
@@ -84,7 +54,9 @@ class Parameters:
     def _engine_options(self) -> dict[str, object]:
         """The options, keyed as in the program. The engine checks their types and ranges."""
         options = {
-            option: _plain(getattr(self, name)) for option, name in PARAMETER_OF_OPTION.items()
+            option: _plain(getattr(self, name))
+            for option, name, _, _ in _core.train_options
+            if name != "class_weight"  # It needs the classes.
         }
         if self.penalty is None:
             options["--penalty"] = "none"
@@ -110,7 +82,7 @@ def batch_size_option(batch_size: object) -> object:
         return _plain(batch_size)
     if batch_size not in ("auto", "full"):
         raise InputError(f"batch_size must be 'auto', 'full' or a whole number, not {batch_size!r}")
-    return _core.full_batch if batch_size == "full" else None
+    return "full" if batch_size == "full" else None
 
 
 def class_weight_options(class_weight: object, classes: list[Any]) -> dict[str, object]:
@@ -118,7 +90,7 @@ def class_weight_options(class_weight: object, classes: list[Any]) -> dict[str, 
     if class_weight is None:
         return {}
     if isinstance(class_weight, str) and class_weight == "balanced":
-        return {"--balanced": True}
+        return {"--class-weight": "balanced"}
     if not isinstance(class_weight, Mapping):
         raise InputError(f"class_weight must be 'balanced' or a dictionary, not {class_weight!r}")
     weights = {

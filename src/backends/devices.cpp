@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
-#include <charconv>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -91,21 +90,6 @@ std::string processor_name() {
     if (line.starts_with("model name"))
       return line.substr(std::min(line.find(':') + 2, line.size()));
   return "CPU";
-}
-
-DeviceName DeviceName::parse(const std::string& text) {
-  if (text == "auto") return {Kind::automatic};
-  if (text == "cpu") return {Kind::cpu};
-  if (text == "reference") return {Kind::reference};
-  if (text == "cuda") return {Kind::cuda};
-  if (constexpr std::string_view prefix = "cuda:"; text.starts_with(prefix)) {
-    int index = -1;
-    const char* end = text.data() + text.size();
-    if (std::from_chars(text.data() + prefix.size(), end, index).ptr == end && index >= 0)
-      return {Kind::cuda, index};
-  }
-  throw InputError(fmt::format(
-      "--device cannot be \"{}\". Choose from auto, cpu, cuda, cuda:N, reference.", text));
 }
 
 void require_driver() {

@@ -4,17 +4,9 @@
 #include <string>
 
 #include "backends/backend.hpp"
+#include "options/device_name.hpp"
 
 namespace descend {
-
-struct DeviceName {
-  enum class Kind { automatic, cpu, reference, cuda };
-  Kind kind = Kind::automatic;
-  int index = 0;
-
-  /// Throws InputError.
-  static DeviceName parse(const std::string& text);
-};
 
 std::string processor_name();
 

@@ -59,14 +59,14 @@ std::int64_t usable_memory() {
 
 int thread_count(std::optional<int> asked) {
   if (asked && (*asked < 1 || *asked > most_threads))
-    throw InputError(fmt::format("--threads must be from 1 to {}, not {}", most_threads, *asked));
+    throw OptionError("threads", fmt::format("must be from 1 to {}, not {}", most_threads, *asked));
   static const int usable = usable_processors();
   return asked.value_or(usable);
 }
 
 std::int64_t memory_budget(std::optional<std::int64_t> asked) {
   if (asked && *asked < least_memory)
-    throw InputError(fmt::format("--memory must be at least 1M, not {} bytes", *asked));
+    throw OptionError("memory", fmt::format("must be at least 1M, not {} bytes", *asked));
   static const std::int64_t usable = usable_memory();
   return asked.value_or(usable / 2);
 }

@@ -35,11 +35,6 @@ auto read_sealed(const FileKind& kind, const std::string& text, const std::strin
 }
 
 template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-template <class T>
 std::optional<T> optional_from(const Json& json) {
   return json.is_null() ? std::nullopt : std::optional<T>(json.get<T>());
 }

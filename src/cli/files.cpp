@@ -1,9 +1,11 @@
 #include "cli/files.hpp"
 
 #include "base/atomic_file.hpp"
+#include "cli/order_file.hpp"
 #include "cli/progress.hpp"
-#include "cli/values.hpp"
+#include "cli/summary.hpp"
 #include "descend/train.hpp"
+#include "options/check.hpp"
 #include "report/command_line.hpp"
 #include "train/checkpoint.hpp"
 
@@ -22,24 +24,6 @@ bool same_file(const fs::path& a, const fs::path& b) {
   std::error_code ignored;
   return fs::equivalent(a, b, ignored) ||
          fs::absolute(a).lexically_normal() == fs::absolute(b).lexically_normal();
-}
-
-void note_idle_options(const TrainOptions& options) {
-  const TrainOptions usual;
-  const auto note = [](bool idle, const char* option, const char* needs) {
-    if (idle) fmt::print(stderr, "descend: note: {} has no effect without {}\n", option, needs);
-  };
-  const bool optimal = options.schedule == Schedule::optimal;
-  note(options.l1_ratio != usual.l1_ratio && options.penalty != Penalty::elasticnet, "--l1-ratio",
-       "--penalty elasticnet");
-  note(options.alpha > 0 && options.penalty == Penalty::none && !optimal, "--alpha", "a --penalty");
-  note(options.epsilon && traits_of(options.loss).epsilon == 0, "--epsilon",
-       "a huber, cauchy or insensitive --loss");
-  note(options.patience != usual.patience && !options.tol && options.schedule != Schedule::adaptive,
-       "--patience", "--tol");
-  note(options.power_t != usual.power_t && options.schedule != Schedule::invscaling, "--power-t",
-       "--schedule invscaling");
-  note(options.lr && optimal, "--lr", "a --schedule other than optimal");
 }
 
 }  // namespace
@@ -92,7 +76,7 @@ void set_unfinished_checkpoint_aside(const TrainOptions& options) {
 
 TrainingInput read_training_input(const Arguments& arguments) {
   check_options(arguments.train);
-  note_idle_options(arguments.train);
+  print_notes(idle_option_notes(arguments.train));
   ProgressBar bar("reading", arguments.quiet);
   ReadOptions read = bar.attached_to(arguments.read);
   read.precision = data_precision(arguments.train);

@@ -19,7 +19,7 @@ int run_predict(const Arguments& arguments) {
           .predict_file(
               arguments.data, to_file ? arguments.output : "-", arguments.proba,
               ProgressBar("predicting", arguments.quiet || !to_file).attached_to(arguments.read));
-  print_notes(read);
+  print_notes(read.notes);
   if (read.missing_values > 0)
     fmt::print(stderr, "descend: note: {} filled\n", counted(read.missing_values, "missing value"));
   if (read.unseen_categories > 0)

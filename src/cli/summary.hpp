@@ -12,9 +12,8 @@ inline void print_line(const std::string& label, const std::string& text) {
   fmt::print("{}", fact_lines({{label, text}}));
 }
 
-/// Tells standard error what reading left out or found odd.
-inline void print_notes(const ReadSummary& summary) {
-  for (const std::string& note : summary.notes) fmt::print(stderr, "descend: note: {}\n", note);
+inline void print_notes(const std::vector<std::string>& notes) {
+  for (const std::string& note : notes) fmt::print(stderr, "descend: note: {}\n", note);
 }
 
 }  // namespace descend::cli

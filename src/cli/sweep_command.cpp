@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/atomic_file.hpp"
+#include "base/json_fields.hpp"
 #include "cli/commands.hpp"
 #include "cli/files.hpp"
 #include "cli/progress.hpp"
@@ -25,10 +26,10 @@ Json sweep_to_json(const Sweep& sweep, const ReportContext& context) {
             {"device", sweep.placement.device},
             {"emulated", sweep.placement.emulated},
             {"target_loss", sweep.target_loss},
-            {"critical_batch_size", or_null(sweep.critical_batch_size)},
+            {"critical_batch_size", json_of(sweep.critical_batch_size)},
             {"noise_scale",
-             {{"at_start", or_null(sweep.noise_scale.at_start)},
-              {"at_target", or_null(sweep.noise_scale.at_target)}}},
+             {{"at_start", json_of(sweep.noise_scale.at_start)},
+              {"at_target", json_of(sweep.noise_scale.at_target)}}},
             {"notes", sweep.notes},
             {"seconds", sweep.seconds}};
   for (const BatchSummary& size : sweep.batch_sizes)
@@ -39,11 +40,11 @@ Json sweep_to_json(const Sweep& sweep, const ReportContext& context) {
                                    {"steps_to_target", spread_to_json(size.best.steps_to_target)},
                                    {"rows_to_target", spread_to_json(size.rows_to_target)},
                                    {"seconds_to_target", spread_to_json(size.seconds_to_target)},
-                                   {"rows_per_second", or_null(size.rows_per_second)},
+                                   {"rows_per_second", json_of(size.rows_per_second)},
                                    {"score", spread_to_json(size.best.score)}});
   json["best"] = !sweep.best ? Json()
                              : Json{{"batch_size", sweep.best->batch_size},
-                                    {"lr", or_null(sweep.best->options.lr)},
+                                    {"lr", json_of(sweep.best->options.lr)},
                                     {"reason", sweep.best->reason},
                                     {"command", train_command(context, sweep.best->options)}};
   if (context.test) json["test"] = scores_to_json(*context.test);
@@ -73,7 +74,7 @@ int run_sweep(const Arguments& arguments) {
 
   TrainingInput input = read_training_input(arguments);
   options.train = std::move(input.options);
-  print_notes(input.data.summary());
+  print_notes(input.data.summary().notes);
   try_test_file(arguments, input.data.schema());
   const Sweep result = sweep(std::move(input.data), options,
                              ProgressBar("sweeping", arguments.quiet).observer(true));

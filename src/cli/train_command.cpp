@@ -64,7 +64,7 @@ int run_train(const Arguments& arguments) {
   auto [data, options] = read_training_input(arguments);
   const double load_seconds = host_clock() - began;
   const ReadSummary read = data.summary();
-  print_notes(read);
+  print_notes(read.notes);
   try_test_file(arguments, data.schema());
 
   set_unfinished_checkpoint_aside(options);

@@ -1,10 +1,11 @@
 #include <fmt/format.h>
 
+#include "base/json_fields.hpp"
 #include "cli/commands.hpp"
 #include "cli/files.hpp"
 #include "cli/summary.hpp"
 #include "descend/verify.hpp"
-#include "train/fingerprint.hpp"
+#include "options/saved_options.hpp"
 
 namespace descend::cli {
 namespace {
@@ -22,7 +23,7 @@ Json verdict_to_json(const Verdict& verdict) {
           {"kernel", verdict.kernel},
           {"error", verdict.error},
           {"tolerance", verdict.tolerance},
-          {"first_bad_epoch", or_null(verdict.first_bad_epoch)},
+          {"first_bad_epoch", json_of(verdict.first_bad_epoch)},
           {"repeatable", verdict.repeatable},
           {"passed", verdict.passed()}};
 }

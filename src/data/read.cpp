@@ -40,8 +40,8 @@ RecognisedFile recognise(ByteStream file, const ReadOptions& options, const Head
 
 ReadJob job_for(const OpenedFile& file, const ReadOptions& options) {
   if (options.decimal != "auto" && options.decimal != "point" && options.decimal != "comma")
-    throw InputError(
-        fmt::format("--decimal must be auto, point or comma, not {}", options.decimal));
+    throw OptionError("decimal",
+                      fmt::format("must be auto, point or comma, not {}", options.decimal));
   const int threads = thread_count(options.threads);
   const auto report = [&options, read = file.bytes_read, size = file.size] {
     if (options.on_progress) options.on_progress(*read, size);

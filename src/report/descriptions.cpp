@@ -68,13 +68,6 @@ std::string describe_device(const Fit& fit) {
 
 }  // namespace
 
-std::string counted(std::int64_t count, const std::string& noun, const std::string& plural) {
-  return fmt::format("{} {}", fmt::group_digits(count),
-                     count == 1       ? noun
-                     : plural.empty() ? noun + "s"
-                                      : plural);
-}
-
 std::string describe_hardware(const Placement& placement, std::optional<int> threads) {
   if (!placement.device.starts_with("cuda")) {
     const int used = placement.device == "reference" ? 1 : thread_count(threads);

@@ -6,20 +6,15 @@
 #include <utility>
 #include <vector>
 
+#include "base/wording.hpp"
 #include "descend/train.hpp"
 
 namespace descend {
-
-inline constexpr const char* emulation_warning =
-    "The GPU is EMULATED, so the times say nothing about a real one.";
 
 /// Labels with their texts.
 using Facts = std::vector<std::pair<std::string, std::string>>;
 
 std::string fact_lines(const Facts& facts);
-
-/// "1 row", "20,640 rows"
-std::string counted(std::int64_t count, const std::string& noun, const std::string& plural = "");
 
 /// "0.0123", "12.3k", "1.23G"
 std::string in_brief(double value, int digits = 3);

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/wording.hpp"
 #include "math/rows.hpp"
-#include "report/descriptions.hpp"
 #include "sweep/progress_file.hpp"
 
 namespace descend {

@@ -4,8 +4,6 @@
 
 #include <array>
 
-#include "base/refusal.hpp"
-#include "descend/names.hpp"
 #include "train/plan.hpp"
 
 namespace descend {
@@ -62,38 +60,6 @@ Index automatic_epochs(const Problem& problem, Index batch_size) {
 }
 
 }  // namespace
-
-void check_sweep_options(const SweepOptions& options) {
-  TrainOptions train = options.train;
-  train.validation_fraction = options.validation_fraction.value_or(train.validation_fraction);
-  check_options(train);
-  for (const Index size : options.batch_sizes)
-    refuse_if(size < 1 || (size > Index{1} << 40 && size != full_batch),
-              fmt::format("--batch-sizes must each be full or from 1 to 2^40, not {}", size));
-  for (const double rate : options.lrs)
-    refuse_if(!(rate > 0 && std::isfinite(rate)),
-              fmt::format("--lrs must each be a positive number, not {}", rate));
-  const double target = options.target_loss.value_or(0);
-  refuse_if(!(target >= 0 && std::isfinite(target)),
-            fmt::format("--target-loss must be 0 or more, not {}", target));
-  refuse_if(options.folds.value_or(2) < 2,
-            fmt::format("--folds must be 2 or more, not {}", options.folds.value_or(2)));
-  refuse_if(train.batch_size && !options.batch_sizes.empty(),
-            "give --batch-size or --batch-sizes, not both");
-  refuse_if(traits_of(train.loss).lowest_at_zero,
-            fmt::format("a sweep ranks runs by their loss, and the {}'s is lowest at zero weights. "
-                        "Use --loss hinge.",
-                        name(train.loss)));
-  refuse_if(train.lr && !options.lrs.empty(), "give --lr or --lrs, not both");
-  refuse_if(options.folds && train.validation_fraction > 0,
-            "give --folds or --validation-fraction, not both");
-  refuse_if(options.folds && !train.order.empty(),
-            "--order numbers all the rows, so it cannot go with --folds");
-  refuse_if(train.schedule == Schedule::optimal && !options.lrs.empty(),
-            "--schedule optimal takes its rate from --alpha, so it cannot go with --lrs");
-  refuse_if(!train.checkpoint.empty() || !train.resume.empty(),
-            "a sweep takes no checkpoint: it goes on from its progress file");
-}
 
 SweepOptions with_sweep_defaults(SweepOptions options, Index rows) {
   TrainOptions& train = options.train;

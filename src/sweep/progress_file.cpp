@@ -4,7 +4,9 @@
 
 #include "base/atomic_file.hpp"
 #include "base/clock.hpp"
+#include "base/json_fields.hpp"
 #include "base/resources.hpp"
+#include "options/saved_options.hpp"
 #include "train/fingerprint.hpp"
 
 namespace descend {
@@ -14,8 +16,8 @@ constexpr FileKind progress_kind{"sweep in progress", 1};
 
 Json pack(const std::optional<Scores>& scores) {
   if (!scores) return {};
-  return {scores->rows, or_null(scores->r2), or_null(scores->mse), or_null(scores->accuracy),
-          or_null(scores->log_loss)};
+  return {scores->rows, json_of(scores->r2), json_of(scores->mse), json_of(scores->accuracy),
+          json_of(scores->log_loss)};
 }
 
 std::optional<Scores> unpack_scores(const Json& json) {
@@ -34,7 +36,7 @@ Json pack(const SweepRun& run) {
           run.diverged,
           run.steps,
           run.seconds,
-          or_null(run.train_loss),
+          json_of(run.train_loss),
           pack(run.train),
           pack(run.validation),
           curve};
@@ -65,9 +67,9 @@ ProgressFile::ProgressFile(const Dataset& data, const SweepOptions& options)
   // The lists are no part of it: a saved run is good for any grid that includes it.
   identity_ = {{"data", describe_data(data, thread_count(options.train.threads))},
                {"options", describe_options(options.train)}};
-  identity_["options"]["folds"] = or_null(options.folds);
+  identity_["options"]["folds"] = json_of(options.folds);
   identity_["options"]["target-loss"] = options.target_loss ? Json("given") : Json();
-  identity_["options"]["memory"] = or_null(options.train.memory);
+  identity_["options"]["memory"] = json_of(options.train.memory);
   if (std::error_code ignored; !std::filesystem::exists(path_, ignored)) return;
   try {
     read_sealed(progress_kind, read_file(path_), path_, [&](const Json& saved) {

@@ -1,6 +1,7 @@
 #include "train/checkpoint.hpp"
 
 #include "base/atomic_file.hpp"
+#include "base/json_fields.hpp"
 #include "descend/names.hpp"
 
 namespace descend {
@@ -31,7 +32,7 @@ Json position_to_json(const Position& position) {
   Json history = Json::array();
   for (const EpochRecord& record : position.history)
     history.push_back({record.epoch, record.step, record.lr, record.loss, record.objective,
-                       record.score, or_null(record.validation_loss), record.seconds});
+                       record.score, json_of(record.validation_loss), record.seconds});
   return {{"step", position.step},
           {"l1_total", position.l1_total},
           {"rate_factor", position.rate_factor},

@@ -5,6 +5,7 @@
 #include "base/resources.hpp"
 #include "data/blocks.hpp"
 #include "descend/names.hpp"
+#include "options/saved_options.hpp"
 #include "train/checkpoint.hpp"
 #include "train/fingerprint.hpp"
 #include "train/placement.hpp"

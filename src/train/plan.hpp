@@ -2,12 +2,10 @@
 
 #include "backends/backend.hpp"
 #include "descend/train.hpp"
+#include "options/table.hpp"
 #include "prepare/problem.hpp"
 
 namespace descend {
-
-/// The most rows that a run may visit, so that positions stay within 64 bits.
-inline constexpr Index most_visits = Index{1} << 60;
 
 /// Derives whatever the options leave open. None of it depends on the device. See docs/defaults.md.
 Choices choose(const Problem& problem, const TrainOptions& options, const LossFunction& loss);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/resources.hpp"
+#include "options/saved_options.hpp"
 #include "train/fingerprint.hpp"
 #include "train/plan.hpp"
 
@@ -13,10 +14,10 @@ namespace {
 void require_resumable(const Checkpoint& saved, const Checkpoint& given,
                        const TrainOptions& options) {
   require_same_data(saved.data, given.data, options.resume);
-  Json fixed = given.options;
+  Json before = saved.options;
   if (!needs_length(options.schedule))
-    for (const char* length : {"epochs", "steps"}) fixed.erase(length);
-  require_same_options(saved.options, fixed, options.resume);
+    for (const char* length : {"epochs", "steps"}) before[length] = given.options[length];
+  require_same_options(before, given.options, options.resume);
 }
 
 void extend_length(Checkpoint& saved, Index rows, const TrainOptions& options) {

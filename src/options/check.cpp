@@ -1,0 +1,90 @@
+#include "options/check.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "base/refusal.hpp"
+#include "base/resources.hpp"
+#include "math/loss.hpp"
+#include "options/device_name.hpp"
+#include "options/table.hpp"
+#include "options/values.hpp"
+
+namespace descend {
+namespace {
+
+/// Checks each number in `value`, which may be a list or a table.
+template <class Options>
+void check_range(const Option<Options>& option, const Json& value) {
+  if (value.is_structured())
+    for (const Json& item : value) check_range(option, item);
+  if (!value.is_number()) return;
+  const Allowed& allowed = option.allowed;
+  if (value.get<double>() >= allowed.lowest && value.get<double>() <= allowed.highest) return;
+  const bool each = option.default_value().is_array();
+  throw OptionError(option.name, fmt::format("must {}be {}, not {}", each ? "each " : "",
+                                             allowed.wording, word_of(value)));
+}
+
+template <class Options>
+void check_ranges(const OptionTable<Options>& table, const Options& options) {
+  for (const Option<Options>& option : table)
+    if (!option.allowed.wording.empty()) check_range(option, option.field.get(options));
+}
+
+}  // namespace
+
+void check_options(const TrainOptions& options) {
+  check_ranges(train_option_table(), options);
+  thread_count(options.threads);
+  memory_budget(options.memory);
+  if (traits_of(options.loss).needs_positive_epsilon && options.epsilon == 0)
+    throw OptionError("epsilon", "must be a positive number, not 0");
+  for (const double weight : options.initial_weights)
+    if (!std::isfinite(weight))
+      throw InputError(fmt::format("an initial weight must be finite, not {}", weight));
+  refuse_if(options.epochs && options.steps, "give --epochs or --steps, not both");
+  refuse_if(options.nesterov && options.momentum == 0, "--nesterov needs --momentum, such as 0.9");
+  refuse_if(options.schedule == Schedule::optimal && options.alpha == 0,
+            "--schedule optimal divides by --alpha, which must then be above 0");
+  refuse_if(!options.order.empty() && options.validation_fraction > 0,
+            "--order numbers all the rows, so it cannot go with --validation-fraction");
+  const DeviceName::Kind device = DeviceName::parse(options.device).kind;
+  refuse_if(options.kernel != Kernel::automatic &&
+                (device == DeviceName::Kind::cpu || device == DeviceName::Kind::reference),
+            fmt::format("--kernel {} is a GPU kernel, so it cannot go with --device {}",
+                        name(options.kernel), options.device));
+}
+
+void check_sweep_options(const SweepOptions& options) {
+  TrainOptions train = options.train;
+  train.validation_fraction = options.validation_fraction.value_or(train.validation_fraction);
+  check_options(train);
+  check_ranges(sweep_option_table(), options);
+  refuse_if(train.batch_size && !options.batch_sizes.empty(),
+            "give --batch-size or --batch-sizes, not both");
+  refuse_if(traits_of(train.loss).lowest_at_zero,
+            fmt::format("a sweep ranks runs by their loss, and the {}'s is lowest at zero weights. "
+                        "Use --loss hinge.",
+                        name(train.loss)));
+  refuse_if(train.lr && !options.lrs.empty(), "give --lr or --lrs, not both");
+  refuse_if(options.folds && train.validation_fraction > 0,
+            "give --folds or --validation-fraction, not both");
+  refuse_if(options.folds && !train.order.empty(),
+            "--order numbers all the rows, so it cannot go with --folds");
+  refuse_if(train.schedule == Schedule::optimal && !options.lrs.empty(),
+            "--schedule optimal takes its rate from --alpha, so it cannot go with --lrs");
+  refuse_if(!train.checkpoint.empty() || !train.resume.empty(),
+            "a sweep takes no checkpoint: it goes on from its progress file");
+}
+
+std::vector<std::string> idle_option_notes(const TrainOptions& options) {
+  std::vector<std::string> notes;
+  for (const Option<TrainOptions>& option : train_option_table())
+    if (option.applies != nullptr && option.is_given(options) && !option.applies(options))
+      notes.push_back(fmt::format("--{} has no effect without {}", option.name, option.needs));
+  return notes;
+}
+
+}  // namespace descend

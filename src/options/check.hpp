@@ -1,0 +1,15 @@
+#pragma once
+
+// check_options and check_sweep_options, which the public headers declare, are here too.
+
+#include <string>
+#include <vector>
+
+#include "descend/options.hpp"
+
+namespace descend {
+
+/// A sentence for each option that is given but does nothing, for want of another.
+std::vector<std::string> idle_option_notes(const TrainOptions& options);
+
+}  // namespace descend

@@ -1,0 +1,161 @@
+#include "options/table.hpp"
+
+#include <bit>
+#include <cmath>
+
+#include "math/loss.hpp"
+#include "math/row_order.hpp"
+#include "options/values.hpp"
+
+namespace descend {
+namespace {
+
+constexpr double largest = std::numeric_limits<double>::max();
+
+Allowed any_value() { return {}; }
+Allowed positive() { return {std::nextafter(0.0, 1.0), largest, "a positive number"}; }
+Allowed not_negative() { return {0, largest, "0 or more"}; }
+Allowed below_one() { return {0, std::nextafter(1.0, 0.0), "at least 0 and below 1"}; }
+
+Allowed between(std::int64_t lowest, std::int64_t highest) {
+  return {static_cast<double>(lowest), static_cast<double>(highest),
+          fmt::format("from {} to {}", lowest, highest)};
+}
+
+template <class Number>
+Json hash_of(const std::vector<Number>& values) {
+  std::uint64_t hash = values.size();
+  for (const Number value : values) hash = derive_key(hash, std::bit_cast<std::uint64_t>(value));
+  return values.empty() ? Json() : Json(fmt::format("{:016x}", hash));
+}
+
+Json order_digest(const TrainOptions& options) { return hash_of(options.order); }
+
+/// A warm start stands in for the option.
+Json init_digest(const TrainOptions& options) {
+  if (options.initial_weights.empty()) return name(options.init);
+  return hash_of(options.initial_weights);
+}
+
+bool has_epsilon(const TrainOptions& options) { return traits_of(options.loss).epsilon > 0; }
+bool is_elastic_net(const TrainOptions& options) { return options.penalty == Penalty::elasticnet; }
+bool takes_rate(const TrainOptions& options) { return options.schedule != Schedule::optimal; }
+bool has_power(const TrainOptions& options) { return options.schedule == Schedule::invscaling; }
+
+bool uses_alpha(const TrainOptions& options) {
+  return options.penalty != Penalty::none || options.schedule == Schedule::optimal ||
+         options.alpha == 0;
+}
+
+bool watches_stalls(const TrainOptions& options) {
+  return options.tol || options.schedule == Schedule::adaptive;
+}
+
+}  // namespace
+
+// clang-format off
+const OptionTable<TrainOptions>& train_option_table() {
+  using enum Heading;
+  using T = TrainOptions;
+  static const OptionTable<T> table{
+      {"loss", "loss", field(&T::loss), objective, "Loss"},
+      {"epsilon", "epsilon", field(&T::epsilon), objective,
+       "Width of the huber, cauchy and insensitive losses [auto]", not_negative(),
+       Effect::weights, has_epsilon, "a huber, cauchy or insensitive --loss"},
+      {"penalty", "penalty", field(&T::penalty), objective, "Penalty"},
+      {"alpha", "alpha", field(&T::alpha), objective,
+       "Strength of the penalty [0.0001]", not_negative(),
+       Effect::weights, uses_alpha, "a --penalty"},
+      {"l1-ratio", "l1_ratio", field(&T::l1_ratio), objective,
+       "L1's share of the elastic net", between(0, 1),
+       Effect::weights, is_elastic_net, "--penalty elasticnet"},
+      {"class-weight", "class_weight", class_weight_field(), objective,
+       "balanced, or a list of LABEL=WEIGHT", positive()},
+      {"intercept", "fit_intercept", field(&T::intercept), objective, "Fit no intercept"},
+      {"scale", "scale", field(&T::scale), objective, "Scaling"},
+
+      {"batch-size", "batch_size", field(&T::batch_size, BatchSizeValue{}), steps,
+       "Rows a step: auto, a number or full [auto]", between(1, 1LL << 40)},
+      {"sampling", "sampling", field(&T::sampling), steps, "Row order"},
+      {.name = "order", .field = field(&T::order), .digest = order_digest},
+      {"epochs", "max_iter", field(&T::epochs), steps,
+       "Length in epochs [auto]", between(1, most_visits)},
+      {"steps", "max_steps", field(&T::steps), steps,
+       "Length in steps [auto]", between(1, most_visits)},
+      {"lr", "eta0", field(&T::lr), steps, "Initial rate [auto]", positive(),
+       Effect::weights, takes_rate, "a --schedule other than optimal"},
+      {"schedule", "learning_rate", field(&T::schedule), steps, "Rate schedule"},
+      {"power-t", "power_t", field(&T::power_t), steps, "Exponent of invscaling", not_negative(),
+       Effect::weights, has_power, "--schedule invscaling"},
+      {"momentum", "momentum", field(&T::momentum), steps, "Momentum", below_one()},
+      {"nesterov", "nesterov", field(&T::nesterov), steps, "Use Nesterov's momentum"},
+      {"average", "average", field(&T::average), steps, "Return the mean of the iterates"},
+      {.name = "init", .python = "init", .field = field(&T::init), .heading = steps,
+       .help = "Starting weights", .digest = init_digest},
+      {"seed", "random_state", field(&T::seed), steps, "Seed of the row order"},
+      {"tol", "tol", field(&T::tol), steps,
+       "Stop when the objective gains less than this [never]", not_negative()},
+      {"patience", "n_iter_no_change", field(&T::patience), steps,
+       "Epochs to wait for such a gain", between(1, 1 << 30),
+       Effect::weights, watches_stalls, "--tol"},
+      {"validation-fraction", "validation_fraction", field(&T::validation_fraction), steps,
+       "Share of rows to hold out and watch", below_one()},
+
+      {"threads", "n_jobs", field(&T::threads), reading,
+       "Threads [all that the process may use]", any_value(), Effect::output},
+      {"memory", "", field(&T::memory, BytesValue{}), reading,
+       "Memory for data, such as 256M; more streams from disk [half of all]", any_value(),
+       Effect::placement},
+
+      {"device", "device", field(&T::device), device,
+       "auto, cpu, cuda, cuda:N or reference", any_value(), Effect::placement},
+      {"kernel", "kernel", field(&T::kernel), device, "GPU kernel", any_value(), Effect::placement},
+      {"precision", "precision", field(&T::precision), device, "Precision of data and sums"},
+
+      {"checkpoint", "", field(&T::checkpoint), files,
+       "Save the run's state as it goes", any_value(), Effect::output},
+      {"resume", "", field(&T::resume), files,
+       "Go on from a checkpoint, with the same options", any_value(), Effect::output},
+      {.name = "history", .python = "history", .field = field(&T::history),
+       .effect = Effect::output},
+  };
+  return table;
+}
+
+const OptionTable<SweepOptions>& sweep_option_table() {
+  using T = SweepOptions;
+  constexpr Heading sweep = Heading::sweep;
+  static const OptionTable<T> table{
+      {"batch-sizes", "batch_sizes", field(&T::batch_sizes, BatchSizeValue{}), sweep,
+       "Numbers or full [1, 2, 4, ..., full]", {1, 0x1p40, "full or from 1 to 2^40"}},
+      {"lrs", "eta0s", field(&T::lrs), sweep,
+       "Initial rates [searched for each batch size]", positive()},
+      {"seeds", "seeds", field(&T::seeds), sweep, "Seeds of the row order [0,1,2]"},
+      {"target-loss", "target_loss", field(&T::target_loss), sweep,
+       "Mean training loss to reach [99% of the way to the lowest]", not_negative()},
+      {"validation-fraction", "validation_fraction", field(&T::validation_fraction), sweep,
+       "Share of rows to score on [0.2, or 0 if a length is given]", below_one()},
+      {"folds", "cv", field(&T::folds), sweep,
+       "Cross-validate with this many folds", {2, largest, "2 or more"}},
+  };
+  return table;
+}
+
+const OptionTable<ReadOptions>& read_option_table() {
+  using enum Heading;
+  using T = ReadOptions;
+  static const OptionTable<T> table{
+      {"target", "", field(&T::target, ColumnValue{}), columns,
+       "What to predict [the last, if there is no header]"},
+      {"ignore", "", field(&T::ignore, ColumnValue{}), columns, "Columns to leave out"},
+      {"categorical", "", field(&T::categorical, ColumnValue{}), columns,
+       "Columns to one-hot encode though numeric"},
+      {"weight", "", field(&T::weight, ColumnValue{}), columns, "Sample weights"},
+      {"encoding", "", field(&T::encoding), reading, "Text encoding, as iconv names it"},
+      {"decimal", "", field(&T::decimal), reading, "Decimal mark: auto, point, comma"},
+  };
+  return table;
+}
+// clang-format on
+
+}  // namespace descend

@@ -1,0 +1,115 @@
+#include "options/values.hpp"
+
+#include <cctype>
+
+namespace descend {
+namespace {
+
+constexpr const char* balanced = "balanced";
+
+Json class_weights_of(const TrainOptions& options) {
+  if (!options.balance_classes) return options.class_weights;
+  return Json::array({balanced, options.class_weights});
+}
+
+void set_class_weights(TrainOptions& options, const Json& value, const std::string& option) {
+  const Json parts = value.is_array() ? value : Json::array({value});
+  for (const Json& part : parts) {
+    if (part == balanced) {
+      options.balance_classes = true;
+      continue;
+    }
+    if (!part.is_object()) refuse_type(option, "balanced or a dictionary of numbers", value);
+    for (const auto& [label, weight] : part.items())
+      options.class_weights[label] = NumberValue<double>::from_json(weight, option);
+  }
+}
+
+void parse_class_weight(TrainOptions& options, const std::string& word, const std::string& option) {
+  const std::size_t equals = word.rfind('=');
+  if (word == balanced) {
+    options.balance_classes = true;
+  } else if (equals != std::string::npos) {
+    options.class_weights[word.substr(0, equals)] =
+        NumberValue<double>::parse(word.substr(equals + 1), option);
+  } else {
+    throw OptionError(option, fmt::format("needs balanced or LABEL=WEIGHT, not \"{}\"", word));
+  }
+}
+
+std::vector<std::string> class_weight_words(const TrainOptions& options) {
+  std::vector<std::string> words;
+  if (options.balance_classes) words.emplace_back(balanced);
+  for (const auto& [label, weight] : options.class_weights)
+    words.push_back(fmt::format("{}={}", label, weight));
+  return words;
+}
+
+}  // namespace
+
+void refuse_type(const std::string& option, const std::string& expected, const Json& value) {
+  const std::string shown = value.is_number() ? word_of(value) : value.dump();
+  throw OptionError(option, fmt::format("must be {}, not {}", expected, shown));
+}
+
+std::string word_of(const Json& value) {
+  if (value.is_string()) return value.get<std::string>();
+  return value.is_number_float() ? fmt::format("{}", value.get<double>()) : value.dump();
+}
+
+std::string lower_case(std::string text) {
+  for (char& letter : text)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return text;
+}
+
+Json BatchSizeValue::to_json(std::int64_t rows) {
+  return rows == full_batch ? Json("full") : Json(rows);
+}
+
+std::int64_t BatchSizeValue::from_json(const Json& value, const std::string& option) {
+  return value == "full" ? full_batch : NumberValue::from_json(value, option);
+}
+
+std::int64_t BatchSizeValue::parse(const std::string& word, const std::string& option) {
+  return word == "full" ? full_batch : NumberValue::parse(word, option);
+}
+
+std::int64_t BytesValue::parse(const std::string& word, const std::string& option) {
+  const std::size_t digits = std::min(word.find_first_not_of("0123456789."), word.size());
+  const std::string unit = lower_case(word.substr(digits));
+  double multiple = 1;
+  for (const std::string prefix : {"", "k", "m", "g", "t"}) {
+    if (digits > 0 && (unit == prefix || unit == prefix + "b" || unit == prefix + "ib"))
+      return static_cast<std::int64_t>(
+          std::min(NumberValue<double>::parse(word.substr(0, digits), option) * multiple, 0x1p62));
+    multiple *= 1024;
+  }
+  throw OptionError(option, fmt::format("needs a size such as 256M or 4G, not \"{}\"", word));
+}
+
+bool SwitchValue::from_json(const Json& value, const std::string& option) {
+  if (!value.is_boolean()) refuse_type(option, "True or False", value);
+  return value;
+}
+
+std::string TextValue::from_json(const Json& value, const std::string& option) {
+  if (!value.is_string()) refuse_type(option, "a string", value);
+  return value;
+}
+
+std::string TextValue::parse(const std::string& word, const std::string& option) {
+  if (word.empty()) throw OptionError(option, "cannot be empty");
+  return word;
+}
+
+Field<TrainOptions> class_weight_field() {
+  return {.placeholder = "WEIGHTS",
+          .is_list = true,
+          .get = class_weights_of,
+          .set = set_class_weights,
+          .parse = parse_class_weight,
+          .words = class_weight_words};
+}
+
+}  // namespace descend
