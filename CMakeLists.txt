@@ -5,6 +5,7 @@ option(DESCEND_CUDA "Build the CUDA module, if the CUDA Toolkit is found" ON)
 option(DESCEND_TESTS "Build the tests and the emulator" OFF)
 option(DESCEND_BENCHMARKS "Build the benchmarks" OFF)
 option(DESCEND_PYTHON "Build the Python package, in python/ under the build folder" OFF)
+option(DESCEND_UNITY_BUILD "Compile each folder as one unit, which is about 3 times as fast" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -24,24 +25,10 @@ add_compile_options(
 include(cmake/Dependencies.cmake)
 include(cmake/CompileByFolder.cmake)
 include(cmake/Cuda.cmake)
-
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX "/src/(cli|backends/cuda)/[^/]*$")
-add_library(descend SHARED ${library_sources})
-# The kernels keep arrays of vectors, which SVE's sizeless types do not allow.
-target_compile_definitions(descend PRIVATE
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+include(cmake/Library.cmake)
+descend_add_library(descend)
 descend_compile_by_folder(descend)
-# Highway compiles these once for each instruction set, by including them again. Eigen has
-# settings of its own.
-set_source_files_properties(src/backends/cpu/dense_kernels.cpp src/backends/cpu/linear_algebra.cpp
-  src/backends/cpu/row_window.cpp src/prepare/decompositions.cpp
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(descend::descend ALIAS descend)
-target_compile_features(descend PUBLIC cxx_std_20)
-target_include_directories(descend PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(descend PRIVATE descend_internals hwy::hwy Eigen3::Eigen
-  FastFloat::fast_float Boost::headers ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_library(descend_cli OBJECT ${program_sources})

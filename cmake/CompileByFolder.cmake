@@ -1,7 +1,7 @@
-# Compiles each folder of a target's C++ sources as one unit. Most of the compiler's time, and of
-# clang-tidy's, goes into headers. Names local to a file must therefore differ within a folder.
+# With DESCEND_UNITY_BUILD, compiles each folder of a target's C++ sources as one unit: most of the
+# compiler's time goes into headers. Names local to a file must therefore differ within a folder.
 function(descend_compile_by_folder target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${DESCEND_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
   foreach(source ${sources})

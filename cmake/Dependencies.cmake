@@ -28,7 +28,8 @@ endif()
 # What code that includes headers from src/ needs.
 add_library(descend_internals INTERFACE)
 target_include_directories(descend_internals INTERFACE
-  ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${RANDOM123_INCLUDE_DIR})
+  ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/kernels
+  ${RANDOM123_INCLUDE_DIR})
 target_compile_definitions(descend_internals INTERFACE DESCEND_VERSION="${PROJECT_VERSION}")
 target_link_libraries(descend_internals INTERFACE
   fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX zstd::libzstd_shared)

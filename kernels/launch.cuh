@@ -51,6 +51,8 @@ __device__ __forceinline__ Index thread_in_grid() {
 
 __device__ __forceinline__ Index threads_in_grid() { return Index{gridDim.x} * blockDim.x; }
 
+__device__ __forceinline__ int lane_in_warp() { return static_cast<int>(threadIdx.x) % warp_size; }
+
 /// The sum over each aligned group of `lanes` lanes, in all of them. The whole warp must call it.
 template <class T>
 __device__ __forceinline__ T sum_over_lanes(T value, int lanes = warp_size) {

@@ -1,6 +1,8 @@
-// Passes over a caller's matrix, in double. Neighbouring threads take neighbouring columns.
+// Passes over raw rows, in double. Neighbouring threads take neighbouring columns.
 
 #include "matrix_passes.hpp"
+
+#include <bit>
 
 #include "launch.cuh"
 #include "math/columns.hpp"
@@ -28,9 +30,10 @@ __device__ __forceinline__ double cell(const StridedMatrix& matrix, Index row, I
       return as(std::int16_t{});
     case CudaArray::Type::i32:
       return as(std::int32_t{});
-    default:
-      return as(std::int64_t{});
+    case CudaArray::Type::i64:
+      break;
   }
+  return as(std::int64_t{});
 }
 
 template <class T>
@@ -47,34 +50,62 @@ __global__ void copy_cells_kernel(StridedMatrix from, CellMap map, T* to, Index 
   }
 }
 
-__global__ void sum_columns_kernel(StridedMatrix matrix, const double* shifts,
-                                   const double* row_weights, Index parts, double* by_part) {
+__global__ void sum_columns_kernel(StridedMatrix matrix, const double* shifts, RowWeights weights,
+                                   Index parts, double* by_part) {
   for (Index at = thread_in_grid(); at < parts * matrix.columns; at += threads_in_grid()) {
     const Index part = at / matrix.columns;
     const Index j = at % matrix.columns;
     const double shift = shifts != nullptr ? shifts[j] : 0;
     double sums[3] = {};
-    for (Index row = part; row < matrix.rows; row += parts)
-      add_to_column(cell(matrix, row, j), shift, row_weights != nullptr ? row_weights[row] : 1,
-                    sums[0], sums[1], sums[2]);
+    for (Index row = part; row < matrix.rows; row += parts) {
+      const double weight = weights.column.values != nullptr ? cell(weights.column, row, 0) : 1;
+      if (weights.only_to_skip && weight == 0) continue;
+      add_to_column(cell(matrix, row, j), shift, weights.only_to_skip ? 1 : weight, sums[0],
+                    sums[1], sums[2]);
+    }
     for (int k = 0; k < 3; ++k) by_part[(3 * part + k) * matrix.columns + j] = sums[k];
   }
 }
 
-/// A warp takes each row and output. Without `weights`, a row is multiplied by itself.
-__global__ void row_products_kernel(StridedMatrix matrix, const double* weights, int outputs,
-                                    double* products) {
-  const int lane = static_cast<int>(threadIdx.x) % warp_size;
+/// Sums of integers do not depend on their order.
+__global__ void hash_cells_kernel(StridedMatrix matrix, Index first_row, unsigned long long* sum) {
+  unsigned long long hash = 0;
+  for (Index at = thread_in_grid(); at < matrix.rows * matrix.columns; at += threads_in_grid()) {
+    const Index row = at / matrix.columns;
+    const Index j = at % matrix.columns;
+    hash += hash_cell(first_row + row, j, cell(matrix, row, j));
+  }
+  hash = sum_over_lanes(hash);
+  if (lane_in_warp() == 0) atomicAdd(sum, hash);
+}
+
+/// A warp takes each row. The bits of sizes order as the sizes do.
+__global__ void largest_row_kernel(StridedMatrix matrix, unsigned long long* bits) {
+  unsigned long long largest = 0;
+  for (Index row = thread_in_grid() / warp_size; row < matrix.rows;
+       row += threads_in_grid() / warp_size) {
+    double square = 0;
+    for (Index j = lane_in_warp(); j < matrix.columns; j += warp_size) {
+      const double value = cell(matrix, row, j);
+      square += value * value;
+    }
+    largest = std::max(largest, std::bit_cast<unsigned long long>(sum_over_lanes(square)));
+  }
+  if (lane_in_warp() == 0) atomicMax(bits, largest);
+}
+
+/// A warp takes each row and output.
+__global__ void predict_kernel(StridedMatrix matrix, const double* weights, int outputs,
+                               double* predictions) {
+  const int lane = lane_in_warp();
   for (Index at = thread_in_grid() / warp_size; at < matrix.rows * outputs;
        at += threads_in_grid() / warp_size) {
-    const Index first_weight = at % outputs * (matrix.columns + 1);
-    double sum = weights != nullptr && lane == 0 ? weights[first_weight + matrix.columns] : 0;
-    for (Index j = lane; j < matrix.columns; j += warp_size) {
-      const double value = cell(matrix, at / outputs, j);
-      sum += value * (weights != nullptr ? weights[first_weight + j] : value);
-    }
+    const double* output_weights = weights + at % outputs * (matrix.columns + 1);
+    double sum = lane == 0 ? output_weights[matrix.columns] : 0;
+    for (Index j = lane; j < matrix.columns; j += warp_size)
+      sum += cell(matrix, at / outputs, j) * output_weights[j];
     sum = sum_over_lanes(sum);
-    if (lane == 0) products[at] = sum;
+    if (lane == 0) predictions[at] = sum;
   }
 }
 
@@ -88,19 +119,26 @@ void copy_cells(const Gpu& gpu, const StridedMatrix& from, const CellMap& map, T
 }
 
 void sum_columns(const Gpu& gpu, const StridedMatrix& matrix, const double* shifts,
-                 const double* row_weights, Index parts, double* by_part) {
+                 const RowWeights& weights, Index parts, double* by_part) {
   launch("summing the columns", sum_columns_kernel, strided(gpu, parts * matrix.columns), matrix,
-         shifts, row_weights, parts, by_part);
+         shifts, weights, parts, by_part);
 }
 
 void predict_rows(const Gpu& gpu, const StridedMatrix& matrix, const double* weights, int outputs,
                   double* predictions) {
-  launch("multiplying the rows", row_products_kernel,
-         strided(gpu, matrix.rows * outputs * warp_size), matrix, weights, outputs, predictions);
+  launch("predicting", predict_kernel, strided(gpu, matrix.rows * outputs * warp_size), matrix,
+         weights, outputs, predictions);
 }
 
-void square_rows(const Gpu& gpu, const StridedMatrix& matrix, double* squares) {
-  predict_rows(gpu, matrix, nullptr, 1, squares);
+void hash_cells(const Gpu& gpu, const StridedMatrix& matrix, Index first_row,
+                unsigned long long* sum) {
+  launch("hashing the rows", hash_cells_kernel, strided(gpu, matrix.rows * matrix.columns), matrix,
+         first_row, sum);
+}
+
+void find_largest_row(const Gpu& gpu, const StridedMatrix& matrix, unsigned long long* bits) {
+  launch("measuring the rows", largest_row_kernel, strided(gpu, matrix.rows * warp_size), matrix,
+         bits);
 }
 
 template void copy_cells(const Gpu&, const StridedMatrix&, const CellMap&, float*, Index);

@@ -6,6 +6,9 @@
 
 namespace descend::gpu {
 
+template <class T>
+inline constexpr auto array_type = sizeof(T) == 4 ? CudaArray::Type::f32 : CudaArray::Type::f64;
+
 /// A matrix of any type and strides, or some of its rows.
 struct StridedMatrix {
   const void* values = nullptr;
@@ -39,12 +42,22 @@ template <class T>
 void copy_cells(const Gpu& gpu, const StridedMatrix& from, const CellMap& map, T* to,
                 Index to_stride);
 
-/// Deals the rows to `parts` in turn, and queues for each part its three arrays of ColumnSums.
-/// `shifts` and `row_weights` may be null.
-void sum_columns(const Gpu& gpu, const StridedMatrix& matrix, const double* shifts,
-                 const double* row_weights, Index parts, double* by_part);
+struct RowWeights {
+  StridedMatrix column;       ///< If it has no values, all are 1.
+  bool only_to_skip = false;  ///< Rows of weight 0 are left out, and the others count as 1.
+};
 
-void square_rows(const Gpu& gpu, const StridedMatrix& matrix, double* squares);
+/// Deals the rows to `parts` in turn, and queues for each part its three arrays of ColumnSums.
+/// `shifts` may be null.
+void sum_columns(const Gpu& gpu, const StridedMatrix& matrix, const double* shifts,
+                 const RowWeights& weights, Index parts, double* by_part);
+
+/// Adds hash_cell() of each value to `sum`. The matrix starts at row `first_row` of the data.
+void hash_cells(const Gpu& gpu, const StridedMatrix& matrix, Index first_row,
+                unsigned long long* sum);
+
+/// Raises `bits`, which are those of a double, to the largest squared length of a row.
+void find_largest_row(const Gpu& gpu, const StridedMatrix& matrix, unsigned long long* bits);
 
 /// predictions[row][k] = w_k · x_row + c_k
 void predict_rows(const Gpu& gpu, const StridedMatrix& matrix, const double* weights, int outputs,

@@ -8,14 +8,14 @@
 
 #include "scan.hpp"
 
-#include "backends/cost_model.hpp"
 #include "launch.cuh"
+#include "scan_limits.hpp"
 
 namespace descend::gpu {
 namespace {
 
 constexpr int most_scan_threads = 256;
-constexpr int tile_slots = cost::scan_most_batch_rows;
+constexpr int tile_slots = scan_most_batch_rows;
 /// Two tiles, and a spare slot, which puts segments that share a warp in different banks.
 constexpr int segment_slots = 2 * tile_slots + 1;
 constexpr int lanes_per_weight = 4;
@@ -249,7 +249,7 @@ void launch_scan(const Gpu& gpu, const Records<T>& records, const DeviceSteps& r
 template <class T>
 void run_scan(const Gpu& gpu, const Records<T>& records, const DeviceSteps& run, int segments,
               T* maps) {
-  constexpr int widest = cost::scan_most_features(sizeof(T) == 4 ? Precision::f32 : Precision::f64);
+  constexpr int widest = scan_most_features(precision_of_type<T>);
   constexpr int wide = std::min(104, widest);
   const int features = records.features;
   const auto launcher = features <= 12     ? launch_scan<T, 12>

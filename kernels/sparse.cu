@@ -32,12 +32,12 @@ class SparseStep {
     for_each_row([&](Index row, double* derivatives) {
       for (int k = 0; k < job_.loss.outputs; ++k) {
         double sum = 0;
-        rows_.for_each_value(row, lane(),
+        rows_.for_each_value(row, lane_in_warp(),
                              [&](int column, double value) { sum += weight(k, column) * value; });
         sum = sum_over_lanes(sum);
-        if (lane() == 0) derivatives[k] = sum;
+        if (lane_in_warp() == 0) derivatives[k] = sum;
       }
-      if (lane() != 0) return;
+      if (lane_in_warp() != 0) return;
       to_derivatives<double>(job_.loss, derivatives, rows_.target(row), rows_.weight(row));
       // The bits of sizes order as the sizes do, with NaN above all.
       for (int k = 0; k < job_.loss.outputs; ++k)
@@ -52,7 +52,7 @@ class SparseStep {
     if (!std::isfinite(unit)) return;  // Zero times this unit is NaN, so the weights still show it.
     const double per_unit = 1 / unit;
     for_each_row([&](Index row, const double* derivatives) {
-      rows_.for_each_value(row, lane(), [&](int column, double value) {
+      rows_.for_each_value(row, lane_in_warp(), [&](int column, double value) {
         for (int k = 0; k < job_.loss.outputs; ++k) {
           const long long term = std::llrint(derivatives[k] * value * per_unit);
           if (term != 0)
@@ -71,7 +71,7 @@ class SparseStep {
       return;
     }
     for_each_row([&](Index row, const double*) {
-      rows_.for_each_value(row, lane(), [&](int column, double) {
+      rows_.for_each_value(row, lane_in_warp(), [&](int column, double) {
         // Whichever row reaches a column first updates it.
         const int updated_at = atomicExch(workspace_.updated_at + column, taken_ + 1);
         if (updated_at <= taken_) update_column(step, unit, column, updated_at);
@@ -92,7 +92,6 @@ class SparseStep {
   }
 
  private:
-  __device__ __forceinline__ static int lane() { return static_cast<int>(threadIdx.x) % warp_size; }
   __device__ __forceinline__ Index index(int k, Index column) const {
     return k * (job_.features + 1) + column;
   }

@@ -28,7 +28,6 @@ endfunction()
 
 descend_add_tests(data Boost::iostreams)
 descend_add_tests(backends hwy::hwy ${CMAKE_DL_LIBS})
-target_include_directories(backends_tests PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
 if(DESCEND_HAS_CUDA)
   target_link_libraries(backends_tests PRIVATE CUDA::cudart_static)
 endif()

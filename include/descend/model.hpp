@@ -33,19 +33,24 @@ struct Model {
   int outputs() const { return static_cast<int>(intercept.size()); }
   bool has_probabilities() const;
 
+  // `device` is as in TrainOptions. Here auto is the CPU, or the GPU that holds the rows.
+
   /// w·x + c: rows × outputs.
-  std::vector<double> decision_function(const Dataset& data) const;
+  std::vector<double> decision_function(const Dataset& data,
+                                        const std::string& device = "auto") const;
   /// A value for each row, or for a classifier an index into `classes`.
-  std::vector<double> predict(const Dataset& data) const;
+  std::vector<double> predict(const Dataset& data, const std::string& device = "auto") const;
   /// rows × classes
-  std::vector<double> predict_proba(const Dataset& data) const;
-  Scores evaluate(const Dataset& data) const;
+  std::vector<double> predict_proba(const Dataset& data, const std::string& device = "auto") const;
+  Scores evaluate(const Dataset& data, const std::string& device = "auto") const;
 
   /// These two read a file of any size in pieces, finding its columns as the schema says.
-  Scores evaluate_file(const std::filesystem::path& data, const ReadOptions& options = {}) const;
+  Scores evaluate_file(const std::filesystem::path& data, const ReadOptions& options = {},
+                       const std::string& device = "auto") const;
   /// Writes CSV with a row for each input row; "-" is standard output.
   ReadSummary predict_file(const std::filesystem::path& data, const std::filesystem::path& output,
-                           bool probabilities = false, const ReadOptions& options = {}) const;
+                           bool probabilities = false, const ReadOptions& options = {},
+                           const std::string& device = "auto") const;
 
   /// Versioned JSON with a checksum. See docs/files.md.
   std::string to_text() const;

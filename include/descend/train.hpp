@@ -19,7 +19,7 @@ struct Choices {
   double epsilon = 0;  ///< In the target's units; 0 for a loss that has none.
   std::int64_t batch_size = 0;
   double lr = 0;
-  std::int64_t planned_steps = 0;
+  std::int64_t planned_steps = 0;  ///< In a Fit, over all its stages.
   Precision precision = Precision::f32;
   bool whitened = false;
   /// Not 0 if the data streams from disk. The row order then depends on them.
@@ -28,6 +28,19 @@ struct Choices {
   /// The columns are so correlated that an affordable number of steps may not reach the optimum.
   bool may_fall_short = false;
 };
+
+/// A stretch of a fit with one loss and one schedule. Most fits have one. A robust fit may open
+/// with Huber stages.
+struct Stage {
+  Loss loss = Loss::squared_error;
+  double epsilon = 0;  ///< In the target's units.
+  double lr = 0;       ///< At its start.
+  std::int64_t epochs = 0;
+  std::int64_t steps = 0;
+};
+
+enum class StopReason { epochs, steps, order, converged };
+constexpr auto names_of(StopReason) { return std::array{"epochs", "steps", "order", "converged"}; }
 
 /// The state of a run at the end of an epoch, over all its training rows.
 struct EpochRecord {
@@ -39,6 +52,7 @@ struct EpochRecord {
   double score = 0;      ///< R² or accuracy.
   std::optional<double> validation_loss;
   double seconds = 0;
+  int stage = 1;  ///< From 1. Epochs and steps count on through the stages.
 };
 
 /// Where a run ran.
@@ -60,9 +74,10 @@ struct Fit {
   Model model;
   std::int64_t rows = 0;  ///< Trained on: all but the validation rows.
   Choices choices;
-  std::int64_t epochs = 0;
+  std::vector<Stage> stages;
+  std::int64_t epochs = 0;  ///< Over all the stages, as are the steps.
   std::int64_t steps = 0;
-  std::string stop_reason;  ///< epochs, steps, order or converged.
+  std::string stop_reason;  ///< The name of a StopReason.
   Placement placement;
   std::optional<Scores> train;
   std::optional<Scores> validation;

@@ -1,6 +1,6 @@
 #include "binding.hpp"
+#include "data/class_names.hpp"
 #include "math/loss.hpp"
-#include "prepare/targets.hpp"
 
 namespace descend::python {
 namespace {
@@ -44,7 +44,7 @@ Model make_model(const Schema& schema, const std::string& loss, const Array<doub
   model.coef.assign(coef.data(), coef.data() + coef.size());
   model.intercept.assign(intercept.data(), intercept.data() + intercept.size());
   const auto classes = std::ssize(model.classes);
-  if (model.outputs() != (classes > 2 ? classes : 1) ||
+  if (model.outputs() != outputs_for(classes) ||
       std::ssize(model.coef) != model.outputs() * schema.features)
     throw InputError("coef_ and intercept_ do not match the model's features and classes");
   return model;
@@ -52,7 +52,7 @@ Model make_model(const Schema& schema, const std::string& loss, const Array<doub
 
 template <auto method>
 NewArray apply_to(const Model& model, const HeldDataset& data) {
-  return to_numpy(without_gil([&] { return (model.*method)(data.dataset); }));
+  return to_numpy(without_gil([&] { return (model.*method)(data.dataset, "auto"); }));
 }
 
 }  // namespace

@@ -2,47 +2,10 @@
 
 #include "interruptibly.hpp"
 #include "options/table.hpp"
+#include "report/summary.hpp"
 
 namespace descend::python {
 namespace {
-
-nb::dict history_of(const Fit& fit) {
-  nb::dict history;
-  const auto add = [&](const char* key, auto member) {
-    nb::list values;
-    for (const EpochRecord& record : fit.history) values.append(record.*member);
-    history[key] = values;
-  };
-  add("epoch", &EpochRecord::epoch);
-  add("step", &EpochRecord::step);
-  add("eta", &EpochRecord::lr);
-  add("loss", &EpochRecord::loss);
-  add("objective", &EpochRecord::objective);
-  add("score", &EpochRecord::score);
-  if (fit.validation) add("validation_loss", &EpochRecord::validation_loss);
-  add("seconds", &EpochRecord::seconds);
-  return history;
-}
-
-nb::dict summary_of(const Fit& fit) {
-  nb::dict summary;
-  summary["rows"] = fit.rows;
-  summary["epochs"] = fit.epochs;
-  summary["steps"] = fit.steps;
-  summary["stop_reason"] = fit.stop_reason;
-  summary["batch_size"] = fit.choices.batch_size;
-  summary["eta0"] = fit.choices.lr;
-  summary["penalty"] = name(fit.choices.penalty);
-  summary["alpha"] = fit.choices.alpha;
-  summary["epsilon"] = fit.choices.epsilon;
-  summary["whitened"] = fit.choices.whitened;
-  summary["device"] = fit.placement.device;
-  summary["kernel"] = fit.placement.kernel;
-  summary["emulated"] = fit.placement.emulated;
-  summary["device_reason"] = fit.placement.reason;
-  summary["seconds"] = fit.seconds.fit;
-  return summary;
-}
 
 /// A learner that Python's threads can share, though they call it without the GIL.
 class SharedLearner {
@@ -73,7 +36,8 @@ void bind_training(nb::module_& module) {
         Fit fit = interruptibly(on_progress, [&](const Observer& observer) {
           return train(data.dataset, options, observer);
         });
-        return std::tuple(std::move(fit.model), summary_of(fit), history_of(fit));
+        const nb::object summary = to_python(summary_to_json(fit, options, data.dataset.summary()));
+        return std::tuple(std::move(fit.model), summary, to_python(history_to_json(fit)));
       },
       nb::arg("data"), nb::arg("options"), nb::arg("on_progress").none());
 

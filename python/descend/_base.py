@@ -159,7 +159,10 @@ class BaseSGD(Parameters, BaseEstimator):
             self.feature_names_in_ = np.array([column.name for column in columns], dtype=object)
 
     def _keep_run(self, summary: dict[str, Any], history: dict[str, list[float]]) -> None:
-        self.summary_ = summary
+        self.summary_ = summary | {"seconds": summary["seconds"]["fit"]}
+        for named in (self.summary_, *summary["stages"]):
+            named["eta0"] = named.pop("lr")
+        history = {"eta" if name == "lr" else name: values for name, values in history.items()}
         self.n_iter_ = summary["epochs"]
         self.t_ = summary["steps"] + 1.0
         if history["epoch"]:

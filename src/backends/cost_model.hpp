@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "math/job.hpp"
+#include "scan_limits.hpp"
 
 namespace descend::cost {
 
@@ -38,20 +39,21 @@ inline constexpr double scan_seconds_per_feature = 4e-9;  // plus this for each 
 inline constexpr double scan_combine_seconds = 2e-6;
 inline constexpr double scan_resident_columns = gpu_multiprocessors * 256;
 
-/// The trainer hands a back end at most about this many rows at a time.
+/// Of one core, for the column statistics, the scaled copy and the lengths of the rows. On an AMD
+/// EPYC (Zen 3) that is about what they take for dense rows. Whitening is left out: the shape does
+/// not show whether it is needed.
+inline constexpr double cpu_set_up_seconds_per_value = 3e-9;
+/// The same passes on a GPU read or write the rows about this many times.
+inline constexpr double gpu_set_up_passes = 6;
+
+/// With a file this large, a default fit is likely to be faster on a GPU.
+inline constexpr Index file_bytes_likely_on_gpu = Index{1} << 30;
+
+/// Runs with batches up to this take one block each of a launch that they share.
+inline constexpr Index largest_sharing_batch = 256;
+
+/// The driver hands a back end at most about this many rows at a time.
 inline constexpr Index most_range_rows = 1 << 22;
-
-// What the scan kernel takes: a column of the map must fit in a thread's registers.
-inline constexpr Index scan_most_batch_rows = 32;
-constexpr Index scan_most_features(Precision precision) {
-  return precision == Precision::f32 ? 128 : 104;
-}
-
-inline bool scan_takes(const Job& job, const MatrixView& rows) {
-  return !rows.sparse() && traits_of(job.loss.kind).least_squares && job.rule.plain() &&
-         job.batching.batch_size <= scan_most_batch_rows &&
-         job.features <= scan_most_features(rows.precision);
-}
 
 /// A job and the shape of its data, as the model sees them.
 struct Work {
@@ -62,12 +64,12 @@ struct Work {
   double row_values;
   double row_bytes;
 
-  Work(const Job& job, const MatrixView& rows, Index step_count)
+  Work(const Job& job, const RowShape& rows, Index step_count)
       : steps(static_cast<double>(step_count)),
         batch(static_cast<double>(job.batching.batch_size)),
         outputs(job.loss.outputs),
         features(static_cast<double>(job.features)),
-        row_values(static_cast<double>(rows.stored_values()) / static_cast<double>(rows.rows)),
+        row_values(static_cast<double>(rows.stored_values) / static_cast<double>(rows.rows)),
         row_bytes(row_values * static_cast<double>(bytes_of(rows.precision))) {}
 
   /// Each further class reads the row again, but from cache.
@@ -115,26 +117,41 @@ inline double scan_seconds(const Work& work) {
   return scan_in_one_segment(work) / segments + segments * scan_combine_seconds;
 }
 
-/// The best kernel's time, with start-up and the upload of `row_count` rows.
-inline double gpu_seconds(const Job& job, const MatrixView& like, Index row_count, Index steps) {
+/// The best kernel's time.
+inline double gpu_seconds(const Job& job, const RowShape& like, Index steps) {
   const Work work(job, like, steps);
-  double kernel = std::min(fused_seconds(work), gemv_seconds(work));
-  if (scan_takes(job, like)) kernel = std::min(kernel, scan_seconds(work));
-  if (like.sparse())
-    kernel = work.steps * (sparse_step_seconds +
-                           work.batch * work.row_values * work.outputs / gpu_atomics_per_second);
-  return gpu_start_seconds + kernel +
-         static_cast<double>(row_count) * work.row_bytes / upload_bytes_per_second;
+  if (like.sparse)
+    return work.steps * (sparse_step_seconds +
+                         work.batch * work.row_values * work.outputs / gpu_atomics_per_second);
+  const double general = std::min(fused_seconds(work), gemv_seconds(work));
+  return gpu::scan_takes(job, like) ? std::min(general, scan_seconds(work)) : general;
+}
+
+inline double cpu_set_up_seconds(const RowShape& shape, int threads) {
+  return static_cast<double>(shape.stored_values) * cpu_set_up_seconds_per_value /
+         std::min<double>(threads, cpu_most_useful_threads);
+}
+
+inline double upload_seconds(const RowShape& like, Index rows) {
+  return static_cast<double>(rows) * static_cast<double>(like.bytes_per_row()) /
+         upload_bytes_per_second;
+}
+
+/// Sparse rows are set up on the host.
+inline double gpu_set_up_seconds(const RowShape& shape, int threads) {
+  if (shape.sparse) return cpu_set_up_seconds(shape, threads);
+  return gpu_set_up_passes * static_cast<double>(shape.rows * shape.bytes_per_row()) /
+         gpu_bytes_per_second;
 }
 
 /// The CPU back end gives each thread at least this many of a batch's values.
 inline constexpr Index cpu_values_per_part = 1 << 15;
 
-inline double cpu_seconds(const Job& job, const MatrixView& like, Index steps, int threads) {
+inline double cpu_seconds(const Job& job, const RowShape& like, Index steps, int threads) {
   const Work work(job, like, steps);
   const double reading =
-      like.sparse() ? work.batch * work.row_values * work.outputs * cpu_seconds_per_sparse_value
-                    : work.batch_bytes() / cpu_bytes_per_second;
+      like.sparse ? work.batch * work.row_values * work.outputs * cpu_seconds_per_sparse_value
+                  : work.batch_bytes() / cpu_bytes_per_second;
   const double parallel =
       std::clamp(work.batch * work.row_values * work.outputs / cpu_values_per_part, 1.0,
                  std::min<double>(threads, cpu_most_useful_threads));

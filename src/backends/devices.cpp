@@ -7,10 +7,12 @@
 #include <filesystem>
 #include <fstream>
 
+#include "backends/cost_model.hpp"
 #include "backends/cpu/cpu_backend.hpp"
-#include "backends/cpu/linear_algebra.hpp"
+#include "backends/cpu/row_products.hpp"
 #include "backends/reference/reference.hpp"
 #include "base/resources.hpp"
+#include "base/wording.hpp"
 #include "descend/cuda_array.hpp"
 #include "descend/devices.hpp"
 #include "descend/errors.hpp"
@@ -59,15 +61,25 @@ const CudaModule& cuda_module() {
   return module;
 }
 
+std::string processor_name() {
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line);)
+    if (line.starts_with("model name"))
+      return line.substr(std::min(line.find(':') + 2, line.size()));
+  return "CPU";
+}
+
+std::string describe_card(const GpuInfo& gpu) {
+  return fmt::format("{}, compute capability {}.{}, {} SMs, {:.1f} GiB, driver for CUDA {}.{}",
+                     gpu.name, gpu.major, gpu.minor, gpu.multiprocessors,
+                     static_cast<double>(gpu.memory_bytes) / (1 << 30), gpu.driver_version / 1000,
+                     gpu.driver_version % 1000 / 10);
+}
+
 DeviceInfo describe_gpu(int index, const GpuInfo& gpu) {
-  DeviceInfo info{
-      fmt::format("cuda:{}", index), true, gpu.emulated,
-      fmt::format("{}, compute capability {}.{}, {} SMs, {:.1f} GiB, driver for CUDA {}.{}",
-                  gpu.name, gpu.major, gpu.minor, gpu.multiprocessors,
-                  static_cast<double>(gpu.memory_bytes) / (1 << 30), gpu.driver_version / 1000,
-                  gpu.driver_version % 1000 / 10)};
+  DeviceInfo info{fmt::format("cuda:{}", index), true, gpu.emulated, describe_card(gpu)};
   try {
-    open_backend({DeviceName::Kind::cuda, index}, Precision::f32, 1);
+    open_backend({DeviceName::Kind::cuda, index}, 1);
   } catch (const DeviceError& error) {
     info.usable = false;
     info.description += fmt::format(": {}", error.what());
@@ -84,12 +96,15 @@ const CudaModule& cuda_module_with(int device) {
   return module;
 }
 
-std::string processor_name() {
-  std::ifstream info("/proc/cpuinfo");
-  for (std::string line; std::getline(info, line);)
-    if (line.starts_with("model name"))
-      return line.substr(std::min(line.find(':') + 2, line.size()));
-  return "CPU";
+std::string describe_hardware(const Placement& placement, std::optional<int> threads) {
+  const DeviceName device = DeviceName::parse(placement.device);
+  if (device.kind != DeviceName::Kind::cuda) {
+    const int used = device.kind == DeviceName::Kind::reference ? 1 : thread_count(threads);
+    return fmt::format("{}: {}, {}", placement.device, processor_name(), counted(used, "thread"));
+  }
+  const GpuInfo gpu = cuda_module_with(device.index).list_devices().at(device.index);
+  return fmt::format("{}{}: {}", placement.device, placement.emulated ? " EMULATED" : "",
+                     describe_card(gpu));
 }
 
 void require_driver() {
@@ -97,24 +112,47 @@ void require_driver() {
     throw DeviceError("no NVIDIA driver is installed");
 }
 
-std::unique_ptr<Backend> open_backend(DeviceName device, Precision precision, int threads) {
-  if (device.kind == DeviceName::Kind::reference) return open_reference();
-  if (device.kind != DeviceName::Kind::cuda) return cpu::open_backend(precision, threads);
-  return cuda_module_with(device.index).open(device.index, precision, threads);
+DeviceName device_for(const RowSource& rows, const std::string& option) {
+  const DeviceName named = DeviceName::parse(option);
+  const CudaArray* array = rows.gpu_array();
+  if (array == nullptr) return named;
+  const DeviceName home{DeviceName::Kind::cuda, array->device};
+  if (named.kind == DeviceName::Kind::automatic || named == home) return home;
+  if (named.kind == DeviceName::Kind::cuda && named.any_index) return home;
+  throw InputError(fmt::format(
+      "the rows are on {}, so they cannot go with --device {}. Leave out --device, or move them.",
+      home.text(), option));
 }
 
-DeviceMatrix::Shared view_on_device(const CudaArray& array) {
-  if (array.rows < 1 || array.columns < 1)
-    throw InputError(fmt::format("the array on the GPU is empty: it has {} rows and {} columns",
-                                 array.rows, array.columns));
-  return cuda_module_with(array.device).view(array);
+std::unique_ptr<Backend> open_backend(DeviceName device, int threads) {
+  switch (device.kind) {
+    case DeviceName::Kind::automatic:
+    case DeviceName::Kind::cpu:
+      break;
+    case DeviceName::Kind::reference:
+      return reference::open_backend();
+    case DeviceName::Kind::cuda:
+      return cuda_module_with(device.index).open(device.index, cpu::open_backend(threads));
+  }
+  return cpu::open_backend(threads);
+}
+
+std::future<void> start_device_early(const std::string& option, Index file_bytes) {
+  const DeviceName named = DeviceName::parse(option);
+  const bool likely =
+      named.kind == DeviceName::Kind::automatic && file_bytes >= cost::file_bytes_likely_on_gpu;
+  if (named.kind != DeviceName::Kind::cuda && !likely) return {};
+  return std::async(std::launch::async, [named] {
+    require_driver();
+    open_backend({DeviceName::Kind::cuda, named.index}, 1);  // The context outlives the back end.
+  });
 }
 
 std::vector<DeviceInfo> list_devices() {
   std::vector<DeviceInfo> devices{
       {"cpu", true, false,
-       fmt::format("{}, {}, {} {}", processor_name(), cpu::instruction_set(), thread_count({}),
-                   thread_count({}) == 1 ? "thread" : "threads")},
+       fmt::format("{}, {}, {}", processor_name(), cpu::instruction_set(),
+                   counted(thread_count({}), "thread"))},
       {"reference", true, false, "plain float64 on one thread, for checking the others"}};
   try {
     int index = 0;

@@ -1,23 +1,33 @@
 #pragma once
 
+#include <future>
 #include <memory>
 #include <string>
 
-#include "backends/backend.hpp"
-#include "options/device_name.hpp"
+#include "backends/cuda_module.hpp"
+#include "descend/train.hpp"
 
 namespace descend {
 
-std::string processor_name();
+/// The device that a run ran on, for people to read.
+std::string describe_hardware(const Placement& placement, std::optional<int> threads);
 
 /// Throws DeviceError if there can be no GPU. It spares loading cuBLAS, which takes 0.2 s and 200
 /// MB.
 void require_driver();
 
-/// `device` must not be automatic. Throws DeviceError.
-std::unique_ptr<Backend> open_backend(DeviceName device, Precision precision, int threads);
+/// Throws DeviceError if the module or that GPU is missing.
+const CudaModule& cuda_module_with(int device);
 
-/// Waits for the array's stream. Throws InputError or DeviceError.
-DeviceMatrix::Shared view_on_device(const CudaArray& array);
+/// The device that `option` names, or the GPU that holds the rows if one does. Throws InputError
+/// if they are on another device than the one named.
+DeviceName device_for(const RowSource& rows, const std::string& option);
+
+/// An automatic device is the CPU. Throws DeviceError.
+std::unique_ptr<Backend> open_backend(DeviceName device, int threads);
+
+/// Starts CUDA on another thread, if a run on a file of this size is likely to use it. That takes
+/// about as long as reading a few hundred megabytes. A failure is left for the run to report.
+std::future<void> start_device_early(const std::string& option, Index file_bytes);
 
 }  // namespace descend

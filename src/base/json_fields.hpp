@@ -63,6 +63,8 @@ void read_json(const Json& json, T& value) {
     if (!json.is_null()) read_json(json, value.emplace());
   } else if constexpr (std::is_enum_v<T>) {
     value = from_name<T>(json.get<std::string>(), "a saved name");
+  } else if constexpr (std::is_same_v<T, Json>) {
+    value = json;
   } else {
     json.get_to(value);
   }

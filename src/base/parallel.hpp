@@ -1,12 +1,23 @@
 #pragma once
 
+#ifdef _OPENMP
 #include <omp.h>
+#endif
 
 #include <atomic>
 #include <cstdint>
 #include <exception>
 
 namespace descend {
+
+/// A build for TSan has no OpenMP, and runs everything on one thread.
+inline int this_worker() {
+#ifdef _OPENMP
+  return omp_get_thread_num();
+#else
+  return 0;
+#endif
+}
 
 /// Runs `body(item, worker)` for each item below `count`, with `worker` below `threads`. If any
 /// throw, the lowest item's exception is rethrown, so errors do not depend on the thread count.
@@ -22,7 +33,7 @@ void parallel_for(std::int64_t count, int threads, Body&& body) {
   for (std::int64_t item = 0; item < count; ++item) {
     if (item > first_failed) continue;
     try {
-      body(item, omp_get_thread_num());
+      body(item, this_worker());
     } catch (...) {
 #pragma omp critical(descend_parallel_for)
       if (item < first_failed) {

@@ -15,6 +15,7 @@ using Json = nlohmann::ordered_json;
 struct FileKind {
   const char* noun;  ///< "model"
   int version;       ///< The one that is written, and the latest that can be read.
+  void (*migrate)(Json& contents) = nullptr;  ///< From an earlier version, if there is one.
 };
 
 std::string seal(const FileKind& kind, const Json& contents);
@@ -26,8 +27,9 @@ Json unseal(const FileKind& kind, const std::string& text, const std::string& or
 template <class Read>
 auto read_sealed(const FileKind& kind, const std::string& text, const std::string& origin,
                  Read read) {
-  const Json contents = unseal(kind, text, origin);
+  Json contents = unseal(kind, text, origin);
   try {
+    if (kind.migrate != nullptr) kind.migrate(contents);
     return read(contents);
   } catch (const Json::exception& error) {
     throw InputError(origin + " is not a valid " + kind.noun + ": " + error.what());

@@ -172,6 +172,10 @@ Group add_model_command(CLI::App* command, Arguments& to) {
   files.path("MODEL", "", to.model, "A model saved by train")->required();
   files.path("DATA", "", to.data, data_help)->required();
   add_reading_options(command, to);
+  const auto& table = train_option_table();
+  Group(command, title_of(Heading::device))
+      .add(*std::ranges::find(table, "device", &Option<TrainOptions>::name), to.train)
+      ->description("cpu, cuda, cuda:N or reference [cpu]");
   return files;
 }
 

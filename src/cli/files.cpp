@@ -1,5 +1,6 @@
 #include "cli/files.hpp"
 
+#include "backends/devices.hpp"
 #include "base/atomic_file.hpp"
 #include "cli/order_file.hpp"
 #include "cli/progress.hpp"
@@ -57,10 +58,7 @@ void set_unfinished_checkpoint_aside(const TrainOptions& options) {
       same_file(options.checkpoint, options.resume))
     return;
   try {
-    const Checkpoint old = Checkpoint::load(options.checkpoint);
-    if (old.position.step == 0 || old.position.converged ||
-        old.position.step >= old.choices.planned_steps)
-      return;
+    if (!Checkpoint::load(options.checkpoint).is_under_way()) return;
   } catch (const InputError&) {
     return;  // It is no checkpoint, and is replaced like any output.
   }
@@ -77,6 +75,10 @@ void set_unfinished_checkpoint_aside(const TrainOptions& options) {
 TrainingInput read_training_input(const Arguments& arguments) {
   check_options(arguments.train);
   print_notes(idle_option_notes(arguments.train));
+  std::error_code unknown;
+  const auto bytes = static_cast<Index>(fs::file_size(arguments.data, unknown));
+  const std::future<void> starting =
+      start_device_early(arguments.train.device, unknown ? 0 : bytes);
   ProgressBar bar("reading", arguments.quiet);
   ReadOptions read = bar.attached_to(arguments.read);
   read.precision = data_precision(arguments.train);
@@ -97,7 +99,7 @@ ReportContext report_context(const Arguments& arguments, const Model* model) {
                         "descend train " + shell_word(data) + read_option_words(arguments.read)};
   if (!arguments.order.empty()) context.command += option_words("order", arguments.order);
   if (model != nullptr && !arguments.test.empty())
-    context.test = model->evaluate_file(arguments.test, arguments.read);
+    context.test = model->evaluate_file(arguments.test, arguments.read, arguments.train.device);
   return context;
 }
 

@@ -18,7 +18,8 @@ int run_predict(const Arguments& arguments) {
       Model::load(arguments.model)
           .predict_file(
               arguments.data, to_file ? arguments.output : "-", arguments.proba,
-              ProgressBar("predicting", arguments.quiet || !to_file).attached_to(arguments.read));
+              ProgressBar("predicting", arguments.quiet || !to_file).attached_to(arguments.read),
+              arguments.train.device);
   print_notes(read.notes);
   if (read.missing_values > 0)
     fmt::print(stderr, "descend: note: {} filled\n", counted(read.missing_values, "missing value"));
@@ -32,7 +33,8 @@ int run_evaluate(const Arguments& arguments) {
   const Scores scores =
       Model::load(arguments.model)
           .evaluate_file(arguments.data,
-                         ProgressBar("scoring", arguments.quiet).attached_to(arguments.read));
+                         ProgressBar("scoring", arguments.quiet).attached_to(arguments.read),
+                         arguments.train.device);
   fmt::print("{}\n", arguments.json ? scores_to_json(scores).dump() : describe_scores(scores));
   return 0;
 }

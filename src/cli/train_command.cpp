@@ -6,57 +6,11 @@
 #include "cli/files.hpp"
 #include "cli/progress.hpp"
 #include "cli/summary.hpp"
-#include "descend/names.hpp"
 #include "descend/report.hpp"
 #include "model/model_json.hpp"
-#include "train/checkpoint.hpp"
+#include "report/summary.hpp"
 
 namespace descend::cli {
-namespace {
-
-std::string history_csv(const Fit& fit) {
-  std::string text = fmt::format("epoch,step,lr,loss,objective,{}{},seconds\n",
-                                 fit.model.classes.empty() ? "r2" : "accuracy",
-                                 fit.validation ? ",validation_loss" : "");
-  for (const EpochRecord& record : fit.history) {
-    text += fmt::format("{},{},{},{},{},{}", record.epoch, record.step, record.lr, record.loss,
-                        record.objective, record.score);
-    if (record.validation_loss) text += fmt::format(",{}", *record.validation_loss);
-    text += fmt::format(",{:.6f}\n", record.seconds);
-  }
-  return text;
-}
-
-Json fit_to_json(const Fit& fit, const TrainOptions& options, const ReadSummary& read,
-                 const std::optional<Scores>& test, double load_seconds) {
-  Json json{{"loss", name(fit.model.loss)},
-            {"rows", fit.rows},
-            {"missing_values", read.missing_values},
-            {"rows_without_target", read.rows_without_target}};
-  json.update(weights_to_json(fit.model));
-  json.update(choices_to_json(fit.choices));
-  json.update(Json{{"sampling", options.order.empty() ? name(options.sampling) : "order"},
-                   {"schedule", name(options.schedule)},
-                   {"seed", options.seed},
-                   {"epochs", fit.epochs},
-                   {"steps", fit.steps},
-                   {"stop_reason", fit.stop_reason},
-                   {"device", fit.placement.device},
-                   {"kernel", fit.placement.kernel},
-                   {"emulated", fit.placement.emulated},
-                   {"device_reason", fit.placement.reason},
-                   {"train", scores_to_json(fit.train.value())}});
-  if (fit.validation) json["validation"] = scores_to_json(*fit.validation);
-  if (test) json["test"] = scores_to_json(*test);
-  json["seconds"] = {{"load", load_seconds},
-                     {"fit", fit.seconds.fit},
-                     {"setup", fit.seconds.setup},
-                     {"upload", fit.seconds.upload},
-                     {"steps", fit.seconds.steps}};
-  return json;
-}
-
-}  // namespace
 
 int run_train(const Arguments& arguments) {
   check_outputs(arguments);
@@ -82,7 +36,11 @@ int run_train(const Arguments& arguments) {
 
   if (arguments.output == "-" || arguments.history == "-" || arguments.report == "-") return 0;
   if (arguments.json) {
-    fmt::print("{}\n", fit_to_json(fit, options, read, test, load_seconds).dump());
+    Json json = summary_to_json(fit, options, read);
+    json["seconds"]["load"] = load_seconds;
+    if (test) json["test"] = scores_to_json(*test);
+    json.update(weights_to_json(fit.model));
+    fmt::print("{}\n", json.dump());
     return 0;
   }
   fmt::print("{}", fact_lines(describe_fit(fit, options, read)));

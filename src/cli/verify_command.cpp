@@ -14,6 +14,7 @@ void print_verdict(const Verdict& verdict) {
   fmt::print("{:<9}{:<7} error {:.1e}  tolerance {:.0e}  {}", verdict.passed() ? "ok" : "MISMATCH",
              verdict.kernel, verdict.error, verdict.tolerance, verdict.job);
   if (verdict.first_bad_epoch) fmt::print(": first differs in epoch {}", *verdict.first_bad_epoch);
+  if (!verdict.bad_pass.empty()) fmt::print(": the pass for the {} differs", verdict.bad_pass);
   fmt::print("{}\n", verdict.repeatable ? "" : ": a repeated run gave other bits");
   std::fflush(stdout);
 }
@@ -25,6 +26,7 @@ Json verdict_to_json(const Verdict& verdict) {
           {"tolerance", verdict.tolerance},
           {"first_bad_epoch", json_of(verdict.first_bad_epoch)},
           {"repeatable", verdict.repeatable},
+          {"bad_pass", verdict.bad_pass.empty() ? Json() : Json(verdict.bad_pass)},
           {"passed", verdict.passed()}};
 }
 
@@ -48,7 +50,7 @@ int run_verify(const Arguments& arguments) {
     verify_grid(arguments.train, arguments.quick, report);
   } else {
     auto [data, options] = read_training_input(arguments);
-    verify(std::move(data), options, report);
+    verify(data, options, report);
   }
 
   if (arguments.json) {

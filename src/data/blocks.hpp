@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "base/parallel.hpp"
 #include "data/row_source.hpp"
-#include "math/job.hpp"
 
 namespace descend {
 
@@ -16,14 +16,17 @@ inline constexpr int block_slots = 16;
 template <class T>
 using BySlot = std::array<T, block_slots>;
 
-/// Reads a source in blocks that fit in cache, calling `visit(first_row, block, slot)` on several
-/// threads. After each round of the slots, `after_round(end_row, slots_used)` runs on its own.
-/// `row_values` is the size of a row as `visit` works on it.
+/// The rows in a block that fits in cache, if each has `row_values` as it is worked on.
+inline Index rows_in_cache(Index row_values) {
+  return std::clamp<Index>((1 << 16) / std::max<Index>(row_values, 1), 2, 8192);
+}
+
+/// Reads a source in blocks, calling `visit(first_row, block, slot)` on several threads. After each
+/// round of the slots, `after_round(end_row, slots_used)` runs on its own.
 template <class Visit, class AfterRound>
-void for_each_block(const RowSource& source, Index row_values, int threads, Visit visit,
+void for_each_block(const RowSource& source, Index block_rows, int threads, Visit visit,
                     AfterRound after_round) {
   const Index rows = source.shape().rows;
-  const Index block_rows = std::clamp<Index>((1 << 16) / std::max<Index>(row_values, 1), 2, 8192);
   std::vector<RowBlock> blocks(threads);
   for (Index start = 0; start < rows; start += block_slots * block_rows) {
     const Index end = std::min(rows, start + block_slots * block_rows);
@@ -37,13 +40,10 @@ void for_each_block(const RowSource& source, Index row_values, int threads, Visi
   }
 }
 
-inline Index values_per_row(const RowSource& source) {
-  return divide_up(source.shape().stored_values, std::max<Index>(source.shape().rows, 1));
-}
-
 template <class Visit>
 void for_each_block(const RowSource& source, int threads, Visit visit) {
-  for_each_block(source, values_per_row(source), threads, visit, [](Index, int) {});
+  for_each_block(source, rows_in_cache(source.shape().values_per_row()), threads, visit,
+                 [](Index, int) {});
 }
 
 /// Calls `visit(first_row, labels)` in order, while it returns true.
@@ -59,6 +59,26 @@ void for_each_label_block(const RowSource& source, Visit visit) {
 
 inline double sample_weight_of(const LabelBlock& labels, std::size_t row) {
   return labels.sample_weights.empty() ? 1 : labels.sample_weights[row];
+}
+
+/// The first row whose weight is above 0, if there is one.
+inline std::optional<Index> first_row_that_counts(const RowSource& source) {
+  if (!source.shape().has_sample_weights) return 0;
+  std::optional<Index> found;
+  for_each_label_block(source, [&](Index first, const LabelBlock& labels) {
+    for (std::size_t row = 0; row < labels.sample_weights.size() && !found; ++row)
+      if (labels.sample_weights[row] > 0) found = first + static_cast<Index>(row);
+    return !found;
+  });
+  return found;
+}
+
+/// What to take off dense columns before they are summed, so that a large offset costs no
+/// precision.
+inline std::vector<double> column_shifts(const RowSource& source) {
+  RowBlock row;
+  source.read(first_row_that_counts(source).value_or(0), 1, row);
+  return std::move(row.values);
 }
 
 /// The same rows with every value stored.

@@ -56,9 +56,6 @@ void check_csr(std::span<const Index> starts, std::span<const std::int32_t> colu
   }
 }
 
-template <class T>
-constexpr Precision precision_of_type = sizeof(T) == 4 ? Precision::f32 : Precision::f64;
-
 Dataset dataset_over(const MatrixView& matrix, std::span<const double> targets,
                      std::span<const double> sample_weights) {
   check_label_arrays(matrix.rows, targets, sample_weights);

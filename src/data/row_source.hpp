@@ -2,13 +2,14 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "math/rows.hpp"
 
 namespace descend {
 
-class DeviceMatrix;
+struct CudaArray;
 
 /// Consecutive rows in the user's units: categories one-hot encoded, missing numbers filled.
 struct RowBlock {
@@ -23,6 +24,23 @@ struct RowBlock {
             values.data(),  features, starts.empty() ? nullptr : starts.data(),
             columns.data()};
   }
+
+  void clear() {
+    rows = 0;
+    values.clear();
+    starts.clear();
+    columns.clear();
+  }
+
+  void append(const RowBlock& more) {
+    if (starts.empty() && !more.starts.empty()) starts.push_back(0);
+    for (std::size_t row = 1; row < more.starts.size(); ++row)
+      starts.push_back(std::ssize(values) + more.starts[row]);
+    values.insert(values.end(), more.values.begin(), more.values.end());
+    columns.insert(columns.end(), more.columns.begin(), more.columns.end());
+    rows += more.rows;
+    features = more.features;
+  }
 };
 
 struct LabelBlock {
@@ -30,7 +48,16 @@ struct LabelBlock {
   std::vector<double> sample_weights;  ///< Finite and not negative. Empty if the source has none.
 };
 
-/// Where a dataset's rows live: the caller's arrays, a reader's memory or a temporary file.
+/// Calls `visit(first, count)` for each run of neighbouring rows in a list.
+template <class Visit>
+void for_each_run(std::span<const Index> rows, Visit visit) {
+  for (std::size_t first = 0, end = 1; first < rows.size(); first = end++) {
+    while (end < rows.size() && rows[end] == rows[end - 1] + 1) ++end;
+    visit(rows[first], static_cast<Index>(end - first));
+  }
+}
+
+/// Where a dataset's rows live: the caller's arrays, a reader's memory, a temporary file or a GPU.
 /// Reading is safe from several threads at once.
 class RowSource {
  public:
@@ -42,6 +69,9 @@ class RowSource {
     bool has_targets = false;
     bool has_sample_weights = false;
     bool on_disk = false;
+    bool gpu_only = false;  ///< The host has no copy of the features, and `read` fetches them.
+
+    Index values_per_row() const { return rows > 0 ? divide_up(stored_values, rows) : 0; }
   };
 
   virtual ~RowSource() = default;
@@ -49,14 +79,26 @@ class RowSource {
   virtual void read(Index first, Index count, RowBlock& block) const = 0;
   virtual void read_labels(Index first, Index count, LabelBlock& block) const = 0;
 
+  virtual void read_listed(std::span<const Index> rows, RowBlock& block) const {
+    block.clear();
+    RowBlock run;
+    for_each_run(rows, [&](Index first, Index count) {
+      read(first, count, run);
+      block.append(run);
+    });
+  }
+
   /// The stored features, if they are in memory and are exactly what `read` gives.
   virtual std::optional<MatrixView> view() const { return std::nullopt; }
 
-  /// The features, if they are on a GPU. `read` is then only for a few rows.
-  virtual const DeviceMatrix* on_device() const { return nullptr; }
+  /// For back ends: the array on a GPU that holds these rows, and perhaps others. Null if none
+  /// does.
+  virtual const CudaArray* gpu_array() const { return nullptr; }
+  /// Replaces row numbers with those in gpu_array().
+  virtual void locate(std::span<Index> /*rows*/) const {}
 
-  /// Gives back the memory or disk space of the rows before `end`, which are not read again. The
-  /// trainer calls it on a source that it alone holds, so that a scaled copy takes no more room.
+  /// Gives back the memory or disk space of the rows before `end`, which are not read again.
+  /// Set-up calls it on a source that it alone holds, so that a scaled copy takes no more room.
   virtual void release_before(Index /*end*/) {}
 };
 

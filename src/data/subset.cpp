@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
-#include "backends/device_matrix.hpp"
 #include "descend/errors.hpp"
 #include "math/row_order.hpp"
 
@@ -53,14 +53,7 @@ void extend(std::vector<T>& all, const std::vector<T>& more) {
 class Subset final : public RowSource {
  public:
   Subset(std::shared_ptr<RowSource> source, Strata strata, bool held_out)
-      : source_(std::move(source)), strata_(strata), held_out_(held_out) {
-    if (source_->on_device() == nullptr) return;
-    std::vector<Index> rows;
-    for_each_run(0, shape().rows, [&](Index from, Index length) {
-      for (Index row = from; row < from + length; ++row) rows.push_back(row);
-    });
-    on_device_ = source_->on_device()->select(std::move(rows));
-  }
+      : source_(std::move(source)), strata_(strata), held_out_(held_out) {}
 
   Shape shape() const override {
     Shape shape = source_->shape();
@@ -71,32 +64,31 @@ class Subset final : public RowSource {
   }
 
   void read(Index first, Index count, RowBlock& block) const override {
-    block.rows = count;
-    block.features = source_->shape().features;
-    block.values.clear();
-    block.columns.clear();
-    block.starts.assign(source_->shape().sparse ? 1 : 0, 0);
-    RowBlock run;
-    for_each_run(first, count, [&](Index from, Index length) {
-      source_->read(from, length, run);
-      for (std::size_t row = 1; row < run.starts.size(); ++row)
-        block.starts.push_back(std::ssize(block.values) + run.starts[row]);
-      extend(block.values, run.values);
-      extend(block.columns, run.columns);
-    });
+    source_->read_listed(source_rows(first, count), block);
+  }
+
+  void read_listed(std::span<const Index> rows, RowBlock& block) const override {
+    std::vector<Index> in_source(rows.begin(), rows.end());
+    to_source_rows(in_source);
+    source_->read_listed(in_source, block);
   }
 
   void read_labels(Index first, Index count, LabelBlock& block) const override {
     block = {};
     LabelBlock run;
-    for_each_run(first, count, [&](Index from, Index length) {
+    for_each_run(source_rows(first, count), [&](Index from, Index length) {
       source_->read_labels(from, length, run);
       extend(block.targets, run.targets);
       extend(block.sample_weights, run.sample_weights);
     });
   }
 
-  const DeviceMatrix* on_device() const override { return on_device_.get(); }
+  const CudaArray* gpu_array() const override { return source_->gpu_array(); }
+
+  void locate(std::span<Index> rows) const override {
+    to_source_rows(rows);
+    source_->locate(rows);
+  }
 
   /// Only for the kept rows, and only once the held-out ones have been read.
   void release_before(Index end) override {
@@ -104,25 +96,35 @@ class Subset final : public RowSource {
   }
 
  private:
-  /// Calls `visit(from, length)` for each run of neighbouring rows in the source.
-  template <class Visit>
-  void for_each_run(Index first, Index count, Visit visit) const {
-    const Index end = first + count;
+  void to_source_rows(std::span<Index> rows) const {
     if (held_out_) {
-      for (; first < end; ++first) visit(strata_.chosen(first), 1);
+      for (Index& row : rows) row = strata_.chosen(row);
       return;
     }
-    for (Index skipped = strata_.held_before(first); first < end; ++skipped) {
-      const Index length = std::min(end, strata_.chosen(skipped) - skipped) - first;
-      if (length > 0) visit(first + skipped, length);
-      first += length;
+    Index previous = -2;
+    Index skipped = 0;
+    Index next_held = 0;
+    for (Index& row : rows) {
+      if (row != previous + 1) {  // Only after a jump is there any need to search.
+        skipped = strata_.held_before(row);
+        next_held = strata_.chosen(skipped);
+      }
+      while (row + skipped >= next_held) next_held = strata_.chosen(++skipped);
+      previous = row;
+      row += skipped;
     }
+  }
+
+  std::vector<Index> source_rows(Index first, Index count) const {
+    std::vector<Index> rows(count);
+    std::iota(rows.begin(), rows.end(), first);
+    to_source_rows(rows);
+    return rows;
   }
 
   std::shared_ptr<RowSource> source_;
   Strata strata_;
   bool held_out_;
-  DeviceMatrix::Shared on_device_;
 };
 
 }  // namespace

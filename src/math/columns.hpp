@@ -2,7 +2,11 @@
 
 // What set-up does with each value of a column.
 
+#include <bit>
+#include <cstdint>
+
 #include "math/host_device.hpp"
+#include "math/row_order.hpp"
 
 namespace descend {
 
@@ -17,6 +21,13 @@ DESCEND_HOST_DEVICE void add_to_column(double value, double shift, double weight
   sum += weight * shifted;
   squares += weight * shifted * shifted;
   nonzeros += value != 0 ? 1.0 : 0.0;
+}
+
+/// A cell's term in the hash of some data. Terms are added up, so the hash depends neither on
+/// chunks and threads nor on stored zeros. The target is column -1, and the sample weight -2.
+DESCEND_HOST_DEVICE std::uint64_t hash_cell(Index row, Index column, double value) {
+  if (value == 0) return 0;
+  return derive_key(derive_key(0, row) + column, std::bit_cast<std::uint64_t>(value));
 }
 
 }  // namespace descend

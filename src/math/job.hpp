@@ -9,16 +9,6 @@
 
 namespace descend {
 
-template <class Integer>
-DESCEND_HOST_DEVICE Integer divide_up(Integer value, Integer divisor) {
-  return (value + divisor - 1) / divisor;
-}
-
-template <class Integer>
-DESCEND_HOST_DEVICE Integer round_up(Integer value, Integer multiple) {
-  return divide_up(value, multiple) * multiple;
-}
-
 /// Cuts passes over the data into steps. Positions count rows visited since the start of the run.
 struct Batching {
   Index batch_size = 1;

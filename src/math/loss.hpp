@@ -16,6 +16,10 @@ struct LossFunction {
   int outputs = 1;  ///< One a class if there are more than two; a target is then a class's index.
 };
 
+constexpr int outputs_for(std::int64_t classes) {
+  return classes > 2 ? static_cast<int>(classes) : 1;
+}
+
 enum class Probabilities {
   none,
   softmax,  ///< Several classes then share one loss. Otherwise each stands against the rest.
@@ -79,6 +83,14 @@ constexpr bool uses_softmax(const LossFunction& loss) {
 /// A softmax curves up to twice as much as the logistic function.
 constexpr double curvature_bound(const LossFunction& loss) {
   return traits_of(loss.kind).curvature * (uses_softmax(loss) ? 2 : 1);
+}
+
+DESCEND_HOST_DEVICE int class_of_target(const LossFunction& loss, double target) {
+  return loss.outputs == 1 ? target > 0 : static_cast<int>(target);
+}
+
+inline double target_of_class(const LossFunction& loss, int index) {
+  return loss.outputs == 1 ? 2 * index - 1 : index;
 }
 
 DESCEND_HOST_DEVICE double loss_value(const LossFunction& loss, double p, double y) {
@@ -212,31 +224,5 @@ DESCEND_HOST_DEVICE double row_loss(const LossFunction& loss, const double* pred
     sum += loss_value(loss, predictions[k], k == label ? 1 : -1);
   return sum;
 }
-
-/// Weighted sums over rows.
-struct Totals {
-  double weight = 0;
-  double loss = 0;
-  double error = 0;  ///< Squared for regression; 1 for each wrong class.
-
-  DESCEND_HOST_DEVICE void add(const Totals& other) {
-    weight += other.weight;
-    loss += other.loss;
-    error += other.error;
-  }
-
-  DESCEND_HOST_DEVICE void add_row(const LossFunction& function, const double* predictions,
-                                   double target, double row_weight) {
-    double row_error = (predictions[0] - target) * (predictions[0] - target);
-    if (classifies(function.kind)) {
-      const int label = function.outputs == 1 ? target > 0 : static_cast<int>(target);
-      row_error = best_class(predictions, function.outputs) != label;
-    }
-    add({row_weight, row_weight * row_loss(function, predictions, target), row_weight * row_error});
-  }
-
-  double mean_loss() const { return loss / weight; }
-  double mean_error() const { return error / weight; }
-};
 
 }  // namespace descend

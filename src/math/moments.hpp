@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "math/host_device.hpp"
+
 namespace descend {
 
 /// A weighted mean and spread, kept as deviations so that a large offset costs no precision.
@@ -10,7 +12,7 @@ struct Moments {
   double mean = 0;
   double squared_deviations = 0;
 
-  void merge(const Moments& other) {
+  DESCEND_HOST_DEVICE void merge(const Moments& other) {
     if (other.weight == 0) return;
     const double gap = other.mean - mean;
     const double share = other.weight / (weight + other.weight);
@@ -19,7 +21,9 @@ struct Moments {
     weight += other.weight;
   }
 
-  void add(double value, double value_weight = 1) { merge({value_weight, value, 0}); }
+  DESCEND_HOST_DEVICE void add(double value, double value_weight = 1) {
+    merge({value_weight, value, 0});
+  }
 
   /// From the sums of (value − shift) and of its square. The shift should be one of the values.
   static Moments from_sums(double weight, double shift, double sum, double squares) {

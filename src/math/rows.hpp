@@ -3,10 +3,21 @@
 #include <cstdint>
 
 #include "descend/options.hpp"
+#include "math/host_device.hpp"
 
 namespace descend {
 
 using Index = std::int64_t;
+
+template <class Integer>
+DESCEND_HOST_DEVICE Integer divide_up(Integer value, Integer divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+template <class Integer>
+DESCEND_HOST_DEVICE Integer round_up(Integer value, Integer multiple) {
+  return divide_up(value, multiple) * multiple;
+}
 
 /// A view of a row-major or CSR matrix in host memory.
 struct MatrixView {
@@ -29,6 +40,32 @@ struct Rows : MatrixView {
 };
 
 constexpr Index bytes_of(Precision precision) { return precision == Precision::f32 ? 4 : 8; }
+
+template <class T>
+inline constexpr Precision precision_of_type = sizeof(T) == 4 ? Precision::f32 : Precision::f64;
+
+/// The size and form of some scaled rows, wherever they are.
+struct RowShape {
+  Precision precision = Precision::f32;
+  Index rows = 0;
+  Index features = 0;
+  Index stored_values = 0;
+  bool sparse = false;
+  bool weighted = false;
+
+  static RowShape of(const Rows& rows) {
+    return {rows.precision,       rows.rows,     rows.features,
+            rows.stored_values(), rows.sparse(), rows.sample_weights != nullptr};
+  }
+
+  Index values_per_row() const { return rows > 0 ? divide_up(stored_values, rows) : 0; }
+
+  /// In host memory.
+  Index bytes_per_row() const {
+    const Index indices = values_per_row() * Index{sizeof(std::int32_t)} + Index{sizeof(Index)};
+    return (values_per_row() + 1 + weighted) * bytes_of(precision) + (sparse ? indices : 0);
+  }
+};
 
 /// Calls `body` with a float or a double, to turn a run-time precision into a type.
 template <class Body>
@@ -53,6 +90,22 @@ void for_each_value(const MatrixView& matrix, Index row, Visit&& visit) {
 inline double element(const void* array, Precision precision, Index at) {
   return with_precision(precision,
                         [&]<class T>(T) { return double{static_cast<const T*>(array)[at]}; });
+}
+
+inline Rows slice_of(Rows rows, Index first, Index count) {
+  const auto skip = [&](const void*& array, Index values) {
+    if (array != nullptr)
+      array = static_cast<const char*>(array) + values * bytes_of(rows.precision);
+  };
+  if (rows.sparse()) {
+    rows.starts += first;
+  } else {
+    skip(rows.values, first * rows.stride);
+  }
+  skip(rows.targets, first);
+  skip(rows.sample_weights, first);
+  rows.rows = count;
+  return rows;
 }
 
 inline double target_of(const Rows& rows, Index row) {

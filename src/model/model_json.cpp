@@ -1,9 +1,9 @@
 #include "model/model_json.hpp"
 
 #include "base/atomic_file.hpp"
+#include "data/class_names.hpp"
 #include "descend/names.hpp"
 #include "math/loss.hpp"
-#include "prepare/targets.hpp"
 
 namespace descend {
 namespace {
@@ -52,7 +52,7 @@ Schema schema_from_json(const Json& json, std::int64_t features, const std::stri
 bool is_consistent(const Model& model) {
   const auto classes = std::ssize(model.classes);
   return model.loss != Loss::automatic && (classifies(model.loss) ? classes >= 2 : classes == 0) &&
-         model.outputs() == (classes > 2 ? classes : 1) &&
+         model.outputs() == outputs_for(classes) &&
          std::ssize(model.coef) == model.outputs() * model.schema.features &&
          std::ssize(model.schema.feature_names()) == model.schema.features;
 }

@@ -12,7 +12,7 @@ DeviceName DeviceName::parse(const std::string& text) {
   if (text == "auto") return {Kind::automatic};
   if (text == "cpu") return {Kind::cpu};
   if (text == "reference") return {Kind::reference};
-  if (text == "cuda") return {Kind::cuda};
+  if (text == "cuda") return {Kind::cuda, 0, true};
   if (constexpr std::string_view prefix = "cuda:"; text.starts_with(prefix)) {
     int index = -1;
     const char* end = text.data() + text.size();

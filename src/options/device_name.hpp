@@ -8,7 +8,8 @@ namespace descend {
 struct DeviceName {
   enum class Kind { automatic, cpu, reference, cuda };
   Kind kind = Kind::automatic;
-  int index = 0;  ///< Among the GPUs.
+  int index = 0;           ///< Among the GPUs.
+  bool any_index = false;  ///< Plain "cuda": the GPU that holds the rows, else the first.
 
   /// Throws OptionError.
   static DeviceName parse(const std::string& text);

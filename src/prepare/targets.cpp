@@ -1,12 +1,15 @@
 #include "prepare/targets.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <cstdlib>
 #include <numeric>
 
 #include "data/blocks.hpp"
+#include "data/class_names.hpp"
+#include "data/forwarding_source.hpp"
 #include "data/subset.hpp"
 #include "descend/errors.hpp"
 #include "descend/names.hpp"
@@ -82,9 +85,49 @@ void balance(TargetCoding& targets, const RowSource& rows) {
     if (shares[k] > 0) targets.class_weights[k] /= static_cast<double>(shares.size()) * shares[k];
 }
 
+double farthest_target(const TargetCoding& targets, const RowSource& rows) {
+  double farthest = 0;
+  for_each_label_block(rows, [&](Index, const LabelBlock& labels) {
+    for (std::size_t row = 0; row < labels.targets.size(); ++row)
+      if (sample_weight_of(labels, row) > 0)
+        farthest = std::max(farthest, std::abs(targets.encode(labels.targets[row])));
+    return true;
+  });
+  return farthest;
+}
+
+class CodedSource final : public ForwardingSource {
+ public:
+  CodedSource(std::shared_ptr<RowSource> source, TargetCoding targets)
+      : ForwardingSource(std::move(source)), targets_(std::move(targets)) {}
+
+  Shape shape() const override {
+    Shape shape = ForwardingSource::shape();
+    shape.has_sample_weights |= !targets_.class_weights.empty();
+    return shape;
+  }
+
+  void read_labels(Index first, Index count, LabelBlock& labels) const override {
+    ForwardingSource::read_labels(first, count, labels);
+    if (shape().has_sample_weights) {
+      labels.sample_weights.resize(count, 1);
+      for (Index row = 0; row < count; ++row)
+        labels.sample_weights[row] =
+            targets_.weigh(labels.targets[row], labels.sample_weights[row]);
+    }
+    for (double& target : labels.targets) target = targets_.encode(target);
+  }
+
+ private:
+  TargetCoding targets_;
+};
+
 }  // namespace
 
-std::string spell_class(double value) { return fmt::format("{}", value); }
+std::shared_ptr<RowSource> with_coded_labels(std::shared_ptr<RowSource> rows,
+                                             const TargetCoding& targets) {
+  return std::make_shared<CodedSource>(std::move(rows), targets);
+}
 
 void TargetCoding::set_classes(std::vector<double> values,
                                const std::vector<std::string>& text_labels,
@@ -98,7 +141,7 @@ void TargetCoding::set_classes(std::vector<double> values,
     throw InputError(
         fmt::format("the target has only one class, {}, and --loss {} needs two or more",
                     fmt::join(class_names, ""), name(loss.kind)));
-  loss.outputs = class_values.size() == 2 ? 1 : static_cast<int>(class_values.size());
+  loss.outputs = outputs_for(std::ssize(class_values));
   for (const auto& [label, weight] : options.class_weights) {
     char* end = nullptr;
     const double number = std::strtod(label.c_str(), &end);
@@ -184,6 +227,7 @@ void fit_targets(TargetCoding& targets, const std::shared_ptr<RowSource>& rows,
   } else if (traits_of(targets.loss.kind).resists_outliers) {
     const auto [centre, deviation] = robust_scale(rows, options.intercept);
     targets.set_scale(centre, deviation, options);
+    targets.farthest = farthest_target(targets, *rows);
   } else {
     targets.set_scale(moments, options);
   }

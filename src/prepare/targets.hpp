@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -22,7 +24,9 @@ struct TargetCoding {
   double spread = 1;
   double weight_factor = 1;  ///< Brings the weights to a mean of 1.
   int few_whole_values = 0;
-  double rarest_share = 1;  ///< Of the weight, among the classes. Only for automatic choices.
+  // These two are only for automatic choices, and are not saved.
+  double rarest_share = 1;  ///< Of the weight, among the classes.
+  double farthest = 0;      ///< The largest size of an encoded target, under a robust loss.
 
   /// The index of a class, or the number of classes if it is none of them.
   std::size_t class_of(double target) const {
@@ -33,14 +37,7 @@ struct TargetCoding {
 
   double encode(double target) const {
     if (class_values.empty()) return (target - offset) / spread;
-    const auto index = static_cast<double>(class_of(target));
-    return loss.outputs > 1 ? index : 2 * index - 1;
-  }
-
-  /// The value, or the index of the class.
-  double decode(double encoded) const {
-    if (class_values.empty()) return encoded * spread + offset;
-    return loss.outputs > 1 ? encoded : (encoded + 1) / 2;
+    return target_of_class(loss, static_cast<int>(class_of(target)));
   }
 
   double weigh(double target, double sample_weight) const {
@@ -70,7 +67,8 @@ TargetCoding identify_targets(const Dataset& data, const TrainOptions& options);
 void fit_targets(TargetCoding& targets, const std::shared_ptr<RowSource>& rows,
                  const TrainOptions& options);
 
-/// A class that is a number, as models and predictions spell it.
-std::string spell_class(double value);
+/// The same rows, with their targets encoded and their weights as training takes them.
+std::shared_ptr<RowSource> with_coded_labels(std::shared_ptr<RowSource> rows,
+                                             const TargetCoding& targets);
 
 }  // namespace descend

@@ -1,11 +1,10 @@
 #include "prepare/whitening.hpp"
 
+#include <cmath>
 #include <numeric>
 
-#include "backends/cpu/linear_algebra.hpp"
-#include "data/blocks.hpp"
+#include "backends/host_rows.hpp"
 #include "data/subset.hpp"
-#include "prepare/decompositions.hpp"
 #include "prepare/spectrum.hpp"
 
 namespace descend {
@@ -17,6 +16,14 @@ constexpr double worst_condition = 30;
 constexpr double least_variance = 1e-11;
 /// Beside an eigenvalue above this, those near least_variance cannot be told from zero.
 constexpr double largest_resolvable = 2 * most_whitened;
+constexpr int most_shrinking_rounds = 3;
+
+/// A sample of this many rows a column whitens the rest to a condition number under 3.
+constexpr Index sample_rows_per_column = 16;
+/// It has at least the rows whose products take this many multiplications.
+constexpr Index least_sample_work = Index{1} << 30;
+/// Rows are held against a sample along this many random directions.
+constexpr Index sketch_width = 32;
 
 /// All columns if the rows can afford to be dense, else those that are anyway.
 std::vector<std::int32_t> columns_to_whiten(const ColumnStats& stats, const Scaling& scaling) {
@@ -31,15 +38,15 @@ std::vector<std::int32_t> columns_to_whiten(const ColumnStats& stats, const Scal
   return {};
 }
 
-bool is_ill_conditioned(const Scaling& scaling, const std::shared_ptr<RowSource>& source,
-                        const ColumnStats& stats, const TargetCoding& targets, bool intercept) {
+bool is_ill_conditioned(Backend& backend, const std::shared_ptr<RowSource>& source,
+                        const Scaling& scaling, const ColumnStats& stats, bool intercept) {
   const auto rows = static_cast<double>(stats.rows);
   const double nonzeros = std::accumulate(stats.nonzeros.begin(), stats.nonzeros.end(), 0.0);
-  ScaledRows sample = ScaledRows::scale(
-      sample_rows(source, spectrum_sample_rows(stats.features(), nonzeros / rows)), scaling,
-      targets, {});
-  if (sample.on_device() != nullptr) sample = sample.sample(sample.rows());
-  Spectrum spectrum = sample_spectrum(sample.view(), intercept);
+  const std::shared_ptr<RowSource> sample =
+      sample_rows(source, spectrum_sample_rows(stats.features(), nonzeros / rows));
+  const HostRows scaled =
+      HostRows::scale(backend, sample, scaling, scaling.shape_of(sample->shape(), Precision::f32));
+  Spectrum spectrum = sample_spectrum(scaled.view(), intercept);
   // A mostly-zero column's mean square is its share of non-zeros, even if the sample has none.
   for (Index j = 0; j < stats.features(); ++j)
     if (stats.mostly_zero(j) && stats.nonzeros[j] > 0)
@@ -47,93 +54,109 @@ bool is_ill_conditioned(const Scaling& scaling, const std::shared_ptr<RowSource>
   return spectrum.singular || spectrum.largest > worst_condition * spectrum.smallest;
 }
 
-std::vector<double> root_weights(const RowSource& source, Index first, Index count,
-                                 const TargetCoding& targets) {
-  LabelBlock labels;
-  source.read_labels(first, count, labels);
-  std::vector<double> roots(count);
-  for (Index row = 0; row < count; ++row)
-    roots[row] = std::sqrt(targets.weigh(labels.targets[row], sample_weight_of(labels, row)));
-  return roots;
-}
-
-/// The weighted mean of z zᵀ over the whitened columns. It takes all the rows: a sample can miss
-/// the few that tell two columns apart.
-std::vector<double> second_moments(const Scaling& scaling, const RowSource& source,
-                                   const TargetCoding& targets, int threads) {
-  const Index size = std::ssize(scaling.whitened);
-  const Index stride = scaling.whitening_stride();
-  const std::vector<std::int32_t> filled = scaling.filled_columns();
-  BySlot<std::vector<double>> slots;
-  const auto add_block = [&](Index first, RowBlock& block, int slot) {
-    scaling.apply(block, filled);
-    std::vector<double> z = scaling.gather_whitened(block);
-    const std::vector<double> roots = root_weights(source, first, block.rows, targets);
-    for (Index row = 0; row < block.rows; ++row)
-      for (Index i = 0; roots[row] != 1 && i < size; ++i) z[row * stride + i] *= roots[row];
-    slots[slot].resize(size * stride);
-    cpu::multiply_add(z.data(), 1, stride, z.data(), slots[slot].data(), size, block.rows, stride);
-  };
-  if (const DeviceMatrix* matrix = source.on_device()) {
-    slots[0] =
-        matrix->sum_products(scaling.view(), root_weights(source, 0, matrix->rows(), targets));
-  } else {
-    for_each_block(source, values_per_row(source) + size, threads, add_block, [](Index, int) {});
-  }
-  std::vector<double> moments(size * stride);
-  for (const std::vector<double>& slot : slots)
-    for (std::size_t at = 0; at < slot.size(); ++at)
-      moments[at] += slot[at] / static_cast<double>(source.shape().rows);
+/// The weighted mean of z zᵀ over the whitened columns.
+Matrix second_moments(Backend& backend, const RowSource& rows, const Scaling& scaling) {
+  Matrix moments = backend.products(rows, scaling).sums;
+  for (double& moment : moments.values) moment /= static_cast<double>(rows.shape().rows);
   return moments;
 }
 
-/// Follows the whitening so far with one that stretches each eigenvector by `stretch(eigenvalue)`.
+/// The quick way, for moments that surely have no direction to drop or to shrink first.
+std::optional<Matrix> by_cholesky(const Matrix& moments) {
+  double variance = 0;
+  for (Index i = 0; i < moments.rows; ++i) variance += moments(i, i);
+  if (variance > largest_resolvable) return std::nullopt;
+  std::optional<Matrix> factor = inverse_cholesky_factor(moments);
+  if (!factor) return std::nullopt;
+  // The factor's squares add up to the sum of 1 / eigenvalue.
+  const std::vector<double>& values = factor->values;
+  const double inverses = std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
+  if (!(inverses * least_variance < 1)) return std::nullopt;
+  return factor;
+}
+
+/// `before`, if there is one, followed by the eigenvectors from `first` on, each stretched by
+/// `stretch(eigenvalue)`.
 template <class Stretch>
-void stretch_directions(Scaling& scaling, const EigenSystem& eigen, Stretch stretch) {
+Matrix stretched(const Matrix& before, const EigenSystem& eigen, Index first, Stretch stretch) {
+  Matrix directions{eigen.vectors.rows, eigen.vectors.columns - first};
+  for (Index k = 0; k < directions.columns; ++k) {
+    const double factor = stretch(eigen.values[first + k]);
+    for (Index i = 0; i < directions.rows; ++i)
+      directions(i, k) = factor * eigen.vectors(i, first + k);
+  }
+  return before.empty() || directions.empty() ? directions : product(before, directions);
+}
+
+struct Whitening {
+  Matrix matrix;  ///< Upper triangular, which halves the work of applying it.
+  /// It drops no direction, but stretches those that `matrix` drops as far as any may be.
+  Matrix dropping_none;
+};
+
+Whitening fit_whitening(Backend& backend, const RowSource& rows, Scaling scaling) {
+  Matrix moments = second_moments(backend, rows, scaling);
+  if (const std::optional<Matrix> factor = by_cholesky(moments)) return {*factor, *factor};
+
+  EigenSystem eigen = eigensystem(moments);
+  // Uncentred columns with large offsets give one huge eigenvalue, which must be shrunk first.
+  for (int round = 0; round < most_shrinking_rounds && eigen.values.back() > largest_resolvable;
+       ++round) {
+    scaling.whitening = stretched(scaling.whitening, eigen, 0, [](double variance) {
+      return variance > largest_resolvable ? 1 / std::sqrt(variance) : 1;
+    });
+    eigen = eigensystem(second_moments(backend, rows, scaling));
+  }
+  const auto to_unit_variance = [](double variance) {
+    return 1 / std::sqrt(std::max(variance, least_variance));
+  };
+  const Index dropped =
+      std::ranges::upper_bound(eigen.values, least_variance) - eigen.values.begin();
+  return {triangular_factor(stretched(scaling.whitening, eigen, dropped, to_unit_variance)),
+          stretched(scaling.whitening, eigen, 0, to_unit_variance)};
+}
+
+/// Whether no row lies far out along a direction in which a sample of `sample_size` barely varies.
+/// If one does, the sample may have missed the few rows that tell two columns apart, or may rest on
+/// such a row by chance. Whitened lengths are estimated from a few random directions.
+bool sample_suits_all(Backend& backend, const RowSource& rows, Scaling scaling,
+                      const Whitening& whitening, Index sample_size) {
+  Matrix directions{whitening.dropping_none.columns, sketch_width};
+  for (std::size_t at = 0; at < directions.values.size(); ++at)
+    directions.values[at] =
+        (derive_key(3, at) >> 63 == 0 ? 1 : -1) / std::sqrt(double{sketch_width});
+  scaling.whitening = product(whitening.dropping_none, directions);
+  // A row that a direction rests on has a squared length near the sample's size, and a usual row
+  // one near the number of columns. The estimates are good to a factor of 3.
+  return backend.products(rows, scaling).largest_row <= static_cast<double>(sample_size) / 3;
+}
+
+Matrix whitening_for(Backend& backend, const std::shared_ptr<RowSource>& rows,
+                     const Scaling& scaling) {
   const Index size = std::ssize(scaling.whitened);
-  const Index stride = scaling.whitening_stride();
-  std::vector<double> stretched(size * stride);
-  for (Index k = 0; k < size; ++k) {
-    const double factor = stretch(eigen.values[k]);
-    for (Index j = 0; j < size; ++j)
-      stretched[k * stride + j] = factor * eigen.vectors[k * size + j];
+  const Index sample_size =
+      std::max(sample_rows_per_column * size, least_sample_work / size / size);
+  // With few columns or few rows, checking a sample would cost as much as it saves.
+  if (size > 4 * sketch_width && rows->shape().rows > 2 * sample_size) {
+    const Whitening by_sample = fit_whitening(backend, *sample_rows(rows, sample_size), scaling);
+    if (sample_suits_all(backend, *rows, scaling, by_sample, sample_size)) return by_sample.matrix;
   }
-  std::vector<double> step(size * stride);
-  cpu::multiply_add(eigen.vectors.data(), 1, size, stretched.data(), step.data(), size, size,
-                    stride);
-  if (!scaling.whitening.empty()) {
-    std::vector<double> both(size * stride);
-    cpu::multiply_add(scaling.whitening.data(), stride, 1, step.data(), both.data(), size, size,
-                      stride);
-    step = std::move(both);
-  }
-  scaling.whitening = std::move(step);
+  return fit_whitening(backend, *rows, scaling).matrix;
 }
 
 }  // namespace
 
-void whiten_if_needed(Scaling& scaling, const std::shared_ptr<RowSource>& source,
-                      const ColumnStats& stats, const TargetCoding& targets, bool intercept,
-                      int threads) {
+void whiten_if_needed(Backend& backend, const std::shared_ptr<RowSource>& rows,
+                      const ColumnStats& stats, bool intercept, Scaling& scaling) {
   std::vector<std::int32_t> columns = columns_to_whiten(stats, scaling);
-  if (columns.empty() || !is_ill_conditioned(scaling, source, stats, targets, intercept)) return;
+  if (columns.empty() || !is_ill_conditioned(backend, rows, scaling, stats, intercept)) return;
   scaling.whitened = std::move(columns);
   for (const std::int32_t j : scaling.whitened) {
     const Moments column = stats.of(j);
     if (intercept) scaling.centres[j] = column.mean;
     if (column.deviation() > 0) scaling.multipliers[j] = 1 / column.deviation();
   }
-  // Uncentred columns with large offsets give one huge eigenvalue. A first round shrinks it.
-  for (int rounds_left = 3;; --rounds_left) {
-    const EigenSystem eigen = eigensystem(second_moments(scaling, *source, targets, threads).data(),
-                                          std::ssize(scaling.whitened), scaling.whitening_stride());
-    const bool last = eigen.values.back() <= largest_resolvable || rounds_left == 0;
-    stretch_directions(scaling, eigen, [&](double variance) {
-      if (last) return variance > least_variance ? 1 / std::sqrt(variance) : 0;
-      return variance > largest_resolvable ? 1 / std::sqrt(variance) : 1;
-    });
-    if (last) return;
-  }
+  scaling.whitening = whitening_for(backend, rows, scaling);
 }
 
 }  // namespace descend

@@ -1,10 +1,11 @@
 #include "report/descriptions.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include "backends/devices.hpp"
-#include "base/resources.hpp"
-#include "descend/devices.hpp"
+#include <algorithm>
+#include <cmath>
+
 #include "descend/names.hpp"
 
 namespace descend {
@@ -47,15 +48,24 @@ std::string describe_reading(const Fit& fit, const ReadSummary& read) {
 }
 
 std::string describe_steps(const Fit& fit, const TrainOptions& options) {
+  const Stage& last = fit.stages.back();
   const bool full = fit.choices.batch_size == fit.rows && options.sampling != Sampling::replacement;
   std::string text = fmt::format("batch {} ({}), rate {:.3g} ({}), {}, {}", fit.choices.batch_size,
                                  !options.order.empty() ? "given order"
                                  : full                 ? "full"
                                                         : name(options.sampling),
                                  fit.choices.lr, name(options.schedule),
-                                 counted(fit.epochs, "epoch"), counted(fit.steps, "step"));
-  if (fit.stop_reason == "converged") text += ", stopped early";
+                                 counted(last.epochs, "epoch"), counted(last.steps, "step"));
+  if (fit.stop_reason == name(StopReason::converged)) text += ", stopped early";
   return text;
+}
+
+std::string describe_opening(const Fit& fit) {
+  const Stage& last = fit.stages.back();
+  return fmt::format("{} of huber for the far targets, epsilon {:.4g} down to {:.4g}, {}, {}",
+                     counted(std::ssize(fit.stages) - 1, "stage"), fit.stages.front().epsilon,
+                     fit.stages.end()[-2].epsilon, counted(fit.epochs - last.epochs, "epoch"),
+                     counted(fit.steps - last.steps, "step"));
 }
 
 std::string describe_device(const Fit& fit) {
@@ -67,17 +77,6 @@ std::string describe_device(const Fit& fit) {
 }
 
 }  // namespace
-
-std::string describe_hardware(const Placement& placement, std::optional<int> threads) {
-  if (!placement.device.starts_with("cuda")) {
-    const int used = placement.device == "reference" ? 1 : thread_count(threads);
-    return fmt::format("{}: {}, {}", placement.device, processor_name(), counted(used, "thread"));
-  }
-  std::string text = placement.device + (placement.emulated ? " EMULATED" : "");
-  for (const DeviceInfo& device : list_devices())
-    if (device.name == placement.device) text += ": " + device.description;
-  return text;
-}
 
 std::string describe_scores(const Scores& scores) {
   std::string text = scores.r2
@@ -108,6 +107,7 @@ Facts describe_fit(const Fit& fit, const TrainOptions& options, const ReadSummar
                      choices.penalty == Penalty::none
                          ? "none"
                          : fmt::format("{}, alpha {:g}", name(choices.penalty), choices.alpha));
+  if (fit.stages.size() > 1) facts.emplace_back("opening", describe_opening(fit));
   facts.emplace_back("steps", describe_steps(fit, options));
   if (choices.may_fall_short)
     facts.emplace_back("warning",

@@ -23,7 +23,6 @@ std::string in_brief(double value, int digits = 3);
 std::string seconds_in_brief(double seconds);
 
 std::string describe_scores(const Scores& scores);
-std::string describe_hardware(const Placement& placement, std::optional<int> threads);
 
 /// What was read and what was chosen, down to the training and validation scores.
 Facts describe_fit(const Fit& fit, const TrainOptions& options, const ReadSummary& read);

@@ -7,7 +7,7 @@
 #include "descend/names.hpp"
 #include "descend/report.hpp"
 #include "math/job.hpp"
-#include "prepare/problem.hpp"
+#include "prepare/units.hpp"
 #include "report/command_line.hpp"
 #include "report/page.hpp"
 #include "report/sweep_plots.hpp"

@@ -2,11 +2,13 @@
 
 #include <numeric>
 
+#include "backends/devices.hpp"
 #include "data/blocks.hpp"
+#include "data/class_names.hpp"
 #include "data/subset.hpp"
 #include "descend/names.hpp"
 #include "descend/report.hpp"
-#include "prepare/targets.hpp"
+#include "math/moments.hpp"
 #include "report/charts.hpp"
 #include "report/command_line.hpp"
 #include "report/page.hpp"
@@ -59,12 +61,13 @@ void add_history(Page& page, const Fit& fit, const TrainOptions& options) {
                          {by_epoch(fit, "", &EpochRecord::score)}),
               "On the training rows.");
   Series rates = by_epoch(fit, "", &EpochRecord::lr);
-  rates.points.insert(rates.points.begin(), {0, fit.choices.lr});
+  rates.points.insert(rates.points.begin(), {0, fit.stages.front().lr});
   Axis rate{"rate"};
   rate.include(0);
   page.figure(
       "rate", line_chart("Rate by epoch", {"epoch", Axis::whole}, rate, {rates}),
-      fmt::format("The {} schedule, at the last step of each epoch.", name(options.schedule)));
+      fmt::format("The {} schedule{}, at the last step of each epoch.", name(options.schedule),
+                  fit.stages.size() > 1 ? " after the opening stages" : ""));
 }
 
 std::vector<double> feature_deviations(const Dataset& data) {
@@ -128,9 +131,7 @@ void add_confusion(Page& page, const Model& model, const Dataset& data, const Da
   std::vector<std::size_t> actual;
   std::vector<Index> sizes(model.classes.size());
   for (const double target : all_targets(sample)) {
-    const auto found = class_named.find(
-        !data.text_labels().empty() ? data.text_labels().at(static_cast<std::size_t>(target))
-                                    : spell_class(target + 0.0));
+    const auto found = class_named.find(class_name(data, target));
     if (found == class_named.end())
       throw InputError("the report needs the data that was trained on");
     ++sizes[actual.emplace_back(found->second)];

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <cmath>
+#include <utility>
 
-#include "train/plan.hpp"
+#include "train/automatic.hpp"
+#include "train/jobs.hpp"
 
 namespace descend {
 namespace {
@@ -48,10 +51,7 @@ std::vector<Index> doubling_sizes(Index rows) {
   return sizes;
 }
 
-Index automatic_epochs(const Problem& problem, Index batch_size) {
-  const Index rows = problem.rows().rows();
-  const double row_work =
-      (problem.spectrum().row_nonzeros + 16) * problem.units().targets.loss.outputs;
+Index automatic_epochs(Index rows, double row_work, Index batch_size) {
   const auto visits = static_cast<Index>(std::min(small_batch_work / row_work, ample_run_rows));
   const auto steps = static_cast<Index>(std::clamp(
       full_batch_work / row_work / static_cast<double>(rows), fewest_run_steps, ample_run_steps));
@@ -89,21 +89,40 @@ SweepOptions with_sweep_defaults(SweepOptions options, Index rows) {
   return options;
 }
 
-SweepGrid::SweepGrid(const Problem& problem, const SweepOptions& options) : options_(options) {
-  const Index rows = problem.rows().rows();
+std::vector<TrainOptions> options_by_size(Index rows, double row_nonzeros, const LossFunction& loss,
+                                          const SweepOptions& options) {
+  const double row_work = (row_nonzeros + row_overhead) * loss.outputs;
+  std::vector<TrainOptions> sizes;
   for (const Index asked :
        options.batch_sizes.empty() ? doubling_sizes(rows) : options.batch_sizes) {
-    TrainOptions train = options.train;
+    TrainOptions& train = sizes.emplace_back(options.train);
     train.batch_size = asked;
+    if (!has_length(train))
+      train.epochs = automatic_epochs(rows, row_work, choose_batch_size(rows, train));
+  }
+  return sizes;
+}
+
+std::size_t first_rate_count(const SweepOptions& options) {
+  if (options.train.schedule == Schedule::optimal) return 1;
+  return options.lrs.empty() ? (rungs_below_stable + rungs_above_stable) / 2 + 1
+                             : options.lrs.size();
+}
+
+SweepGrid::SweepGrid(const Problem& problem, const SweepOptions& options) : options_(options) {
+  const Index rows = problem.rows().rows();
+  // With a length given, the rows need not be measured for it.
+  const double row_nonzeros = has_length(options.train) ? 0 : problem.spectrum().row_nonzeros;
+  for (const TrainOptions& train : options_by_size(rows, row_nonzeros, problem.loss(), options)) {
     const Index batch_size = choose_batch_size(rows, train);
     Size& size = sizes_[batch_size];
-    size.asked = std::max(size.asked, asked);
-    size.epochs = has_length(train) ? train.epochs : automatic_epochs(problem, batch_size);
+    size.asked = std::max(size.asked, *train.batch_size);
+    size.epochs = train.epochs;
     if (train.schedule == Schedule::optimal) {
-      size.rates.try_emplace(choose(problem, train).lr);
+      size.rates.try_emplace(choose(problem, train, problem.loss()).lr);
     } else if (options.lrs.empty()) {
       const double stable =
-          stable_rate(problem.spectrum(), rows, batch_size, problem.units().targets.loss, train);
+          stable_rate(problem.spectrum(), rows, batch_size, problem.loss(), train);
       const int centre = 2 * static_cast<int>(std::lround(rung_of(stable) / 2));
       for (int rung = -rungs_below_stable; rung <= rungs_above_stable; rung += 2)
         size.rates.try_emplace(rate_at_rung(centre + rung));

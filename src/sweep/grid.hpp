@@ -10,6 +10,13 @@ namespace descend {
 /// The same options with the seeds, the split and any list of one filled in.
 SweepOptions with_sweep_defaults(SweepOptions options, Index rows);
 
+/// For each batch size, what `train` would be given but for the rate and the seed.
+std::vector<TrainOptions> options_by_size(Index rows, double row_nonzeros, const LossFunction& loss,
+                                          const SweepOptions& options);
+
+/// How many rates each batch size starts with.
+std::size_t first_rate_count(const SweepOptions& options);
+
 /// Which runs a sweep makes. Automatic rates start coarse, and grow around the best one.
 class SweepGrid {
  public:

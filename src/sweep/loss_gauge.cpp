@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "backends/cpu/linear_algebra.hpp"
-#include "train/trainer.hpp"
+#include "backends/cpu/scaled_passes.hpp"
+#include "train/jobs.hpp"
 
 namespace descend {
 namespace {
@@ -17,14 +17,14 @@ constexpr Index most_gauge_rows = 1 << 14;
 }  // namespace
 
 LossGauge::LossGauge(const Problem& problem, std::optional<Job> penalised)
-    : problem_(problem), loss_(problem.units().targets.loss), penalised_(penalised) {
+    : problem_(problem), loss_(problem.loss()), penalised_(penalised) {
   const ScaledRows& rows = problem.rows();
-  if (traits_of(loss_.kind).least_squares && rows.layout().features <= most_features_for_products) {
+  if (traits_of(loss_.kind).least_squares && rows.shape().features <= most_features_for_products) {
     sum_products(rows.sample(rows_for_products).view());
     has_all_rows_ = rows.rows() <= rows_for_products;
     return;
   }
-  const Index row_work = divide_up(rows.stored_values() + 1, rows.rows()) * loss_.outputs;
+  const Index row_work = divide_up(rows.shape().stored_values + 1, rows.rows()) * loss_.outputs;
   sample_ =
       rows.sample(std::clamp(values_for_a_reading / row_work, fewest_gauge_rows, most_gauge_rows));
   has_all_rows_ = sample_.rows() == rows.rows();
@@ -53,7 +53,7 @@ void LossGauge::sum_products(const Rows& rows) {
 
 double LossGauge::read(std::span<const double> weights) const {
   if (products_.empty()) {
-    const Totals totals = cpu::evaluate(sample_.view(), loss_, weights, 1);
+    const Totals totals = cpu::totals(sample_.view(), loss_, weights, 1);
     return reading(totals.weight > 0 ? totals.mean_loss() : 0, weights);
   }
   std::vector<double> v(weights.begin(), weights.end());
@@ -69,7 +69,7 @@ double LossGauge::read(std::span<const double> weights) const {
 
 double LossGauge::read_all_rows(std::span<const double> weights) const {
   if (has_all_rows_) return read(weights);
-  return reading(problem_.evaluate(problem_.rows(), weights).mean_loss(), weights);
+  return reading(problem_.rows().totals(weights).mean_loss(), weights);
 }
 
 double LossGauge::reading(double scaled_loss, std::span<const double> weights) const {
@@ -80,30 +80,14 @@ double LossGauge::reading(double scaled_loss, std::span<const double> weights) c
 std::optional<double> gradient_noise_scale(const Problem& problem, const Job& job,
                                            std::span<const double> weights) {
   const Index width = job.features + 1;
-  // Rows on a GPU stay there, and a sample stands in for them.
-  const bool on_device = problem.rows().on_device() != nullptr;
-  const ScaledRows sample = on_device ? problem.rows().sample(most_gauge_rows) : ScaledRows();
-  const ScaledRows& store = on_device ? sample : problem.rows();
-  const double share = 1 / static_cast<double>(store.rows());
-  const double one = job.rule.intercept ? 1 : 0;
-  std::vector<double> mean(weights.size());
-  std::vector<double> slopes(job.loss.outputs);
-  double mean_square = 0;
-  store.for_each_piece([&](const Rows& rows) {
-    for (Index row = 0; row < rows.rows; ++row) {
-      cpu::predict(rows, row, 1, weights.data(), job.loss.outputs, slopes.data());
-      to_derivatives(job.loss, slopes.data(), target_of(rows, row), sample_weight_of(rows, row));
-      for (int k = 0; k < job.loss.outputs; ++k) {
-        const auto add = [&](Index j, double value) {
-          const double gradient = slopes[k] * value;
-          mean[k * width + j] += share * gradient;
-          mean_square += share * gradient * gradient;
-        };
-        for_each_value(rows, row, add);
-        add(job.features, one);
-      }
-    }
-  });
+  const double share = 1 / static_cast<double>(problem.rows().rows());
+  auto [sums, mean] = problem.rows().gradient(weights);
+  for (Index at = 0; at < std::ssize(mean); ++at) {
+    const bool is_intercept = at % width == job.features;
+    mean[at] *= is_intercept && !job.rule.intercept ? 0 : share;
+  }
+  const double mean_square =
+      share * (sums.feature_squares + (job.rule.intercept ? sums.intercept_squares : 0));
   // The penalty is the same for every row, so it moves the mean and adds no variance.
   double variance = mean_square;
   double signal = 0;

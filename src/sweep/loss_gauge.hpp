@@ -5,13 +5,14 @@
 
 namespace descend {
 
-/// Reads the mean training loss, in the target's units. Safe on several threads at once.
+/// Reads the mean training loss, in the target's units.
 class LossGauge {
  public:
   /// It adds the penalty of `penalised`, if there is one.
   LossGauge(const Problem& problem, std::optional<Job> penalised);
 
   /// Cheap enough for many readings an epoch: on large data it goes by a fixed sample of the rows.
+  /// It needs only the host, and is safe on several threads at once.
   double read(std::span<const double> weights) const;
   double read_all_rows(std::span<const double> weights) const;
 
@@ -22,7 +23,7 @@ class LossGauge {
   const Problem& problem_;
   const LossFunction& loss_;
   std::optional<Job> penalised_;
-  ScaledRows sample_;
+  HostRows sample_;
   bool has_all_rows_ = false;
   /// Narrow least squares needs no rows: the lower triangle of the mean of z zᵀ, z = (x, 1, y).
   std::vector<double> products_;

@@ -3,9 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/atomic_file.hpp"
-#include "base/clock.hpp"
 #include "base/json_fields.hpp"
-#include "base/resources.hpp"
 #include "options/saved_options.hpp"
 #include "train/fingerprint.hpp"
 
@@ -61,12 +59,11 @@ SweepRun unpack_run(const Json& json) {
 
 }  // namespace
 
-ProgressFile::ProgressFile(const Dataset& data, const SweepOptions& options)
+ProgressFile::ProgressFile(const SweepOptions& options, const std::function<Json()>& describe_data)
     : path_(options.progress_file) {
   if (path_.empty()) return;
   // The lists are no part of it: a saved run is good for any grid that includes it.
-  identity_ = {{"data", describe_data(data, thread_count(options.train.threads))},
-               {"options", describe_options(options.train)}};
+  identity_ = {{"data", describe_data()}, {"options", describe_options(options.train)}};
   identity_["options"]["folds"] = json_of(options.folds);
   identity_["options"]["target-loss"] = options.target_loss ? Json("given") : Json();
   identity_["options"]["memory"] = json_of(options.train.memory);
@@ -95,16 +92,14 @@ bool ProgressFile::recall(SweepRun& run) const {
 void ProgressFile::add(std::span<const SweepRun> runs) {
   if (path_.empty()) return;
   for (const SweepRun& run : runs) runs_[settings_of(run)] = run;
-  if (host_clock() >= due_) save();
+  timer_.save_if_due([&] { save(); });
 }
 
 void ProgressFile::save() {
   if (runs_.empty()) return;
-  const double began = host_clock();
   Json contents = identity_;
   for (const auto& [settings, run] : runs_) contents["runs"].push_back(pack(run));
   write_file(path_, seal(progress_kind, contents));
-  due_ = host_clock() + std::max(1.0, 20 * (host_clock() - began));
 }
 
 }  // namespace descend

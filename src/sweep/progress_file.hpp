@@ -1,8 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <map>
+#include <span>
 #include <tuple>
 
+#include "base/save_timer.hpp"
 #include "base/sealed_json.hpp"
 #include "descend/sweep.hpp"
 
@@ -17,12 +20,12 @@ inline auto settings_of(const SweepRun& run) {
 class ProgressFile {
  public:
   /// Throws InputError if the file there is for other data or other options.
-  ProgressFile(const Dataset& data, const SweepOptions& options);
+  ProgressFile(const SweepOptions& options, const std::function<Json()>& describe_data);
 
   /// Fills in a run's results, if an earlier sweep saved them.
   bool recall(SweepRun& run) const;
 
-  /// Saves every second, or less often if that would take over 5% of the time.
+  /// Saves now and then.
   void add(std::span<const SweepRun> runs);
   void save();
 
@@ -30,7 +33,7 @@ class ProgressFile {
   std::filesystem::path path_;
   Json identity_;
   std::map<decltype(settings_of({})), SweepRun> runs_;
-  double due_ = 0;
+  SaveTimer timer_;
 };
 
 }  // namespace descend

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "sweep/grid.hpp"
 #include "sweep/loss_gauge.hpp"
-#include "train/feed.hpp"
 #include "train/placement.hpp"
 
 namespace descend {
@@ -18,12 +18,12 @@ struct SoloRun {
   std::string kernel;
 };
 
-/// Gives one fold's rows to a device, once, and trains runs on them.
+/// Trains runs on one fold's rows.
 class SweepRunner {
  public:
-  /// `first` is any run of the grid. `tick` is called between ranges, and may throw.
-  SweepRunner(const Problem& problem, const SweepGrid& grid, const SweepRun& first,
-              Backend& backend, std::function<void()> tick);
+  /// `first` is any run of the grid. `tick` is called between ranges of steps, and may throw.
+  SweepRunner(Problem& problem, const SweepGrid& grid, const SweepRun& first,
+              std::function<void()> tick);
 
   /// How many runs to give run_together at a time.
   Index group_size() const { return group_size_; }
@@ -41,19 +41,18 @@ class SweepRunner {
 
  private:
   class Lane;
-  void advance(std::span<Lane* const> lanes);
+  void sample(std::span<Lane* const> lanes);
 
-  const Problem& problem_;
+  Problem& problem_;
+  Backend& backend_;
   const SweepGrid& grid_;
-  Feed feed_;
   LossGauge gauge_;
   std::function<void()> tick_;
-  bool on_gpu_;
   Index group_size_ = 1;
 };
 
-/// How long these runs should take on each kind of device, side by side.
-Estimate estimate_sweep(const Problem& problem, const SweepGrid& grid,
-                        std::span<const SweepRun> runs);
+/// How long a sweep's first runs should take on each kind of device, side by side.
+Estimate estimate_sweep(const RowSource& rows, const RowShape& shape, const LossFunction& loss,
+                        const SweepOptions& options);
 
 }  // namespace descend

@@ -2,12 +2,15 @@
 
 #include <fmt/format.h>
 
+#include "backends/devices.hpp"
 #include "base/clock.hpp"
-#include "report/descriptions.hpp"
+#include "base/wording.hpp"
+#include "options/table.hpp"
 #include "sweep/findings.hpp"
 #include "sweep/progress_file.hpp"
 #include "sweep/runner.hpp"
-#include "train/plan.hpp"
+#include "train/driver.hpp"
+#include "train/fingerprint.hpp"
 #include "train/setup.hpp"
 
 namespace descend {
@@ -17,65 +20,33 @@ namespace {
 /// loss.
 constexpr double shortening_slack = 0.02;
 
-/// A sweep from its first run to its recommendation. One fold is in memory at a time.
+/// A sweep on one device, from its first run to its recommendation. One fold is set up at a time.
 class Sweeper {
  public:
-  Sweeper(Dataset data, const SweepOptions& options, const Observer& observer)
-      : options_(with_sweep_defaults(options, data.rows())),
+  Sweeper(Backend& backend, std::shared_ptr<RowSource> rows, const FitRequest& request,
+          const SweepOptions& options, const Observer& observer)
+      : backend_(backend),
+        request_(request),
+        options_(options),
         observer_(observer),
-        targets_(identify_targets(data, options_.train)),
-        saved_(data, options_),
-        schema_(data.schema()),
-        data_(std::move(data)) {}
+        rows_(std::move(rows)),
+        saved_(options, [&] { return describe_data(backend, *rows_, request.text_labels); }) {}
 
   Sweep run() {
-    prepare(0);
-    SweepGrid trial(*problem_, options_);
-    const Placement placement =
-        run_on_device(options_.train, data_precision(options_.train),
-                      estimate_sweep(*problem_, trial, trial.take_new_runs(0)),
-                      [&](Backend& backend) { run_on(backend); });
-    result_.placement.reason = placement.reason;
-    result_.hardware = describe_hardware(placement, options_.train.threads);
-    if (options_.folds && result_.best) refit();
-    return std::move(result_);
-  }
-
- private:
-  /// The split is the one that `train` makes with the first seed.
-  void prepare(int fold) {
-    if (problem_ && fold == fold_) return;
-    fold_ = fold;
-    problem_.reset();
-    const TrainOptions& train = options_.train;
-    Split rows{data_->source()};
-    if (options_.folds) {
-      rows = split_rows(rows.kept, data_->rows() / *options_.folds, train.seed, fold);
-    } else {
-      data_.reset();  // Its memory can then go as the scaled copy is made.
-      if (train.validation_fraction > 0)
-        rows = split_share(rows.kept, train.validation_fraction, train.seed);
-    }
-    Units units = Problem::fit_units(targets_, rows.kept, train);
-    problem_.emplace(std::move(rows), std::move(units), train,
-                     store_settings(train, data_precision(train)));
-  }
-
-  /// It starts over, since a GPU that fails half way leaves the sweep to the CPU.
-  void run_on(Backend& backend) {
-    prepare(0);
+    set_up(0);
+    const DeviceTraits device = backend_.traits();
     result_ = {options_,
-               targets_.loss.kind,
-               schema_,
+               request_.targets.loss.kind,
+               request_.schema,
                problem_->rows().rows(),
                problem_->validation() ? problem_->validation()->rows() : 0,
-               {backend.device(), "", backend.emulated()}};
+               {device.name.text(), "", device.emulated}};
     SweepGrid grid(*problem_, options_);
     const int folds = options_.folds.value_or(1);
     for (int fold = 0; fold < folds; ++fold) {
-      prepare(fold);
+      if (fold > 0) set_up(fold);
       std::vector<SweepRun> runs = grid.take_new_runs(fold);
-      SweepRunner runner(*problem_, grid, runs.front(), backend, [&] { tick(); });
+      SweepRunner runner(*problem_, grid, runs.front(), [&] { tick(); });
       // The first fold settles the grid, and the others repeat it.
       for (; !runs.empty(); runs = grid.take_new_runs(fold)) {
         expected_runs_ = grid.expected_runs() * folds;
@@ -85,6 +56,21 @@ class Sweeper {
       }
       if (fold + 1 == folds) conclude(runner, grid);
     }
+    if (options_.folds && result_.best) refit();
+    return std::move(result_);
+  }
+
+ private:
+  /// The split is the one that `train` makes with the first seed.
+  void set_up(int fold) {
+    fold_ = fold;
+    problem_.reset();
+    Preparation how = usual_preparation(backend_, request_.targets, options_.train);
+    how.folds = options_.folds.value_or(0);
+    how.fold = fold;
+    // Only folds need the rows again. Otherwise their memory can go as they are scaled.
+    std::shared_ptr<RowSource> rows = options_.folds ? rows_ : std::exchange(rows_, nullptr);
+    problem_.emplace(backend_, std::move(rows), how);
   }
 
   void complete(SweepRunner& runner, std::vector<SweepRun> runs) {
@@ -139,7 +125,7 @@ class Sweeper {
           settings_of(run) == std::tuple(size.batch_size, size.best.lr, best.seed, fold_))
         result_.noise_scale.at_target = noise_after(*run.steps_to_target);
     const SoloRun run = finish_best(runner, best, size.best.ends_at_target);
-    result_.best->model = problem_->units().to_model(schema_, run.weights);
+    result_.best->model = problem_->units().to_model(request_.schema, run.weights);
     result_.placement.kernel = run.kernel;
   }
 
@@ -189,20 +175,20 @@ class Sweeper {
   /// After cross-validation the model is trained on all the rows.
   void refit() {
     problem_.reset();
-    const Fit fit = train(*std::exchange(data_, {}), result_.best->options, [&](const Progress&) {
-      tick();
-      return true;
-    });
-    result_.best->model = fit.model;
-    result_.placement.kernel = fit.placement.kernel;
+    const TrainOptions& best = result_.best->options;
+    Problem all(backend_, std::move(rows_), usual_preparation(backend_, request_.targets, best));
+    Trainer trainer(all, best, make_plan(all, best));
+    drive(trainer, {[&] { tick(); }});
+    result_.best->model = all.units().to_model(request_.schema, trainer.weights());
+    result_.placement.kernel = trainer.run().kernel_name();
   }
 
-  const SweepOptions options_;
+  Backend& backend_;
+  const FitRequest& request_;
+  const SweepOptions& options_;
   const Observer& observer_;
-  TargetCoding targets_;
+  std::shared_ptr<RowSource> rows_;
   ProgressFile saved_;
-  Schema schema_;
-  std::optional<Dataset> data_;
   std::optional<Problem> problem_;
   int fold_ = 0;
   Index expected_runs_ = 0;
@@ -211,12 +197,24 @@ class Sweeper {
 
 }  // namespace
 
-Sweep sweep(Dataset data, const SweepOptions& options, const Observer& observer) {
+Sweep sweep(Dataset data, const SweepOptions& given, const Observer& observer) {
   const double began = host_clock();
-  check_sweep_options(options);
-  SweepOptions placed = options;
-  placed.train = placed_with(data, options.train);
-  Sweep result = Sweeper(std::move(data), placed, observer).run();
+  check_sweep_options(given);
+  const SweepOptions options = with_sweep_defaults(given, data.rows());
+  const FitRequest request(data, options.train);
+  std::shared_ptr<RowSource> rows = Dataset(std::move(data)).source();
+  const RowShape shape = expected_shape(*rows, request.precision);
+  const LossFunction& loss = request.targets.loss;
+  const Estimate seconds = estimate_sweep(*rows, shape, loss, options);
+
+  Sweep result;
+  const Placement placement = run_on_device(
+      std::move(rows), shape, loss.outputs, options.train, seconds,
+      [&](Backend& backend, std::shared_ptr<RowSource> uploaded) {
+        result = Sweeper(backend, std::move(uploaded), request, options, observer).run();
+      });
+  result.placement.reason = placement.reason;
+  result.hardware = describe_hardware(placement, options.train.threads);
   result.seconds = host_clock() - began;
   return result;
 }

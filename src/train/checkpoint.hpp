@@ -1,9 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <vector>
 
 #include "base/sealed_json.hpp"
-#include "train/trainer.hpp"
+#include "prepare/units.hpp"
+#include "train/opening.hpp"
+#include "train/position.hpp"
 
 namespace descend {
 
@@ -15,15 +18,16 @@ struct Checkpoint {
   Json options;  ///< describe_options
   Units units;
   Choices choices;
+  std::vector<OpeningStage> opening;
   Position position;
-  State state;
+  Json state;  ///< state_to_json
+
+  bool in_last_stage() const { return position.stage == std::ssize(opening); }
+  /// Whether it has taken some steps, and has more to take.
+  bool is_under_way() const;
 
   void save(const std::filesystem::path& path) const;
   static Checkpoint load(const std::filesystem::path& path);
 };
-
-Json units_to_json(const Units& units);
-Units units_from_json(const Json& json);
-Json choices_to_json(const Choices& choices);
 
 }  // namespace descend

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include "descend/errors.hpp"
-#include "train/plan.hpp"
+#include "train/automatic.hpp"
 
 namespace descend {
 namespace {
 
 constexpr double far_above = 100;
-constexpr int most_strikes = 5;
+constexpr int most_high_losses = 5;
 
 double round_down_to_two_digits(double value) {
   const double unit = std::pow(10.0, std::floor(std::log10(value)) - 1);
@@ -18,32 +18,33 @@ double round_down_to_two_digits(double value) {
 
 }  // namespace
 
-bool all_finite(std::span<const double> values) {
-  return std::all_of(values.begin(), values.end(),
-                     [](double value) { return std::isfinite(value); });
+DivergenceCheck::DivergenceCheck(const Problem& problem, std::vector<double> initial_weights,
+                                 std::optional<double> runaway_loss)
+    : problem_(problem), start_(std::move(initial_weights)), runaway_loss_(runaway_loss) {}
+
+template <class Measure>
+bool DivergenceCheck::is_high(std::span<const double> weights, std::optional<double>& limit,
+                              Measure totals) const {
+  const Totals now = totals(weights);
+  if (runaway_loss_) limit = *runaway_loss_ * now.weight;
+  if (!limit) {
+    // A warm start may have next to no loss, and the perceptron has none at zero weights.
+    const std::vector<double> zeros(start_.size());
+    const double at_start = start_ == zeros ? 0 : totals(start_).loss;
+    const double least = classifies(problem_.loss().kind) ? now.weight : 0;
+    limit = far_above * std::max({at_start, totals(zeros).loss, least});
+  }
+  return !(now.loss <= *limit);
 }
 
-DivergenceCheck::DivergenceCheck(const Problem& problem, std::span<const double> starting_weights)
-    : problem_(problem),
-      start_(starting_weights.begin(), starting_weights.end()),
-      probe_limit_(limit_on(problem.probe())) {}
-
-double DivergenceCheck::limit_on(const ScaledRows& rows) const {
-  // A warm start may have next to no loss, and the perceptron has none at zero weights.
-  const std::vector<double> zeros(start_.size());
-  const Totals at_zero = problem_.evaluate(rows, zeros);
-  const double at_start = start_ == zeros ? 0 : problem_.evaluate(rows, start_).loss;
-  const bool classifier = classifies(problem_.units().targets.loss.kind);
-  return far_above * std::max({at_start, at_zero.loss, classifier ? at_zero.weight : 0});
-}
-
-bool DivergenceCheck::diverged(std::span<const double> weights, bool at_end, int& strikes) const {
-  if (!all_finite(weights)) return true;
-  strikes = problem_.evaluate(problem_.probe(), weights).loss <= probe_limit_ ? 0 : strikes + 1;
-  if (strikes < (at_end ? 1 : most_strikes)) return false;
-  if (!limit_) limit_ = limit_on(problem_.rows());
-  strikes = 0;
-  return !(problem_.evaluate(problem_.rows(), weights).loss <= *limit_);
+bool DivergenceCheck::loss_ran_away(std::span<const double> weights, bool at_end,
+                                    int& high_losses) {
+  const auto on_few = [&](std::span<const double> at) { return problem_.totals_of_few(at); };
+  const auto on_all = [&](std::span<const double> at) { return problem_.rows().totals(at); };
+  high_losses = is_high(weights, limit_on_few_, on_few) ? high_losses + 1 : 0;
+  if (high_losses < (at_end ? 1 : most_high_losses)) return false;
+  high_losses = 0;
+  return is_high(weights, limit_on_all_, on_all);
 }
 
 void throw_diverged(const Problem& problem, const TrainOptions& options, const Job& job,
@@ -55,7 +56,7 @@ void throw_diverged(const Problem& problem, const TrainOptions& options, const J
       stable_rate(problem.spectrum(), problem.rows().rows(), last_batch, job.loss, options);
   const bool optimal = options.schedule == Schedule::optimal;
   if (!optimal && job.schedule.initial <= stable &&
-      problem.rows().layout().precision == Precision::f32)
+      problem.rows().shape().precision == Precision::f32)
     throw DivergedError(
         "training overflowed float32, though the rate is safe. Pass --precision f64.");
   throw DivergedError(fmt::format(

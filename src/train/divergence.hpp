@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "math/job.hpp"
 #include "prepare/problem.hpp"
@@ -11,21 +13,23 @@ namespace descend {
 /// of its start. The loss is watched on a few rows, and confirmed on all of them.
 class DivergenceCheck {
  public:
-  DivergenceCheck(const Problem& problem, std::span<const double> starting_weights);
+  /// `runaway_loss` is a mean loss to go by, in place of the start's.
+  DivergenceCheck(const Problem& problem, std::vector<double> initial_weights,
+                  std::optional<double> runaway_loss);
 
-  /// Call after an epoch. `strikes` counts the checks in a row that found the loss high.
-  bool diverged(std::span<const double> weights, bool at_end, int& strikes) const;
+  /// Call after an epoch. `high_losses` counts the checks in a row that found the loss high.
+  bool loss_ran_away(std::span<const double> weights, bool at_end, int& high_losses);
 
  private:
-  double limit_on(const ScaledRows& rows) const;
+  template <class Measure>
+  bool is_high(std::span<const double> weights, std::optional<double>& limit, Measure totals) const;
 
   const Problem& problem_;
   std::vector<double> start_;
-  double probe_limit_;
-  mutable std::optional<double> limit_;
+  std::optional<double> runaway_loss_;
+  std::optional<double> limit_on_few_;
+  std::optional<double> limit_on_all_;
 };
-
-bool all_finite(std::span<const double> values);
 
 /// Throws DivergedError with a rate that works, or InputError if the data is to blame.
 [[noreturn]] void throw_diverged(const Problem& problem, const TrainOptions& options,

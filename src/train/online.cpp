@@ -1,15 +1,19 @@
 #include "descend/online.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include "base/resources.hpp"
 #include "data/blocks.hpp"
+#include "data/finite.hpp"
 #include "descend/names.hpp"
 #include "options/saved_options.hpp"
-#include "train/checkpoint.hpp"
-#include "train/fingerprint.hpp"
+#include "train/automatic.hpp"
+#include "train/driver.hpp"
+#include "train/jobs.hpp"
+#include "train/migrations.hpp"
 #include "train/placement.hpp"
-#include "train/plan.hpp"
+#include "train/saved_fields.hpp"
+#include "train/setup.hpp"
 
 namespace descend {
 
@@ -23,11 +27,21 @@ struct OnlineLearner::Learned {
   Index rows = 0;
   Schema schema;
   std::vector<std::string> text_labels;
+
+  /// What the state is laid out for.
+  Job layout(const TrainOptions& options) const {
+    return {schema.features, units.targets.loss, make_rule(options, options.loss)};
+  }
+
+  void add_labels(const Dataset& data, const std::vector<double>& classes,
+                  const TrainOptions& options);
+  void add_epoch(Backend& backend, std::shared_ptr<RowSource> source, const Units& before,
+                 const TrainOptions& options);
 };
 
 namespace {
 
-constexpr FileKind learner_file{"online learner", 1};
+constexpr FileKind learner_file{"online learner", 2, migrate_online_learner};
 
 /// A new length would change the rates that are already spent, so those schedules give way.
 TrainOptions open_ended(TrainOptions options, bool has_classes) {
@@ -50,6 +64,19 @@ TrainOptions open_ended(TrainOptions options, bool has_classes) {
   if (options.balance_classes)
     throw InputError(
         "partial_fit cannot balance classes that it has not seen yet. Give their weights.");
+  if (!options.order.empty())
+    throw InputError("partial_fit visits each row of a call once, so it takes no order of rows");
+  return options;
+}
+
+/// A call is one epoch over all its rows, with nothing measured or saved on the way.
+TrainOptions for_one_epoch(TrainOptions options) {
+  options.epochs = 1;
+  options.steps.reset();
+  options.tol.reset();
+  options.validation_fraction = 0;
+  options.history = false;
+  options.resume.clear();
   return options;
 }
 
@@ -94,10 +121,76 @@ double online_rate(const Problem& problem, Index batch, const TrainOptions& opti
     spectrum.largest_row = std::max(spectrum.largest_row, typical_row);
     spectrum.largest = std::max({spectrum.largest, typical_row / static_cast<double>(batch), 1.0});
   }
-  return stable_rate(spectrum, problem.rows().rows(), batch, problem.units().targets.loss, options);
+  return stable_rate(spectrum, problem.rows().rows(), batch, problem.loss(), options);
 }
 
 }  // namespace
+
+void OnlineLearner::Learned::add_labels(const Dataset& data, const std::vector<double>& classes,
+                                        const TrainOptions& options) {
+  TargetCoding& coding = units.targets;
+  const bool scaled = options.scale != Scale::none;
+  if (state.empty()) {
+    schema = data.schema();
+    text_labels = data.text_labels();
+    columns = ColumnStats(scaled ? data.features() : 0);
+    coding.loss.kind = options.loss;
+    if (!classes.empty()) coding.set_classes(classes, data.text_labels(), options);
+  }
+  if (data.features() != schema.features)
+    throw InputError(fmt::format("the model has {} features, but these rows have {}",
+                                 schema.features, data.features()));
+  if (data.text_labels() != text_labels || (classes.empty() && !text_labels.empty()))
+    throw InputError("text labels need a classifier, and must be the same list in every call");
+
+  add_targets(data, coding, targets);
+  rows += data.rows();
+  coding.set_scale(0, 1, options);
+  if (!scaled || !(targets.weight > 0)) return;
+  coding.weight_factor = static_cast<double>(rows) / targets.weight;
+  if (classes.empty()) coding.set_scale(targets, options);
+}
+
+/// `before` are the units that the state is in.
+void OnlineLearner::Learned::add_epoch(Backend& backend, std::shared_ptr<RowSource> source,
+                                       const Units& before, const TrainOptions& options) {
+  const bool scaled = options.scale != Scale::none;
+  Preparation how = usual_preparation(backend, units.targets, options);
+  how.storage.memory.reset();
+  how.units = [&](const std::shared_ptr<RowSource>& training_rows) {
+    if (scaled) {
+      measure_columns(backend, *training_rows, columns);
+      units.scaling = standard_scaling(columns, options.intercept);
+    }
+    return units;
+  };
+  Problem problem(backend, std::move(source), how);
+
+  Choices choices = expected_choices(problem.rows().shape(), options, problem.loss());
+  choices.alpha = alpha_of(options);
+  choices.lr = options.lr ? *options.lr : online_rate(problem, choices.batch_size, options);
+  Plan plan = make_plan(problem, options, choices);
+  Job& job = plan.stages.front();
+  job.steps_before = steps;
+  job.order.seed += steps;
+  // A few rows may have any loss, so the mark is far off, and set by all the targets so far.
+  constexpr double runaway = 1e6;
+  const bool in_raw_units = !scaled && !classifies(options.loss);
+  plan.runaway_loss = runaway * (in_raw_units ? std::pow(targets.root_mean_square(), 2) + 1 : 1);
+
+  if (state.empty()) {
+    state = state_at(job, plan.initial_weights);
+  } else if (scaled) {
+    remap(state, job, before, units);
+  }
+  Trainer trainer(problem, options, std::move(plan),
+                  Snapshot{{.l1_total = l1_total}, std::move(state)});
+  drive(trainer);
+  state = trainer.run().state();
+  if (!all_finite(state)) throw_diverged(problem, options, trainer.job(), trainer.steps_taken());
+  steps += trainer.steps_taken();
+  l1_total = trainer.position().l1_total;
+}
 
 OnlineLearner::OnlineLearner(TrainOptions options, std::vector<double> classes,
                              std::int64_t steps_taken)
@@ -115,77 +208,25 @@ OnlineLearner::~OnlineLearner() = default;
 void OnlineLearner::partial_fit(const Dataset& data) {
   if (data.rows() == 0 || data.features() == 0 || !data.source()->shape().has_targets)
     throw InputError("partial_fit needs at least one row, with features and a target");
-  Learned next = *learned_;
-  TargetCoding& targets = next.units.targets;
-  const bool first = next.state.empty();
-  const bool scaled = options_.scale != Scale::none;
-  if (first) {
-    next.schema = data.schema();
-    next.text_labels = data.text_labels();
-    next.columns = ColumnStats(scaled ? data.features() : 0);
-    targets.loss.kind = options_.loss;
-    if (!classes_.empty()) targets.set_classes(classes_, data.text_labels(), options_);
-  }
-  if (data.features() != next.schema.features)
-    throw InputError(fmt::format("the model has {} features, but these rows have {}",
-                                 next.schema.features, data.features()));
-  if (data.text_labels() != next.text_labels || (classes_.empty() && !next.text_labels.empty()))
-    throw InputError("text labels need a classifier, and must be the same list in every call");
-
-  const int threads = thread_count(options_.threads);
-  add_targets(data, targets, next.targets);
-  next.rows += data.rows();
-  targets.set_scale(0, 1, options_);
-  if (scaled) {
-    next.columns.add(*data.source(), threads);
-    next.units.scaling = Scaling::from(next.columns, options_.intercept);
-    if (next.targets.weight > 0) {
-      targets.weight_factor = static_cast<double>(next.rows) / next.targets.weight;
-      if (classes_.empty()) targets.set_scale(next.targets, options_);
-    }
-  }
-
-  const Problem problem({data.source()}, next.units, options_, {data_precision(options_), threads});
-  Choices choices{.alpha = alpha_of(options_),
-                  .batch_size = choose_batch_size(data.rows(), options_)};
-  choices.lr = options_.lr ? *options_.lr : online_rate(problem, choices.batch_size, options_);
-  choices.planned_steps = divide_up(data.rows(), choices.batch_size);
-  Job job = make_job(problem.rows(), targets.loss, options_, choices);
-  job.steps_before = next.steps;
-  job.order.seed += next.steps;
-  if (first) next.state = initial_state(job, next.units, options_);
-  if (!first && scaled) remap(next.state, job, learned_->units, next.units);
-
-  const StepRange range{job, 0, job.epoch_steps, next.l1_total};
-  const State before = next.state;
-  run_on_device(placed_with(data, options_), problem.rows().layout().precision,
-                estimate(problem.rows(), problem.probe().view(), job, threads),
-                [&](Backend& backend) {
-                  Feed feed(problem, backend, job, choices);
-                  const std::unique_ptr<Run> run = backend.start(job, before, options_.kernel);
-                  feed.advance(*run, range);
-                  next.state = run->state();
+  const TrainOptions options = for_one_epoch(options_);
+  const RowShape shape = expected_shape(*data.source(), data_precision(options));
+  const LossFunction loss{.kind = options.loss, .outputs = outputs_for(std::ssize(classes_))};
+  Learned next;
+  run_on_device(data.source(), shape, loss.outputs, options,
+                estimate_fit(*data.source(), shape, loss, options),
+                [&](Backend& backend, std::shared_ptr<RowSource> rows) {
+                  next = *learned_;
+                  next.add_labels(data, classes_, options);
+                  next.add_epoch(backend, std::move(rows), learned_->units, options);
                 });
-  next.steps += range.steps;
-  next.l1_total = range.followed_until(range.steps).l1_total;
-
-  // A few rows may have any loss, so the mark is far off, and set by all the targets so far.
-  constexpr double runaway = 1e6;
-  const double typical =
-      scaled || !classes_.empty() ? 1 : std::pow(next.targets.root_mean_square(), 2) + 1;
-  const Totals totals = problem.evaluate(problem.probe(), model_weights(job, next.state));
-  if (!all_finite(next.state) || totals.loss > runaway * typical * totals.weight)
-    throw_diverged(problem, options_, job, range.steps);
   *learned_ = std::move(next);
 }
 
 Model OnlineLearner::model() const {
   const Learned& learned = *learned_;
   if (learned.state.empty()) throw InputError("there is no model before the first partial_fit");
-  const Job job{.features = learned.schema.features,
-                .loss = learned.units.targets.loss,
-                .rule = {.average = options_.average}};
-  return learned.units.to_model(learned.schema, model_weights(job, learned.state));
+  return learned.units.to_model(learned.schema,
+                                model_weights(learned.layout(options_), learned.state));
 }
 
 std::int64_t OnlineLearner::steps() const { return learned_->steps; }
@@ -203,9 +244,9 @@ std::string OnlineLearner::to_text() const {
                              {"targets", triple(learned.targets)},
                              {"columns", columns},
                              {"nonzeros", learned.columns.nonzeros},
-                             {"units", units_to_json(learned.units)},
+                             {"units", json_of(learned.units)},
                              {"options", describe_options(options_)},
-                             {"state", learned.state}});
+                             {"state", state_to_json(learned.state, learned.layout(options_))}});
 }
 
 void OnlineLearner::restore(const std::string& text) {
@@ -215,11 +256,14 @@ void OnlineLearner::restore(const std::string& text) {
     const auto moments = [](const Json& triple) {
       return Moments{triple.at(0), triple.at(1), triple.at(2)};
     };
-    Learned learned{json.at("steps"),      json.at("l1_total"),
-                    json.at("state"),      units_from_json(json.at("units")),
-                    ColumnStats(),         moments(json.at("targets")),
-                    json.at("rows"),       Model::from_text(json.at("model")).schema,
-                    json.at("text_labels")};
+    Learned learned{.steps = json.at("steps"),
+                    .l1_total = json.at("l1_total"),
+                    .targets = moments(json.at("targets")),
+                    .rows = json.at("rows"),
+                    .schema = Model::from_text(json.at("model")).schema,
+                    .text_labels = json.at("text_labels")};
+    read_json(json.at("units"), learned.units);
+    learned.state = state_from_json(json.at("state"), learned.layout(options_), origin);
     learned.columns.rows = learned.rows;
     json.at("nonzeros").get_to(learned.columns.nonzeros);
     for (const Json& column : json.at("columns")) learned.columns.stored.push_back(moments(column));

@@ -1,53 +1,68 @@
 #include "train/placement.hpp"
 
-#include <fmt/format.h>
-
 #include "backends/cost_model.hpp"
 #include "backends/devices.hpp"
+#include "backends/scaled_rows.hpp"
 #include "base/resources.hpp"
-#include "descend/errors.hpp"
+#include "train/automatic.hpp"
+#include "train/jobs.hpp"
 
 namespace descend {
 
-Estimate estimate(const ScaledRows& rows, const Rows& like, const Job& job, int threads) {
+RowShape expected_shape(const RowSource& rows, Precision precision) {
+  return Scaling().shape_of(rows.shape(), precision);
+}
+
+Estimate estimate_set_up(const RowSource& rows, const RowShape& shape,
+                         const TrainOptions& options) {
+  const int threads = thread_count(options.threads);
+  const bool used_as_is = options.scale == Scale::none && HostRows::can_borrow(rows, {}, shape);
+  return {used_as_is ? 0 : cost::cpu_set_up_seconds(shape, threads),
+          cost::gpu_start_seconds + cost::upload_seconds(shape, shape.rows) +
+              (used_as_is ? 0 : cost::gpu_set_up_seconds(shape, threads))};
+}
+
+Estimate estimate_steps(const RowShape& shape, const LossFunction& loss,
+                        const TrainOptions& options, int threads) {
+  const Job job = make_job(shape, loss, options, expected_choices(shape, options, loss));
   const Index steps = job.schedule.total_steps;
-  const Index uploaded = rows.on_disk() ? job.batching.position_of(steps) : rows.rows();
-  return {cost::cpu_seconds(job, like, steps, threads),
-          cost::gpu_seconds(job, like, uploaded, steps)};
+  const bool streams = is_over_budget(shape, memory_budget(options.memory));
+  return {cost::cpu_seconds(job, shape, steps, threads),
+          cost::gpu_seconds(job, shape, steps) +
+              (streams ? cost::upload_seconds(shape, job.batching.position_of(steps)) : 0)};
 }
 
-TrainOptions placed_with(const Dataset& data, TrainOptions options) {
-  const DeviceMatrix* matrix = data.source()->on_device();
-  if (matrix == nullptr) return options;
-  const std::string home = fmt::format("cuda:{}", matrix->device());
-  if (options.device != "auto" && options.device != "cuda" && options.device != home)
-    throw InputError(fmt::format(
-        "the rows are on {}, so they cannot go with --device {}. Leave out --device, or move them.",
-        home, options.device));
-  options.device = home;
-  return options;
+Estimate estimate_fit(const RowSource& rows, const RowShape& shape, const LossFunction& loss,
+                      const TrainOptions& options) {
+  Estimate seconds = estimate_set_up(rows, shape, options);
+  seconds.add(estimate_steps(shape, loss, options, thread_count(options.threads)));
+  return seconds;
 }
 
-Placement run_on_device(const TrainOptions& options, Precision precision, const Estimate& seconds,
-                        const std::function<void(Backend&)>& work) {
-  const auto run_on = [&](DeviceName device, std::string reason) {
-    const std::unique_ptr<Backend> backend =
-        open_backend(device, precision, thread_count(options.threads));
-    work(*backend);
-    return Placement{backend->device(), "", backend->emulated(), std::move(reason)};
+Placement run_on_device(std::shared_ptr<RowSource> rows, const RowShape& shape, int outputs,
+                        const TrainOptions& options, const Estimate& seconds,
+                        const DeviceWork& work) {
+  const auto run_on = [&](DeviceName device, std::shared_ptr<RowSource> source,
+                          std::string reason) {
+    const std::unique_ptr<Backend> backend = open_backend(device, thread_count(options.threads));
+    // A statement of its own, so that no argument is left holding the rows.
+    source = backend->upload(std::move(source), shape, outputs);
+    work(*backend, std::move(source));
+    const DeviceTraits traits = backend->traits();
+    return Placement{traits.name.text(), "", traits.emulated, std::move(reason)};
   };
-  const DeviceName named = DeviceName::parse(options.device);
-  if (named.kind != DeviceName::Kind::automatic) return run_on(named, "");
+  const DeviceName named = device_for(*rows, options.device);
+  if (named.kind != DeviceName::Kind::automatic) return run_on(named, std::move(rows), "");
   std::string reason = "a job of this shape and size should be faster there than on a GPU";
   if (options.kernel != Kernel::automatic || seconds.gpu < seconds.cpu) {
     try {
       require_driver();
-      return run_on({DeviceName::Kind::cuda}, "");
+      return run_on({DeviceName::Kind::cuda}, rows, "");  // The CPU may yet need the rows.
     } catch (const DeviceError& error) {
       reason = error.what();
     }
   }
-  return run_on({DeviceName::Kind::cpu}, reason);
+  return run_on({DeviceName::Kind::cpu}, std::move(rows), reason);
 }
 
 }  // namespace descend

@@ -1,10 +1,12 @@
 #pragma once
 
+// Picks the device for some work, from the shape of the data alone.
+
 #include <functional>
+#include <memory>
 
 #include "backends/backend.hpp"
 #include "descend/train.hpp"
-#include "prepare/problem.hpp"
 
 namespace descend {
 
@@ -12,18 +14,35 @@ namespace descend {
 struct Estimate {
   double cpu = 0;
   double gpu = 0;
+
+  void add(const Estimate& other) {
+    cpu += other.cpu;
+    gpu += other.gpu;
+  }
 };
 
-Estimate estimate(const ScaledRows& rows, const Rows& like, const Job& job, int threads);
+/// What a source's rows should come to once they are scaled.
+RowShape expected_shape(const RowSource& rows, Precision precision);
 
-/// The options, with the GPU that holds the data as their device, if one does. Throws InputError
-/// if they name another device.
-TrainOptions placed_with(const Dataset& data, TrainOptions options);
+/// Starting the device, giving it the rows and setting them up.
+Estimate estimate_set_up(const RowSource& rows, const RowShape& shape, const TrainOptions& options);
+
+/// The steps of one run, with `threads` to itself.
+Estimate estimate_steps(const RowShape& shape, const LossFunction& loss,
+                        const TrainOptions& options, int threads);
+
+/// Both of those.
+Estimate estimate_fit(const RowSource& rows, const RowShape& shape, const LossFunction& loss,
+                      const TrainOptions& options);
+
+/// It gets the rows after Backend::upload. If it moves them into a Problem, their memory can go.
+using DeviceWork = std::function<void(Backend& backend, std::shared_ptr<RowSource> rows)>;
 
 /// Runs `work` on the device that the options name. `auto` takes the one that should be faster,
 /// and if that is a GPU that is missing or fails, runs `work` again on the CPU. The placement's
 /// kernel is left for the caller.
-Placement run_on_device(const TrainOptions& options, Precision precision, const Estimate& seconds,
-                        const std::function<void(Backend&)>& work);
+Placement run_on_device(std::shared_ptr<RowSource> rows, const RowShape& shape, int outputs,
+                        const TrainOptions& options, const Estimate& seconds,
+                        const DeviceWork& work);
 
 }  // namespace descend

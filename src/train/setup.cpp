@@ -4,87 +4,106 @@
 
 #include "base/resources.hpp"
 #include "options/saved_options.hpp"
+#include "train/automatic.hpp"
 #include "train/fingerprint.hpp"
-#include "train/plan.hpp"
+#include "train/saved_fields.hpp"
 
 namespace descend {
 namespace {
 
-/// A run may go on for longer than it was first given, if its rates do not depend on its length.
-void require_resumable(const Checkpoint& saved, const Checkpoint& given,
-                       const TrainOptions& options) {
-  require_same_data(saved.data, given.data, options.resume);
-  Json before = saved.options;
-  if (!needs_length(options.schedule))
-    for (const char* length : {"epochs", "steps"}) before[length] = given.options[length];
-  require_same_options(before, given.options, options.resume);
+Precision precision_asked_for(const TrainOptions& options) {
+  const bool reference = DeviceName::parse(options.device).kind == DeviceName::Kind::reference;
+  return reference ? Precision::f64 : options.precision;
 }
 
-void extend_length(Checkpoint& saved, Index rows, const TrainOptions& options) {
-  Index& planned = saved.choices.planned_steps;
-  planned = asked_steps(rows, saved.choices.batch_size, options).value_or(planned);
-  if (planned < saved.position.step)
+const TrainOptions& checked(const TrainOptions& options) {
+  check_options(options);
+  return options;
+}
+
+/// A run may go on for longer than it was first given, if its rates do not depend on its length.
+void require_same_options_but_length(Json saved, const TrainOptions& options) {
+  const Json given = describe_options(options);
+  if (!needs_length(options.schedule))
+    for (const char* length : {"epochs", "steps"}) saved[length] = given[length];
+  require_same_options(saved, given, options.resume);
+}
+
+Json checked_fingerprint(Backend& backend, const RowSource& rows, const FitRequest& request) {
+  const TrainOptions& options = request.options;
+  if (!request.resumed && options.checkpoint.empty()) return {};
+  Json data = describe_data(backend, rows, request.text_labels);
+  if (request.resumed) {
+    require_same_data(request.resumed->data, data, options.resume);
+    require_same_options_but_length(request.resumed->options, options);
+  }
+  return data;
+}
+
+Preparation preparation_for(Backend& backend, const FitRequest& request) {
+  Preparation how = usual_preparation(backend, request.targets, request.options);
+  if (!request.resumed) return how;
+  const Choices& choices = request.resumed->choices;
+  how.units = [&](const std::shared_ptr<RowSource>&) { return request.resumed->units; };
+  how.storage.precision = choices.precision;
+  how.storage.blocks = {choices.block_rows, choices.buffer_blocks};
+  // Streaming has a row order of its own, so a run that began in memory stays there.
+  if (choices.block_rows == 0) how.storage.memory.reset();
+  return how;
+}
+
+Plan resumed_plan(const Problem& problem, const TrainOptions& options, const Checkpoint& saved) {
+  Choices choices = saved.choices;
+  choices.planned_steps = asked_steps(problem.rows().rows(), choices.batch_size, options)
+                              .value_or(choices.planned_steps);
+  if (saved.in_last_stage() && choices.planned_steps < saved.position.step)
     throw InputError(fmt::format("{} has already taken {} steps, more than the {} now asked for",
-                                 options.resume.string(), saved.position.step, planned));
+                                 options.resume.string(), saved.position.step,
+                                 choices.planned_steps));
+  return make_plan(problem, options, choices, saved.opening);
 }
 
 }  // namespace
 
 Precision data_precision(const TrainOptions& options) {
   if (!options.resume.empty()) return Checkpoint::load(options.resume).choices.precision;
-  return options.device == "reference" ? Precision::f64 : options.precision;
+  return precision_asked_for(options);
 }
 
-ScaledRows::Settings store_settings(const TrainOptions& options, Precision precision) {
-  return {precision, thread_count(options.threads), memory_budget(options.memory) / 4 * 3};
+Preparation usual_preparation(Backend& backend, const TargetCoding& targets,
+                              const TrainOptions& options) {
+  const auto fit = [&](const std::shared_ptr<RowSource>& rows) {
+    return fit_units(backend, rows, targets, options);
+  };
+  return {.held_out_share = options.validation_fraction,
+          .seed = options.seed,
+          .units = fit,
+          .storage = {precision_asked_for(options), memory_budget(options.memory)},
+          .intercept = options.intercept};
 }
 
-Choices choose_with_streaming(const Problem& problem, const TrainOptions& options) {
-  Choices choices = choose(problem, options);
-  if (!problem.rows().on_disk()) return choices;
-  if (!options.order.empty())
-    throw InputError(
-        "--order needs every row in memory, and this data streams from disk, where rows are read "
-        "only in blocks. Raise --memory.");
-  BlockStream::choose_sizes(problem.rows(), memory_budget(options.memory), choices);
-  return choices;
+FitRequest::FitRequest(const Dataset& data, const TrainOptions& options)
+    : options(checked(options)),
+      schema(data.schema()),
+      text_labels(data.text_labels()),
+      targets(identify_targets(data, options)),
+      precision(precision_asked_for(options)) {
+  if (options.resume.empty()) return;
+  resumed = Checkpoint::load(options.resume);
+  precision = resumed->choices.precision;
 }
 
-Setup Setup::from(Dataset data, const TrainOptions& options) {
-  check_options(options);
-  TargetCoding targets = identify_targets(data, options);
-  const bool resumes = !options.resume.empty();
-  Checkpoint start;
-  if (resumes || !options.checkpoint.empty()) {
-    start.data = describe_data(data, thread_count(options.threads));
-    start.options = describe_options(options);
+Setup::Setup(Backend& backend, std::shared_ptr<RowSource> rows, const FitRequest& request)
+    : data(checked_fingerprint(backend, *rows, request)),
+      problem(backend, std::move(rows), preparation_for(backend, request)) {
+  if (!request.resumed) {
+    plan = make_plan(problem, request.options);
+    return;
   }
-  if (resumes) {
-    Checkpoint saved = Checkpoint::load(options.resume);
-    require_resumable(saved, start, options);
-    saved.options = start.options;
-    start = std::move(saved);
-  }
-
-  Schema schema = data.schema();
-  Split rows{Dataset(std::move(data)).source()};
-  if (options.validation_fraction > 0)
-    rows = split_share(rows.kept, options.validation_fraction, options.seed);
-  if (!resumes) start.units = Problem::fit_units(std::move(targets), rows.kept, options);
-  ScaledRows::Settings settings =
-      store_settings(options, resumes ? start.choices.precision : data_precision(options));
-  // Streaming has a row order of its own, so a run that began in memory stays there.
-  if (resumes && start.choices.block_rows == 0) settings.memory.reset();
-  Problem problem(std::move(rows), start.units, options, settings);
-
-  if (resumes) {
-    extend_length(start, problem.rows().rows(), options);
-  } else {
-    start.choices = choose_with_streaming(problem, options);
-  }
-  const Job job = make_job(problem.rows(), start.units.targets.loss, options, start.choices);
-  if (!resumes) start.state = initial_state(job, start.units, options);
-  return {std::move(schema), std::move(problem), std::move(start), job};
+  const Checkpoint& saved = *request.resumed;
+  plan = resumed_plan(problem, request.options, saved);
+  resumed = {saved.position, state_from_json(saved.state, plan.stages.at(saved.position.stage),
+                                             request.options.resume)};
 }
 
 }  // namespace descend

@@ -1,23 +1,39 @@
 #pragma once
 
+#include <memory>
+#include <optional>
+
 #include "train/checkpoint.hpp"
+#include "train/plan.hpp"
 
 namespace descend {
 
-/// A run that is ready for a device: fresh, or from the checkpoint that the options name.
-struct Setup {
-  Schema schema;
-  Problem problem;
-  Checkpoint start;  ///< Its `data` and `options` are set only if the run saves or resumes.
-  Job job;
+/// How a run with these options sets up its rows, unless it resumes. `backend`, `targets` and
+/// `options` must outlive the result.
+Preparation usual_preparation(Backend& backend, const TargetCoding& targets,
+                              const TrainOptions& options);
 
-  static Setup from(Dataset data, const TrainOptions& options);
+/// What a fit knows before it has a device: the loss and classes, and any checkpoint to go on from.
+struct FitRequest {
+  /// `options` must outlive it. Throws InputError.
+  FitRequest(const Dataset& data, const TrainOptions& options);
+
+  const TrainOptions& options;
+  Schema schema;
+  std::vector<std::string> text_labels;
+  TargetCoding targets;
+  std::optional<Checkpoint> resumed;
+  Precision precision;
 };
 
-/// The part of the memory budget that scaled rows may fill before they go to disk.
-ScaledRows::Settings store_settings(const TrainOptions& options, Precision precision);
+/// A fit that is ready for its first step: fresh, or where its checkpoint left it.
+struct Setup {
+  Setup(Backend& backend, std::shared_ptr<RowSource> rows, const FitRequest& request);
 
-/// choose(), and the block sizes if the rows are on disk.
-Choices choose_with_streaming(const Problem& problem, const TrainOptions& options);
+  Json data;  ///< describe_data, if the fit saves or resumes a checkpoint.
+  Problem problem;
+  Plan plan;
+  std::optional<Snapshot> resumed;
+};
 
 }  // namespace descend

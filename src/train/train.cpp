@@ -3,98 +3,106 @@
 #include <fmt/format.h>
 
 #include "base/clock.hpp"
-#include "train/approach.hpp"
+#include "base/save_timer.hpp"
+#include "data/finite.hpp"
+#include "options/saved_options.hpp"
+#include "train/driver.hpp"
 #include "train/placement.hpp"
-#include "train/plan.hpp"
+#include "train/saved_fields.hpp"
 #include "train/setup.hpp"
 
 namespace descend {
 namespace {
 
-/// Saves a checkpoint every second, or less often if that would take over 5% of the time.
-class CheckpointWriter {
- public:
-  CheckpointWriter(std::filesystem::path path, const Checkpoint& start)
-      : path_(std::move(path)), start_(start) {}
-
-  void save_if_due(const Trainer& trainer) {
-    if (host_clock() >= due_) save(trainer);
-  }
-
-  void save(const Trainer& trainer) {
-    if (path_.empty()) return;
-    Checkpoint checkpoint = start_;
-    checkpoint.position = trainer.position();
-    checkpoint.state = trainer.run().state();
-    if (!all_finite(checkpoint.state)) return;  // The run is about to be found diverged.
-    const double began = host_clock();
-    checkpoint.save(path_);
-    due_ = host_clock() + std::max(1.0, 20 * (host_clock() - began));
-  }
-
- private:
-  std::filesystem::path path_;
-  const Checkpoint& start_;
-  double due_ = 0;
-};
-
-void run_to_end(Trainer& trainer, const Checkpoint& start, const TrainOptions& options,
-                const Observer& observer) {
-  CheckpointWriter checkpoints(options.checkpoint, start);
-  const Index total = trainer.job().schedule.total_steps;
-  while (!trainer.done()) {
-    if (observer && !observer({trainer.position().step, total})) {
-      checkpoints.save(trainer);
-      throw Interrupted(fmt::format(
-          "interrupted at step {} of {}{}", trainer.position().step, total,
-          options.checkpoint.empty() ? ""
-                                     : ". To go on, add --resume " + options.checkpoint.string()));
-    }
-    checkpoints.save_if_due(trainer);
-    trainer.take(trainer.next_range());
-  }
-  checkpoints.save(trainer);
+void save_checkpoint(const Setup& setup, const TrainOptions& options, const Trainer& trainer) {
+  const auto [position, state] = trainer.snapshot();
+  if (!all_finite(state)) return;  // The run is about to be found diverged.
+  Checkpoint{setup.data,
+             describe_options(options),
+             setup.problem.units(),
+             setup.plan.choices,
+             setup.plan.opening,
+             position,
+             state_to_json(state, trainer.job())}
+      .save(options.checkpoint);
 }
 
-}  // namespace
-
-Fit train(Dataset data, const TrainOptions& given, const Observer& observer) {
-  const double began = host_clock();
-  const TrainOptions options = placed_with(data, given);
-  const Setup setup = Setup::from(std::move(data), options);
-  const auto& [schema, problem, start, job] = setup;
-  Fit fit{.rows = problem.rows().rows(),
-          .choices = start.choices,
-          .few_whole_targets = problem.units().targets.few_whole_values};
-  fit.seconds.setup = host_clock() - began;
-
-  State state;
-  std::string kernel;
-  const auto work = [&](Backend& backend) {
-    Feed feed(setup.problem, backend, setup.job, setup.start.choices);
-    Trainer trainer(setup.problem, options, setup.job, feed,
-                    starting_state(setup, options, feed, observer), setup.start.position);
-    const double steps_began = backend.clock();
-    fit.seconds.upload = host_clock() - began - fit.seconds.setup;
-    run_to_end(trainer, setup.start, options, observer);
-    fit.seconds.steps = backend.clock() - steps_began;
-    state = trainer.run().state();
-    kernel = trainer.run().kernel();
-    fit.steps = trainer.position().step;
-    fit.stop_reason = trainer.stop_reason();
-    fit.history = trainer.position().history;
+void run_to_end(Trainer& trainer, const Setup& setup, const TrainOptions& options,
+                const Observer& observer) {
+  const bool saves = !options.checkpoint.empty();
+  const auto save = [&] {
+    if (saves) save_checkpoint(setup, options, trainer);
   };
-  fit.placement =
-      run_on_device(options, start.choices.precision,
-                    estimate(problem.rows(), problem.probe().view(), job, problem.threads()), work);
-  fit.placement.kernel = kernel;
-  fit.epochs = divide_up(fit.steps, job.epoch_steps);
-  const std::span<const double> weights = model_weights(job, state);
-  fit.model = problem.units().to_model(schema, weights);
+  SaveTimer timer;
+  const auto before_steps = [&] {
+    const Progress progress{trainer.steps_taken(), trainer.planned_steps()};
+    if (!observer || observer(progress)) return timer.save_if_due(save);
+    save();
+    throw Interrupted(
+        fmt::format("interrupted at step {} of {}{}", progress.done, progress.total,
+                    saves ? ". To go on, add --resume " + options.checkpoint.string() : ""));
+  };
+  drive(trainer, {before_steps});
+  save();
+}
+
+void describe_run(const Trainer& trainer, Fit& fit) {
+  fit.choices = trainer.plan().choices;
+  fit.choices.planned_steps = trainer.planned_steps();
+  fit.stages = trainer.stages();
+  for (const Stage& stage : fit.stages) fit.epochs += stage.epochs;
+  fit.steps = trainer.steps_taken();
+  fit.stop_reason = name(trainer.stop_reason());
+  fit.history = trainer.position().history;
+  fit.placement.kernel = trainer.run().kernel_name();
+}
+
+/// The device was asked for at the time `asked`, and the whole fit at `began`.
+Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const FitRequest& request,
+           const Observer& observer, double began, double asked) {
+  const TrainOptions& options = request.options;
+  Fit fit;
+  fit.seconds.upload = host_clock() - asked;
+  Setup setup(backend, std::move(rows), request);
+  const Problem& problem = setup.problem;
+  Trainer trainer(setup.problem, options, setup.plan, std::move(setup.resumed));
+  const double steps_began = backend.clock();
+  fit.seconds.upload += problem.rows().seconds_loading();
+  fit.seconds.setup = host_clock() - began - fit.seconds.upload;
+
+  run_to_end(trainer, setup, options, observer);
+  fit.seconds.steps = backend.clock() - steps_began;
+  const std::vector<double> weights = trainer.weights();
+  fit.model = problem.units().to_model(request.schema, weights);
+  fit.rows = problem.rows().rows();
+  fit.few_whole_targets = problem.units().targets.few_whole_values;
+  describe_run(trainer, fit);
   fit.seconds.fit = host_clock() - began;
 
   if (options.score) fit.train = problem.score(problem.rows(), weights);
   if (problem.validation()) fit.validation = problem.score(*problem.validation(), weights);
+  return fit;
+}
+
+}  // namespace
+
+Fit train(Dataset data, const TrainOptions& options, const Observer& observer) {
+  const double began = host_clock();
+  const FitRequest request(data, options);
+  std::shared_ptr<RowSource> rows = Dataset(std::move(data)).source();
+  const RowShape shape = expected_shape(*rows, request.precision);
+  const LossFunction& loss = request.targets.loss;
+  const Estimate seconds = estimate_fit(*rows, shape, loss, options);
+
+  const double asked = host_clock();
+  Fit fit;
+  Placement placement =
+      run_on_device(std::move(rows), shape, loss.outputs, options, seconds,
+                    [&](Backend& backend, std::shared_ptr<RowSource> uploaded) {
+                      fit = fit_on(backend, std::move(uploaded), request, observer, began, asked);
+                    });
+  placement.kernel = fit.placement.kernel;
+  fit.placement = std::move(placement);
   return fit;
 }
 

@@ -1,8 +1,9 @@
 #include "train/trainer.hpp"
 
 #include "base/clock.hpp"
-#include "model/score_sum.hpp"
-#include "train/plan.hpp"
+#include "data/finite.hpp"
+#include "math/scores.hpp"
+#include "train/jobs.hpp"
 
 namespace descend {
 namespace {
@@ -11,111 +12,148 @@ constexpr double adaptive_tolerance = 1e-4;
 constexpr double adaptive_divisor = 5;
 constexpr double least_adaptive_rate = 1e-6;
 
-double variance_of_targets(const ScaledRows& store) {
-  Moments moments;
-  store.for_each_label([&](double target, double weight) { moments.add(target, weight); });
-  return moments.variance();
-}
-
 }  // namespace
 
-double penalty_of(const Job& job, std::span<const double> weights) {
-  double penalty = 0;
-  for (Index first = 0; first < job.weight_count(); first += job.features + 1)
-    for (const double weight : weights.subspan(first, job.features))
-      penalty += job.rule.l2 * weight * weight / 2 + job.rule.l1 * std::abs(weight);
-  return penalty;
-}
-
-Trainer::Trainer(const Problem& problem, const TrainOptions& options, const Job& job, Feed& feed,
-                 const State& state, Position position)
+Trainer::Trainer(Problem& problem, const TrainOptions& options, Plan plan,
+                 std::optional<Snapshot> from, bool among_others)
     : problem_(problem),
       options_(options),
-      job_(job),
-      feed_(feed),
-      run_(feed.backend().start(job, state, options.kernel)),
-      position_(std::move(position)),
-      divergence_(problem, model_weights(job, initial_state(job, problem.units(), options))),
-      range_steps_(range_steps(problem.rows(), job)),
-      started_(host_clock() - (position_.history.empty() ? 0 : position_.history.back().seconds)) {}
-
-bool Trainer::watches_epochs() const {
-  return options_.history || options_.tol || options_.schedule == Schedule::adaptive;
+      plan_(std::move(plan)),
+      wish_{options.kernel, among_others},
+      position_(from ? std::move(from->position) : Position()),
+      divergence_(problem, plan_.initial_weights, plan_.runaway_loss) {
+  start_run(from ? std::move(from->state) : state_at(job(), plan_.initial_weights));
+  started_ = host_clock() - (position_.history.empty() ? 0 : position_.history.back().seconds);
 }
 
-StepRange Trainer::next_range(Index limit) const {
-  const Index step = position_.step;
-  const Index epoch = job_.epoch_steps;
+void Trainer::start_run(const State& state) {
+  run_.reset();  // Its memory on the device is then free for the next.
+  run_ = rows().start(job(), state, wish_);
+  range_steps_ = range_steps(rows().shape(), job());
+}
+
+Index Trainer::steps_before(Index stage) const {
+  Index steps = 0;
+  for (const Job& earlier : std::span(plan_.stages).first(stage))
+    steps += earlier.schedule.total_steps;
+  return steps;
+}
+
+bool Trainer::watches_stalls() const {
+  return in_last_stage() && (options_.tol || options_.schedule == Schedule::adaptive);
+}
+
+/// It depends only on the job, so a resumed run has the same ranges as an unbroken one.
+Index Trainer::end_of_range_from(Index step) const {
+  const Index epoch = job().epoch_steps;
   Index end = step - step % epoch + std::min(round_up(step % epoch + 1, range_steps_), epoch);
-  if (range_steps_ > epoch && !watches_epochs())
+  if (range_steps_ > epoch && !measures_epochs())
     end = round_up(step + 1, range_steps_ / epoch * epoch);
-  StepRange range{job_, step, std::min({end, limit, job_.schedule.total_steps}) - step,
-                  position_.l1_total, options_.order.empty() ? nullptr : options_.order.data()};
+  return std::min(end, job().schedule.total_steps);
+}
+
+StepRange Trainer::next_range() const {
+  Index steps =
+      std::min(end_of_range_from(position_.step) - position_.step, stop_at_ - steps_taken());
+  if (pause_at_ > steps_taken()) steps = std::min(steps, pause_at_ - steps_taken());
+  StepRange range{job(), position_.step, steps, position_.l1_total,
+                  options_.order.empty() ? nullptr : options_.order.data()};
   range.job.schedule.initial *= position_.rate_factor;
   return range;
 }
 
-void Trainer::finish(const StepRange& range) {
+void Trainer::move_past(const StepRange& range) {
   position_.step = range.end_step();
   position_.l1_total = range.followed_until(range.end_step()).l1_total;
-  if (position_.step % job_.epoch_steps != 0 && !done()) return;
+  const bool paused = position_.step < end_of_range_from(range.first_step);
+  if (paused || (position_.step % job().epoch_steps != 0 && !stage_is_over())) return;
 
-  const State state = run_->state();
-  const std::span<const double> weights = model_weights(job_, state);
-  if (watches_epochs()) {
+  const std::vector<double> latest = weights();
+  check(range, latest);
+  if (in_last_stage() || !stage_is_over() || diverged_) return;
+  ++position_.stage;
+  position_.step = 0;
+  position_.l1_total = 0;
+  start_run(state_at(job(), latest));
+}
+
+void Trainer::check(const StepRange& range, std::span<const double> weights) {
+  if (measures_epochs()) {
     const EpochRecord record = measure(range, weights);
     if (options_.history) position_.history.push_back(record);
     const double unit = problem_.units().targets.loss_unit();
-    if (position_.step % job_.epoch_steps == 0)
-      check_progress(record.validation_loss ? *record.validation_loss / unit : record.objective);
+    if (watches_stalls() && position_.step % job().epoch_steps == 0)
+      check_for_stall(record.validation_loss ? *record.validation_loss / unit : record.objective);
   }
-  if (divergence_.diverged(weights, done(), position_.strikes))
-    throw_diverged(problem_, options_, job_, position_.step);
+  // An opening stage lowers another loss than the fit's, at a rate that is sure to be stable.
+  diverged_ =
+      !all_finite(weights) ||
+      (in_last_stage() && divergence_.loss_ran_away(weights, finished(), position_.high_losses));
 }
 
+/// Every stage is measured by the fit's own loss, so the history is one curve.
 EpochRecord Trainer::measure(const StepRange& range, std::span<const double> weights) {
-  const Totals totals = feed_.evaluate(weights);
+  const Totals totals = rows().totals(weights);
   const double unit = problem_.units().targets.loss_unit();
-  // The steps follow the weighted sum over the number of rows, whatever the weights add up to.
-  const double objective =
-      totals.loss / static_cast<double>(problem_.rows().rows()) + penalty_of(job_, weights);
-  EpochRecord record{divide_up(position_.step, job_.epoch_steps),
-                     position_.step,
-                     range.job.rate_at(position_.step - 1),
-                     totals.mean_loss() * unit,
-                     objective,
-                     1 - totals.mean_error()};
-  if (!classifies(job_.loss.kind)) {
-    if (!target_variance_) target_variance_ = variance_of_targets(problem_.rows());
+  EpochRecord record{
+      .step = steps_taken(),
+      .lr = range.job.rate_at(position_.step - 1),
+      .loss = totals.mean_loss() * unit,
+      // The steps follow the weighted sum over the number of rows, whatever the weights add up to.
+      .objective = totals.loss / static_cast<double>(rows().rows()) + penalty_of(job(), weights),
+      .score = 1 - totals.mean_error(),
+      .stage = position_.stage + 1};
+  for (const Stage& stage : stages()) record.epoch += stage.epochs;
+  if (!classifies(problem_.loss().kind)) {
+    if (!target_variance_) target_variance_ = rows().scores(weights, {}).targets.variance();
     record.score = r_squared(totals.mean_error(), *target_variance_);
   }
   if (problem_.validation())
-    record.validation_loss = problem_.evaluate(*problem_.validation(), weights).mean_loss() * unit;
+    record.validation_loss = problem_.validation()->totals(weights).mean_loss() * unit;
   record.seconds = host_clock() - started_;
   return record;
 }
 
-void Trainer::check_progress(double objective) {
-  const bool adaptive = options_.schedule == Schedule::adaptive;
-  if (!options_.tol && !adaptive) return;
+void Trainer::check_for_stall(double objective) {
   // The mark moves only on a real gain, so many small gains add up to one.
   if (objective < position_.best_objective - options_.tol.value_or(adaptive_tolerance)) {
     position_.best_objective = objective;
     position_.stalls = 0;
   } else if (++position_.stalls >= options_.patience) {
     position_.stalls = 0;
-    position_.converged =
-        !adaptive || job_.schedule.initial * position_.rate_factor <= least_adaptive_rate;
+    position_.converged = options_.schedule != Schedule::adaptive ||
+                          job().schedule.initial * position_.rate_factor <= least_adaptive_rate;
     if (!position_.converged) position_.rate_factor /= adaptive_divisor;
   }
 }
 
-std::string Trainer::stop_reason() const {
-  if (position_.converged) return "converged";
+void Trainer::throw_if_diverged() const {
+  if (diverged_) throw_diverged(problem_, options_, job(), position_.step);
+}
+
+std::vector<double> Trainer::weights() const {
+  const State state = run_->state();
+  const std::span<const double> weights = model_weights(job(), state);
+  return {weights.begin(), weights.end()};
+}
+
+std::vector<Stage> Trainer::stages() const {
+  std::vector<Stage> stages;
+  for (int index = 0; index <= position_.stage; ++index) {
+    const Job& stage = plan_.stages[index];
+    const Index steps = index < position_.stage ? stage.schedule.total_steps : position_.step;
+    stages.push_back({stage.loss.kind, stage.loss.epsilon * problem_.units().targets.spread,
+                      stage.schedule.initial, divide_up(steps, stage.epoch_steps), steps});
+  }
+  return stages;
+}
+
+StopReason Trainer::stop_reason() const {
+  if (position_.converged) return StopReason::converged;
   if (!options_.order.empty() &&
-      job_.batching.position_of(position_.step) >= std::ssize(options_.order))
-    return "order";
-  return options_.steps ? "steps" : "epochs";
+      job().batching.position_of(position_.step) >= std::ssize(options_.order))
+    return StopReason::order;
+  return options_.steps ? StopReason::steps : StopReason::epochs;
 }
 
 }  // namespace descend

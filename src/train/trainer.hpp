@@ -2,72 +2,80 @@
 
 #include <limits>
 #include <memory>
+#include <optional>
 
 #include "train/divergence.hpp"
-#include "train/feed.hpp"
+#include "train/plan.hpp"
+#include "train/position.hpp"
 
 namespace descend {
 
-/// Where a run stands, besides its weights.
-struct Position {
-  Index step = 0;
-  double l1_total = 0;
-  double rate_factor = 1;  ///< What the adaptive schedule has cut the rate to.
-  double best_objective = std::numeric_limits<double>::max();
-  int stalls = 0;
-  int strikes = 0;
-  bool converged = false;
-  std::vector<EpochRecord> history;
-};
-
-/// The epoch loop of one run. The caller takes it a range at a time:
-///
-///   while (!trainer.done()) trainer.take(trainer.next_range());
-///
-/// or, to advance several runs together, does the middle part of take() itself.
+/// One fit on its way through a plan. drive() asks it for the next range of steps, and tells it
+/// when they have been taken. It keeps the history, and decides when to stop.
 class Trainer {
  public:
-  /// All of `problem`, `options` and `feed` must outlive it.
-  Trainer(const Problem& problem, const TrainOptions& options, const Job& job, Feed& feed,
-          const State& state, Position position = {});
+  /// `problem` and `options` must outlive it. Throws KernelRefused.
+  Trainer(Problem& problem, const TrainOptions& options, Plan plan,
+          std::optional<Snapshot> from = {}, bool among_others = false);
 
-  bool done() const { return position_.converged || position_.step >= job_.schedule.total_steps; }
+  bool done() const { return diverged_ || finished() || steps_taken() >= stop_at_; }
+  bool diverged() const { return diverged_; }
+  /// Throws DivergedError with a rate that works, or InputError if the data is to blame.
+  void throw_if_diverged() const;
 
-  /// Ends by `limit` at the latest. Otherwise, where ranges end depends only on the job, so a
-  /// resumed run has the same ones.
-  StepRange next_range(Index limit = std::numeric_limits<Index>::max()) const;
+  // These two count steps over all the stages. Neither changes the weights or the checks.
 
-  void take(const StepRange& range) {
-    feed_.advance(*run_, range);
-    finish(range);
-  }
+  /// Ends a range there, so that the hooks see that step.
+  void pause_at(Index step) { pause_at_ = step; }
+  /// Ends the fit there.
+  void stop_at(Index step) { stop_at_ = step; }
 
-  /// Call once the run has advanced over `range`. Throws DivergedError.
-  void finish(const StepRange& range);
+  StepRange next_range() const;
+  /// Call once the run has been given `range`.
+  void move_past(const StepRange& range);
 
-  const Job& job() const { return job_; }
-  const Position& position() const { return position_; }
+  ScaledRows& rows() const { return problem_.rows(); }
   Run& run() const { return *run_; }
-  std::string stop_reason() const;
+  const Plan& plan() const { return plan_; }
+  /// Of the present stage.
+  const Job& job() const { return plan_.stages[position_.stage]; }
+  const Position& position() const { return position_; }
+
+  Snapshot snapshot() const { return {position_, run_->state()}; }
+  /// The model so far, scaled.
+  std::vector<double> weights() const;
+  /// The stages so far.
+  std::vector<Stage> stages() const;
+  Index steps_taken() const { return steps_before(position_.stage) + position_.step; }
+  Index planned_steps() const { return steps_before(std::ssize(plan_.stages)); }
+  StopReason stop_reason() const;
 
  private:
-  bool watches_epochs() const;
+  bool in_last_stage() const { return position_.stage + 1 == std::ssize(plan_.stages); }
+  bool stage_is_over() const { return position_.step >= job().schedule.total_steps; }
+  bool finished() const { return position_.converged || (in_last_stage() && stage_is_over()); }
+  Index steps_before(Index stage) const;
+  void start_run(const State& state);
+  bool watches_stalls() const;
+  bool measures_epochs() const { return options_.history || watches_stalls(); }
+  Index end_of_range_from(Index step) const;
+  void check(const StepRange& range, std::span<const double> weights);
   EpochRecord measure(const StepRange& range, std::span<const double> weights);
-  void check_progress(double objective);
+  void check_for_stall(double objective);
 
-  const Problem& problem_;
+  Problem& problem_;
   const TrainOptions& options_;
-  Job job_;
-  Feed& feed_;
-  std::unique_ptr<Run> run_;
+  Plan plan_;
+  KernelWish wish_;
   Position position_;
+  std::unique_ptr<Run> run_;
   DivergenceCheck divergence_;
-  Index range_steps_;
+  bool diverged_ = false;
+  Index range_steps_ = 1;
+  Index pause_at_ = 0;
+  Index stop_at_ = std::numeric_limits<Index>::max();
   std::optional<double> target_variance_;
-  double started_;
+  double started_ = 0;
 };
-
-/// α ((1 − ρ) ½|w|² + ρ |w|₁)
-double penalty_of(const Job& job, std::span<const double> weights);
 
 }  // namespace descend

@@ -1,20 +1,19 @@
 #include "verify/compare.hpp"
 
+#include <array>
 #include <cstring>
 
-#include "backends/cpu/linear_algebra.hpp"
 #include "backends/reference/reference.hpp"
-#include "train/plan.hpp"
+#include "backends/reference/steps.hpp"
+#include "data/finite.hpp"
+#include "train/driver.hpp"
+#include "train/jobs.hpp"
 
 namespace descend {
 namespace {
 
 /// The tolerances hold for ranges of this length: rounding grows with the steps.
 constexpr Index most_compared_steps = 2048;
-
-constexpr double tolerance_of(Precision precision) {
-  return precision == Precision::f32 ? 1e-4 : 1e-10;
-}
 
 double largest_size(std::span<const double> values) {
   double largest = 0;
@@ -24,36 +23,39 @@ double largest_size(std::span<const double> values) {
 
 class Comparison {
  public:
-  Comparison(const Setup& setup, const TrainOptions& options, const Job& job, Feed& feed)
-      : problem_(setup.problem),
+  Comparison(Problem& problem, const TrainOptions& options)
+      : problem_(problem),
         options_(options),
-        job_(job),
-        feed_(feed),
-        reference_feed_(problem_, *reference_, job, setup.start.choices),
-        tolerance_(tolerance_of(setup.start.choices.precision)),
-        row_length_(std::sqrt(problem_.spectrum().largest_row)) {
-    const std::vector<double> zeros(job.weight_count());
-    typical_derivative_ = classifies(job.loss.kind)
-                              ? 1
-                              : std::sqrt(problem_.evaluate(problem_.rows(), zeros).mean_error());
+        reference_rows_(*reference_, problem.rows()),
+        tolerance_(tolerance_of(problem.rows().shape().precision)),
+        row_length_(std::sqrt(problem.spectrum().largest_row)),
+        at_zero_(reference_rows_.totals(
+            State(problem.loss().outputs * (problem.rows().shape().features + 1)))),
+        typical_derivative_(classifies(problem.loss().kind) ? 1
+                                                            : std::sqrt(at_zero_.mean_error())) {}
+
+  /// The error of a range of steps that took `run` from `before` to `after`.
+  double error_of(const Run& run, const StepRange& range, const State& before, const State& after) {
+    job_ = range.job;
+    const double error = distance(range, before, by_reference(range, before), after);
+    // Only least squares can be regrouped, and it has one path whatever the rounding.
+    if (error <= tolerance_ || run.regroups_steps()) return error;
+    return error_by_step(range, before, after, error);
   }
 
-  double tolerance() const { return tolerance_; }
-
-  /// The error of a range that took the device from `before` to `after`.
-  double error_of(const StepRange& range, const State& before, const State& after,
-                  const std::string& kernel) {
-    const double error = distance(range, before, by_reference(range, before), after);
-    // The scan regroups its arithmetic by range, but least squares has one path whatever the
-    // rounding.
-    return error <= tolerance_ || kernel == "scan" ? error
-                                                   : error_by_step(range, before, after, error);
+  /// History and early stopping rest on the device's own loss over all the rows.
+  double error_of_loss(std::span<const double> weights) const {
+    const Totals expected = reference_rows_.totals(weights);
+    const double size =
+        expected.loss + at_zero_.loss + (classifies(problem_.loss().kind) ? expected.weight : 0);
+    const double difference = std::abs(problem_.rows().totals(weights).loss - expected.loss);
+    return difference == 0 ? 0 : difference / size;
   }
 
  private:
   State by_reference(const StepRange& range, const State& before) {
-    const std::unique_ptr<Run> run = reference_->start(job_, before, Kernel::automatic);
-    reference_feed_.advance(*run, range);
+    const std::unique_ptr<Run> run = reference_rows_.start(job_, before, {});
+    reference_rows_.advance(*run, range);
     State after = run->state();
     // Past this, float32 overflows where the reference does not.
     if (!all_finite(after) || largest_size(after) > 1e18)
@@ -70,7 +72,8 @@ class Comparison {
     const Index count = job_.weight_count();
     double difference = 0;
     for (Index at = 0; at < std::ssize(actual); ++at) {
-      const bool is_velocity = job_.rule.momentum > 0 && at / count == 1;
+      const bool is_velocity = job_.rule.uses(Slot::velocity) &&
+                               at - at % count == job_.rule.start_of(Slot::velocity, count);
       difference =
           std::max(difference, std::abs(actual[at] - expected[at]) * (is_velocity ? rate : 1));
     }
@@ -85,14 +88,14 @@ class Comparison {
   /// again a step at a time: each step must be right, and they must lead where the range did.
   double error_by_step(const StepRange& range, const State& before, const State& after,
                        double whole_error) {
-    const std::unique_ptr<Run> run = feed_.backend().start(job_, before, options_.kernel);
+    const std::unique_ptr<Run> run = problem_.rows().start(job_, before, {options_.kernel});
     State state = before;
     double worst = 0;
     bool met_kink = false;
     StepRange step = range;
     for (step.steps = 1; step.first_step < range.end_step();
          step = step.followed_until(step.end_step() + 1)) {
-      feed_.advance(*run, step);
+      problem_.rows().advance(*run, step);
       State next = run->state();
       const double allowance = kink_allowance(step, state);
       met_kink |= allowance > 0;
@@ -114,10 +117,9 @@ class Comparison {
         tolerance_ *
         std::max(1.0, row_length_ * largest_size(std::span(state).first(job_.weight_count())));
     double pulls = 0;
-    reference_feed_.for_each_chunk(step, [&](const Rows& rows) {
+    reference_rows_.for_each_visited(step, [&](const Rows& rows) {
       for (Index row = 0; row < rows.rows; ++row) {
-        std::vector<double> below(outputs);
-        cpu::predict(rows, row, 1, state.data(), outputs, below.data());
+        std::vector<double> below = reference::predict_row(rows, row, state.data(), outputs);
         std::vector<double> above = below;
         for (double& p : below) p -= rounding;
         for (double& p : above) p += rounding;
@@ -130,57 +132,61 @@ class Comparison {
     return (1 + job_.rule.momentum) * factors.rate * factors.gradient_scale * pulls;
   }
 
-  const Problem& problem_;
+  Problem& problem_;
   const TrainOptions& options_;
-  Job job_;
-  Feed& feed_;
-  std::unique_ptr<Backend> reference_ = open_reference();
-  Feed reference_feed_;
+  Job job_;  ///< Of the range in hand.
+  std::unique_ptr<Backend> reference_ = reference::open_backend();
+  ScaledRows reference_rows_;
   double tolerance_;
   double row_length_;
+  Totals at_zero_;
   double typical_derivative_;
 };
 
 }  // namespace
 
-Verdict compare_with_reference(const Setup& setup, const TrainOptions& options, Backend& backend) {
-  Job job = setup.job;
-  job.settle_steps = std::min(job.settle_steps, most_compared_steps);
-  Feed feed(setup.problem, backend, job, setup.start.choices);
-  Trainer trainer(setup.problem, options, job, feed, setup.start.state, setup.start.position);
-  const std::unique_ptr<Run> twin = backend.start(job, setup.start.state, options.kernel);
-  Comparison comparison(setup, options, job, feed);
-  Verdict verdict{.device = backend.device(),
-                  .kernel = trainer.run().kernel(),
-                  .emulated = backend.emulated(),
-                  .tolerance = comparison.tolerance()};
+Verdict compare_steps(Setup& setup, const TrainOptions& options) {
+  ScaledRows& rows = setup.problem.rows();
+  Plan plan = setup.plan;
+  for (Job& stage : plan.stages)
+    stage.settle_steps = std::min(stage.settle_steps, most_compared_steps);
+  Trainer trainer(setup.problem, options, std::move(plan), setup.resumed);
+  Comparison comparison(setup.problem, options);
+  const DeviceTraits device = rows.backend().traits();
+  Verdict verdict{.device = device.name.text(),
+                  .emulated = device.emulated,
+                  .tolerance = tolerance_of(rows.shape().precision)};
   const auto note = [&](double error, Index step) {
     if (!(error <= verdict.error)) verdict.error = error;
-    if (!(error <= verdict.tolerance)) verdict.first_bad_epoch = divide_up(step, job.epoch_steps);
+    if (!(error <= verdict.tolerance))
+      verdict.first_bad_epoch = divide_up(step, trainer.job().epoch_steps);
   };
 
-  State before = setup.start.state;
-  while (!trainer.done()) {
-    const StepRange range = trainer.next_range(job.next_settle_after(trainer.position().step));
-    feed.advance(trainer.run(), range);
-    feed.advance(*twin, range);
-    State after = trainer.run().state();
+  State before;
+  std::unique_ptr<Run> twin;
+  const auto before_steps = [&] {
+    const Index step = trainer.position().step;
+    trainer.pause_at(trainer.steps_taken() - step + trainer.job().next_settle_after(step));
+    if (twin && step > 0) return;
+    before = trainer.run().state();
+    twin = rows.start(trainer.job(), before, {options.kernel});
+  };
+  const auto after_steps = [&](std::span<const RunSteps> work) {
+    const auto& [run, range] = work.front();
+    rows.advance(*twin, range);
+    State after = run->state();
     if (std::memcmp(after.data(), twin->state().data(), after.size() * sizeof(double)) != 0)
       verdict.repeatable = false;
-    note(comparison.error_of(range, before, after, verdict.kernel), range.end_step());
-    if (verdict.first_bad_epoch) return verdict;
-    trainer.finish(range);
+    note(comparison.error_of(*run, range, before, after), trainer.steps_taken() + range.steps);
+    if (verdict.first_bad_epoch) trainer.stop_at(0);
     before = std::move(after);
-  }
+  };
+  drive(std::array{&trainer}, {before_steps, after_steps});
 
-  // History and early stopping rest on the device's own loss.
-  const std::span<const double> weights = model_weights(job, before);
-  const Totals expected = setup.problem.evaluate(setup.problem.rows(), weights);
-  const double size = expected.loss +
-                      setup.problem.evaluate(setup.problem.rows(), State(weights.size())).loss +
-                      (classifies(job.loss.kind) ? expected.weight : 0);
-  const double difference = std::abs(feed.evaluate(weights).loss - expected.loss);
-  note(difference == 0 ? 0 : difference / size, trainer.position().step);
+  verdict.kernel = trainer.run().kernel_name();
+  if (verdict.first_bad_epoch) return verdict;
+  trainer.throw_if_diverged();
+  note(comparison.error_of_loss(trainer.weights()), trainer.steps_taken());
   return verdict;
 }
 

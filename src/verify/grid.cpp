@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "data/row_source.hpp"
+#include "data/forwarding_source.hpp"
 #include "descend/names.hpp"
 #include "math/loss.hpp"
 
@@ -10,27 +10,21 @@ namespace descend {
 namespace {
 
 /// Another source's rows, with sample weights from 0 to 3.
-class Weighted final : public RowSource {
+class Weighted final : public ForwardingSource {
  public:
-  explicit Weighted(std::shared_ptr<RowSource> source) : source_(std::move(source)) {}
+  using ForwardingSource::ForwardingSource;
 
   Shape shape() const override {
-    Shape shape = source_->shape();
+    Shape shape = ForwardingSource::shape();
     shape.has_sample_weights = true;
     return shape;
   }
-  void read(Index first, Index count, RowBlock& block) const override {
-    source_->read(first, count, block);
-  }
   void read_labels(Index first, Index count, LabelBlock& block) const override {
-    source_->read_labels(first, count, block);
+    ForwardingSource::read_labels(first, count, block);
     block.sample_weights.clear();
     for (Index row = first; row < first + count; ++row)
       block.sample_weights.push_back(static_cast<double>(row % 7) / 2);
   }
-
- private:
-  std::shared_ptr<RowSource> source_;
 };
 
 constexpr std::array samplings{Sampling::shuffle, Sampling::replacement, Sampling::sequential};

@@ -5,54 +5,60 @@
 #include "backends/devices.hpp"
 #include "descend/devices.hpp"
 #include "descend/names.hpp"
+#include "train/placement.hpp"
 #include "verify/compare.hpp"
+#include "verify/compare_passes.hpp"
 #include "verify/grid.hpp"
 
 namespace descend {
 namespace {
 
-DeviceName device_to_verify(const TrainOptions& options) {
-  const DeviceName named = DeviceName::parse(options.device);
-  if (named.kind != DeviceName::Kind::automatic) return named;
+/// `auto` is a GPU if there is one.
+std::string device_to_verify(const TrainOptions& options) {
+  if (DeviceName::parse(options.device).kind != DeviceName::Kind::automatic) return options.device;
   for (const DeviceInfo& device : list_devices())
-    if (device.usable && device.name.starts_with("cuda")) return DeviceName::parse(device.name);
-  return {options.kernel == Kernel::automatic ? DeviceName::Kind::cpu : DeviceName::Kind::cuda};
+    if (device.usable && DeviceName::parse(device.name).kind == DeviceName::Kind::cuda)
+      return device.name;
+  return DeviceName{options.kernel == Kernel::automatic ? DeviceName::Kind::cpu
+                                                        : DeviceName::Kind::cuda}
+      .text();
 }
 
 std::string describe_job(const Setup& setup, const TrainOptions& options) {
-  const Job& job = setup.job;
-  const ScaledRows::Layout& layout = setup.problem.rows().layout();
+  const Job& job = setup.plan.stages.back();
+  const RowShape& shape = setup.problem.rows().shape();
   std::string text = fmt::format(
-      "{} {}x{} batch {} {} {} {} {}", name(layout.precision), job.order.rows, job.features,
-      job.batching.batch_size, name(job.loss.kind), name(setup.start.choices.penalty),
+      "{} {}x{} batch {} {} {} {} {}", name(shape.precision), job.order.rows, job.features,
+      job.batching.batch_size, name(job.loss.kind), name(setup.plan.choices.penalty),
       options.order.empty() ? name(options.sampling) : "order", name(options.schedule));
   if (job.loss.outputs > 1) text += fmt::format(" {}-class", job.loss.outputs);
-  if (layout.sparse) text += " sparse";
-  if (layout.weighted) text += " weighted";
+  if (shape.sparse) text += " sparse";
+  if (shape.weighted) text += " weighted";
   if (job.rule.momentum > 0) text += job.rule.nesterov ? " nesterov" : " momentum";
   if (job.rule.average) text += " average";
   return text;
 }
 
 /// A kernel that cannot take the job is passed over, unless the user asked for the two together.
-bool verify_job(Dataset data, TrainOptions options, DeviceName device, bool must_take,
-                const VerdictSink& report) {
-  options.checkpoint.clear();
-  const Setup setup = Setup::from(std::move(data), options);
+bool verify_on(Backend& backend, const std::shared_ptr<RowSource>& rows, const FitRequest& request,
+               bool must_take, const VerdictSink& report) {
+  Setup setup(backend, rows, request);
+  setup.problem.spectrum();  // It refuses values that are not finite.
+  const PassError passes = compare_passes(setup.problem, rows);
+  TrainOptions options = request.options;
   std::vector kernels{options.kernel};
-  if (device.kind == DeviceName::Kind::cuda && options.kernel == Kernel::automatic &&
-      !setup.problem.rows().layout().sparse) {
-    kernels = {Kernel::gemv, Kernel::fused, Kernel::scan};
+  if (options.kernel == Kernel::automatic) {
+    kernels = backend.kernels_for(setup.problem.rows().shape());
     must_take = false;
   }
   bool passed = true;
   for (const Kernel kernel : kernels) {
     options.kernel = kernel;
-    const std::unique_ptr<Backend> backend =
-        open_backend(device, setup.start.choices.precision, setup.problem.threads());
     try {
-      Verdict verdict = compare_with_reference(setup, options, *backend);
+      Verdict verdict = compare_steps(setup, options);
       verdict.job = describe_job(setup, options);
+      verdict.error = std::max(verdict.error, passes.error);
+      if (passes.error > verdict.tolerance) verdict.bad_pass = passes.pass;
       passed &= verdict.passed();
       report(verdict);
     } catch (const KernelRefused&) {
@@ -62,15 +68,32 @@ bool verify_job(Dataset data, TrainOptions options, DeviceName device, bool must
   return passed;
 }
 
+bool verify_job(const Dataset& data, TrainOptions options, const std::string& device,
+                bool must_take, const VerdictSink& report) {
+  options.checkpoint.clear();
+  const FitRequest request(data, options);
+  TrainOptions placed = options;
+  placed.device = device;
+  bool passed = false;
+  run_on_device(data.source(), expected_shape(*data.source(), request.precision),
+                request.targets.loss.outputs, placed, {},
+                [&](Backend& backend, const std::shared_ptr<RowSource>& rows) {
+                  passed = verify_on(backend, rows, request, must_take, report);
+                });
+  return passed;
+}
+
 }  // namespace
 
-bool verify(Dataset data, const TrainOptions& options, const VerdictSink& report) {
-  return verify_job(std::move(data), options, device_to_verify(options), true, report);
+bool verify(const Dataset& data, const TrainOptions& options, const VerdictSink& report) {
+  const DeviceName named = device_for(*data.source(), options.device);
+  const bool open = named.kind == DeviceName::Kind::automatic;
+  return verify_job(data, options, open ? device_to_verify(options) : named.text(), true, report);
 }
 
 bool verify_grid(const TrainOptions& options, bool quick, const VerdictSink& report) {
   check_options(options);
-  const DeviceName device = device_to_verify(options);
+  const std::string device = device_to_verify(options);
   bool passed = true;
   for (GridCase each : verification_grid(quick)) {
     each.data.seed = each.options.seed = options.seed;

@@ -81,9 +81,20 @@ TEST_P(CudaArrays, WaitForTheirStreamAndScoreAsOnTheHost) {
   EXPECT_NEAR(*fit.model.evaluate(on_gpu()).r2, *fit.model.evaluate(table_.dataset()).r2, 1e-10);
 }
 
-TEST_P(CudaArrays, CannotBeHeldAgainstTheReference) {
-  EXPECT_THAT(message_of<InputError>([&] { verify(on_gpu(), {}, [](const Verdict&) {}); }),
-              testing::HasSubstr("on a GPU"));
+TEST_P(CudaArrays, AgreeWithTheReference) {
+  int verdicts = 0;
+  EXPECT_TRUE(verify(on_gpu(), {.epochs = 2}, [&](const Verdict&) { ++verdicts; }));
+  EXPECT_EQ(verdicts, 3);
+}
+
+TEST_P(CudaArrays, ResumeACheckpointMadeFromTheHostsCopy) {
+  const ScratchFolder folder;
+  TrainOptions options{.epochs = 4, .precision = Precision::f64, .history = true};
+  const Model unbroken = train(table_.dataset(), options).model;
+  options.checkpoint = folder / "run.json";
+  EXPECT_THROW(train(table_.dataset(), options, stop_after(2)), Interrupted);
+  options.resume = std::exchange(options.checkpoint, {});
+  EXPECT_TRUE(is_close(train(on_gpu(), options).model, unbroken, 1e-10));
 }
 
 }  // namespace

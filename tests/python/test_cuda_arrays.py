@@ -100,8 +100,8 @@ def test_the_matrix_stays_on_the_device():
         rows, before = GpuArray(X[:count]), counter("bytes_sent_to_host")
         estimator.fit(rows, X[:count, 0]).predict(rows)
         sent.append(counter("bytes_sent_to_host") - before)
-    # Beside samples of a fixed size, a row sends its squared norm and its prediction.
-    assert sent[1] - sent[0] == 10000 * 2 * 8
+    # Beside samples of a fixed size, a row sends only its prediction.
+    assert sent[1] - sent[0] == 10000 * 8
     assert sent[1] < X.nbytes / 2
     assert estimator.summary_["whitened"]
     assert_same_fit(estimator, clone(estimator).fit(X, X[:, 0]), 1e-7)

@@ -1,13 +1,20 @@
-// A stand-in for the CUDA module that is wrong on purpose, as DESCEND_TEST_FAULT says, from the
-// third epoch on, or throughout a shorter run.
+// A stand-in for the CUDA module that is wrong on purpose, as DESCEND_TEST_FAULT says: in one pass,
+// or in the steps from the third epoch on, or throughout a shorter run.
 
 #include <cmath>
 #include <cstdlib>
+#include <string_view>
 
+#include "backends/cuda_module.hpp"
 #include "backends/reference/reference.hpp"
 
 namespace descend {
 namespace {
+
+bool has_fault(std::string_view name) { return name == std::getenv("DESCEND_TEST_FAULT"); }
+
+/// 1, or slightly more if this is the fault.
+double factor_for(std::string_view name) { return has_fault(name) ? 1.01 : 1; }
 
 class FaultyRun final : public Run {
  public:
@@ -20,15 +27,14 @@ class FaultyRun final : public Run {
   }
   void accumulate() override { right_->accumulate(); }
   void apply(const StepFactors& step) override { right_->apply(step); }
-  std::string kernel() const override { return "faulty"; }
+  std::string kernel_name() const override { return "faulty"; }
 
   State state() override {
     static int calls = 0;
     State state = right_->state();
-    const std::string fault = std::getenv("DESCEND_TEST_FAULT");
-    if (wrong_ && fault == "one_weight") state[0] += 0.002;
-    if (wrong_ && fault == "nan") state[0] = std::nan("");
-    if (wrong_ && fault == "unrepeatable" && ++calls % 2 == 0)
+    if (wrong_ && has_fault("one_weight")) state[0] += 0.002;
+    if (wrong_ && has_fault("nan")) state[0] = std::nan("");
+    if (wrong_ && has_fault("unrepeatable") && ++calls % 2 == 0)
       state[0] = std::nextafter(state[0], 9.0);
     return state;
   }
@@ -38,20 +44,72 @@ class FaultyRun final : public Run {
   bool wrong_ = false;
 };
 
+class FaultyRows final : public LoadedRows {
+ public:
+  explicit FaultyRows(std::unique_ptr<LoadedRows> right) : right_(std::move(right)) {}
+
+  void replace(const Rows& rows) override { right_->replace(rows); }
+  RowSquares squares(bool intercept, double heavy) override {
+    RowSquares squares = right_->squares(intercept, heavy);
+    squares.lengths.largest *= factor_for("squares");
+    return squares;
+  }
+  Totals totals(const LossFunction& loss, std::span<const double> weights) override {
+    return right_->totals(loss, weights);
+  }
+  ScoreSums scores(const LossFunction& loss, std::span<const double> weights,
+                   std::span<const double> class_weights) override {
+    ScoreSums sums = right_->scores(loss, weights, class_weights);
+    sums.error *= factor_for("scores");
+    return sums;
+  }
+  LossAndGradient gradient(const LossFunction& loss, std::span<const double> weights) override {
+    LossAndGradient result = right_->gradient(loss, weights);
+    if (has_fault("gradient")) result.gradient[0] = std::nan("");
+    return result;
+  }
+  std::unique_ptr<Run> start(const Job& job, const State& state, KernelWish wish) override {
+    return std::make_unique<FaultyRun>(right_->start(job, state, wish));
+  }
+
+ private:
+  std::unique_ptr<LoadedRows> right_;
+};
+
 class FaultyBackend final : public Backend {
  public:
-  std::string device() const override { return "cuda:0"; }
-  void load(const Rows& rows) override { right_->load(rows); }
-  std::unique_ptr<Run> start(const Job& job, const State& state, Kernel kernel) override {
-    return std::make_unique<FaultyRun>(right_->start(job, state, kernel));
+  DeviceTraits traits() const override { return {{DeviceName::Kind::cuda}}; }
+  void add_column_stats(const RowSource& source, ColumnStats& stats) override {
+    right_->add_column_stats(source, stats);
+    stats.stored[0].squared_deviations *= factor_for("column statistics");
   }
-  Totals evaluate(const LossFunction& loss, std::span<const double> weights) override {
-    return right_->evaluate(loss, weights);
+  Products products(const RowSource& source, const Scaling& scaling) override {
+    Products products = right_->products(source, scaling);
+    products.sums(0, 0) *= factor_for("second moments");
+    return products;
+  }
+  std::uint64_t hash(const RowSource& source) override {
+    return right_->hash(source) + has_fault("hash");
+  }
+  std::vector<double> predict(const RowSource& source, std::span<const double> weights,
+                              int outputs) override {
+    std::vector<double> predictions = right_->predict(source, weights, outputs);
+    predictions.back() *= factor_for("predictions");
+    return predictions;
+  }
+  void scale(const RowSource& source, const Scaling& scaling, const RowShape& shape,
+             RowSink& sink) override {
+    Scaling used = scaling;
+    if (!used.identity()) used.multipliers[0] *= factor_for("scaled copy");
+    right_->scale(source, used, shape, sink);
+  }
+  std::unique_ptr<LoadedRows> load(const Rows& rows) override {
+    return std::make_unique<FaultyRows>(right_->load(rows));
   }
   double clock() override { return right_->clock(); }
 
  private:
-  std::unique_ptr<Backend> right_ = open_reference();
+  std::unique_ptr<Backend> right_ = reference::open_backend();
 };
 
 }  // namespace
@@ -60,7 +118,7 @@ class FaultyBackend final : public Backend {
 extern "C" const descend::CudaModule* descend_cuda_module() {
   using namespace descend;
   static const CudaModule module{DESCEND_VERSION, [] { return std::vector<GpuInfo>{{"faulty"}}; },
-                                 [](int, Precision, int) -> std::unique_ptr<Backend> {
+                                 [](int, std::unique_ptr<Backend>) -> std::unique_ptr<Backend> {
                                    return std::make_unique<FaultyBackend>();
                                  }};
   return &module;

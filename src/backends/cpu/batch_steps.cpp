@@ -23,7 +23,7 @@ bool in_sequence(const StepRange& range) {
 }  // namespace
 
 template <class T>
-BatchSteps<T>::BatchSteps(const LoadedRows<T>& data, const Job& job, State& state)
+BatchSteps<T>::BatchSteps(const StepRows<T>& data, const Job& job, State& state)
     : data_(data),
       job_(job),
       state_(state),

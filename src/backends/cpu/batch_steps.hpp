@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "backends/backend.hpp"
-#include "backends/cpu/loaded_rows.hpp"
 #include "backends/cpu/row_window.hpp"
+#include "backends/cpu/step_rows.hpp"
 
 namespace descend::cpu {
 
@@ -16,7 +16,7 @@ template <class T>
 class BatchSteps {
  public:
   /// `state` is changed in place, and by nothing else.
-  BatchSteps(const LoadedRows<T>& data, const Job& job, State& state);
+  BatchSteps(const StepRows<T>& data, const Job& job, State& state);
 
   void advance(const StepRange& range);
   void accumulate(const StepRange& range, Index position, Index count);
@@ -34,7 +34,7 @@ class BatchSteps {
   void sum_part(const StepRange& range, Index position, Index count, Worker& worker,
                 double* sums) const;
 
-  const LoadedRows<T>& data_;
+  const StepRows<T>& data_;
   Job job_;
   State& state_;
   Index width_;

@@ -4,7 +4,8 @@
 
 #include "backends/cpu/batch_steps.hpp"
 #include "backends/cpu/deferred_steps.hpp"
-#include "backends/cpu/linear_algebra.hpp"
+#include "backends/cpu/raw_passes.hpp"
+#include "backends/cpu/scaled_passes.hpp"
 #include "base/clock.hpp"
 #include "base/parallel.hpp"
 
@@ -14,7 +15,7 @@ namespace {
 template <class T>
 class CpuRun final : public Run {
  public:
-  CpuRun(const LoadedRows<T>& data, const Job& job, State state)
+  CpuRun(const StepRows<T>& data, const Job& job, State state)
       : data_(data),
         job_(job),
         state_(std::move(state)),
@@ -49,7 +50,7 @@ class CpuRun final : public Run {
     return state;
   }
 
-  std::string kernel() const override { return data_.rows.sparse() ? "sparse" : "simd"; }
+  std::string kernel_name() const override { return data_.rows.sparse() ? "sparse" : "simd"; }
 
  private:
   BatchSteps<T>& batch_steps() {
@@ -57,7 +58,7 @@ class CpuRun final : public Run {
     return *batch_steps_;
   }
 
-  const LoadedRows<T>& data_;
+  const StepRows<T>& data_;
   Job job_;
   State state_;
   std::unique_ptr<DeferredSteps> deferred_;
@@ -67,18 +68,36 @@ class CpuRun final : public Run {
 };
 
 template <class T>
-class CpuBackend final : public Backend {
+class CpuRows final : public LoadedRows {
  public:
-  explicit CpuBackend(int threads) { data_.threads = threads; }
+  CpuRows(const Rows& rows, int threads) {
+    data_.threads = threads;
+    replace(rows);
+  }
 
-  std::string device() const override { return "cpu"; }
-
-  void load(const Rows& rows) override {
+  void replace(const Rows& rows) override {
     data_.rows = rows;
     if (!rows.sparse()) data_.dense = DenseRows<T>::of(rows, data_.last_rows);
   }
 
-  std::unique_ptr<Run> start(const Job& job, const State& state, Kernel /*kernel*/) override {
+  RowSquares squares(bool intercept, double heavy) override {
+    return cpu::squares(data_.rows, intercept, heavy, data_.threads);
+  }
+
+  Totals totals(const LossFunction& loss, std::span<const double> weights) override {
+    return cpu::totals(data_.rows, loss, weights, data_.threads);
+  }
+
+  ScoreSums scores(const LossFunction& loss, std::span<const double> weights,
+                   std::span<const double> class_weights) override {
+    return cpu::scores(data_.rows, loss, weights, class_weights, data_.threads);
+  }
+
+  LossAndGradient gradient(const LossFunction& loss, std::span<const double> weights) override {
+    return cpu::gradient(data_.rows, loss, weights, data_.threads);
+  }
+
+  std::unique_ptr<Run> start(const Job& job, const State& state, KernelWish /*wish*/) override {
     return std::make_unique<CpuRun<T>>(data_, job, state);
   }
 
@@ -87,22 +106,55 @@ class CpuBackend final : public Backend {
                  [&](Index at, int) { work[at].run->advance(work[at].range); });
   }
 
-  Totals evaluate(const LossFunction& loss, std::span<const double> weights) override {
-    return cpu::evaluate(data_.rows, loss, weights, data_.threads);
+ private:
+  StepRows<T> data_;
+};
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(int threads) : threads_(threads) {}
+
+  DeviceTraits traits() const override {
+    constexpr Index runs_per_thread = 8;
+    return {.name = {DeviceName::Kind::cpu},
+            .calling_threads = threads_,
+            .runs_at_once = runs_per_thread * threads_};
+  }
+
+  void add_column_stats(const RowSource& source, ColumnStats& stats) override {
+    cpu::add_column_stats(source, stats, threads_);
+  }
+
+  Products products(const RowSource& source, const Scaling& scaling) override {
+    return cpu::products(source, scaling, threads_);
+  }
+
+  std::uint64_t hash(const RowSource& source) override { return cpu::hash(source, threads_); }
+
+  std::vector<double> predict(const RowSource& source, std::span<const double> weights,
+                              int outputs) override {
+    return cpu::predict(source, weights, outputs, threads_);
+  }
+
+  void scale(const RowSource& source, const Scaling& scaling, const RowShape& shape,
+             RowSink& sink) override {
+    cpu::scale(source, scaling, shape, sink, threads_);
+  }
+
+  std::unique_ptr<LoadedRows> load(const Rows& rows) override {
+    return with_precision(rows.precision, [&]<class T>(T) -> std::unique_ptr<LoadedRows> {
+      return std::make_unique<CpuRows<T>>(rows, threads_);
+    });
   }
 
   double clock() override { return host_clock(); }
 
  private:
-  LoadedRows<T> data_;
+  int threads_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> open_backend(Precision precision, int threads) {
-  return with_precision(precision, [&]<class T>(T) -> std::unique_ptr<Backend> {
-    return std::make_unique<CpuBackend<T>>(threads);
-  });
-}
+std::unique_ptr<Backend> open_backend(int threads) { return std::make_unique<CpuBackend>(threads); }
 
 }  // namespace descend::cpu

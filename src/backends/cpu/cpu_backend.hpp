@@ -6,6 +6,6 @@
 
 namespace descend::cpu {
 
-std::unique_ptr<Backend> open_backend(Precision precision, int threads);
+std::unique_ptr<Backend> open_backend(int threads);
 
 }  // namespace descend::cpu

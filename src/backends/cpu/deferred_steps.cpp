@@ -12,7 +12,7 @@ namespace {
 template <class T>
 class DenseByRow final : public DeferredSteps {
  public:
-  DenseByRow(const LoadedRows<T>& data, Index features)
+  DenseByRow(const StepRows<T>& data, Index features)
       : data_(data),
         features_(features),
         values_(aligned_zeros<T>(2 * padded_width<T>(features))) {}
@@ -40,7 +40,7 @@ class DenseByRow final : public DeferredSteps {
   }
 
  private:
-  const LoadedRows<T>& data_;
+  const StepRows<T>& data_;
   Index features_;
   hwy::AlignedFreeUniquePtr<T[]> values_;
   ScaledWeights<T> weights_;
@@ -166,7 +166,7 @@ class SparseLazy final : public DeferredSteps {
 }  // namespace
 
 template <class T>
-std::unique_ptr<DeferredSteps> deferred_steps_for(const LoadedRows<T>& data, const Job& job) {
+std::unique_ptr<DeferredSteps> deferred_steps_for(const StepRows<T>& data, const Job& job) {
   if (!data.rows.sparse()) {
     const bool by_row = job.batching.batch_size == 1 && job.loss.outputs == 1 && job.rule.plain();
     return by_row ? std::make_unique<DenseByRow<T>>(data, job.features) : nullptr;
@@ -176,7 +176,7 @@ std::unique_ptr<DeferredSteps> deferred_steps_for(const LoadedRows<T>& data, con
   return std::make_unique<SparseLazy<T>>(data.rows, job);
 }
 
-template std::unique_ptr<DeferredSteps> deferred_steps_for(const LoadedRows<float>&, const Job&);
-template std::unique_ptr<DeferredSteps> deferred_steps_for(const LoadedRows<double>&, const Job&);
+template std::unique_ptr<DeferredSteps> deferred_steps_for(const StepRows<float>&, const Job&);
+template std::unique_ptr<DeferredSteps> deferred_steps_for(const StepRows<double>&, const Job&);
 
 }  // namespace descend::cpu

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "backends/backend.hpp"
-#include "backends/cpu/loaded_rows.hpp"
+#include "backends/cpu/step_rows.hpp"
 
 namespace descend::cpu {
 
@@ -28,6 +28,6 @@ class DeferredSteps {
 
 /// Null if the job needs the general step.
 template <class T>
-std::unique_ptr<DeferredSteps> deferred_steps_for(const LoadedRows<T>& data, const Job& job);
+std::unique_ptr<DeferredSteps> deferred_steps_for(const StepRows<T>& data, const Job& job);
 
 }  // namespace descend::cpu

@@ -66,19 +66,22 @@ void Blas::gradient(const Records<T>& batch, const T* derivatives, int outputs, 
              "summing a gradient");
 }
 
-void Blas::transform_rows(const double* rows, Index count, int size, const double* matrix,
-                          Index stride, double* out) {
+void Blas::multiply(const double* rows, Index count, Index size, const double* matrix, Index width,
+                    double* out) {
   const double one = 1;
   const double zero = 0;
-  check_blas(cublasDgemm(handle(), CUBLAS_OP_N, CUBLAS_OP_N, size, static_cast<int>(count), size,
-                         &one, matrix, static_cast<int>(stride), rows, size, &zero, out, size),
+  const int m = static_cast<int>(width);
+  const int k = static_cast<int>(size);
+  check_blas(cublasDgemm(handle(), CUBLAS_OP_N, CUBLAS_OP_N, m, static_cast<int>(count), k, &one,
+                         matrix, m, rows, k, &zero, out, m),
              "whitening");
 }
 
-void Blas::add_row_products(const double* rows, Index count, int size, double* sums, Index stride) {
+void Blas::add_outer_products(const double* rows, Index count, Index size, double* sums) {
   const double one = 1;
-  check_blas(cublasDgemm(handle(), CUBLAS_OP_N, CUBLAS_OP_T, size, size, static_cast<int>(count),
-                         &one, rows, size, rows, size, &one, sums, static_cast<int>(stride)),
+  const int m = static_cast<int>(size);
+  check_blas(cublasDgemm(handle(), CUBLAS_OP_N, CUBLAS_OP_T, m, m, static_cast<int>(count), &one,
+                         rows, m, rows, m, &one, sums, m),
              "correlating the columns");
 }
 

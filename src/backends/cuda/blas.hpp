@@ -21,12 +21,12 @@ class Blas {
   template <class T>
   void gradient(const Records<T>& batch, const T* derivatives, int outputs, T* gradient);
 
-  /// out[row] = rows[row] matrix, for packed rows of `size` values and a square matrix.
-  void transform_rows(const double* rows, Index count, int size, const double* matrix, Index stride,
-                      double* out);
+  /// out = rows × matrix, all packed and row-major: count × size times size × width.
+  void multiply(const double* rows, Index count, Index size, const double* matrix, Index width,
+                double* out);
 
-  /// sums += Σ rows[row] rows[row]ᵀ
-  void add_row_products(const double* rows, Index count, int size, double* sums, Index stride);
+  /// sums += Σ rows[row] rows[row]ᵀ, for packed rows of `size` values.
+  void add_outer_products(const double* rows, Index count, Index size, double* sums);
 
  private:
   cublasHandle_t handle();

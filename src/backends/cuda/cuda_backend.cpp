@@ -2,96 +2,102 @@
 
 #include <algorithm>
 
-#include "backends/cuda/dense_run.hpp"
-#include "backends/cuda/gpu_matrix.hpp"
-#include "backends/cuda/sparse_run.hpp"
-#include "totals.hpp"
+#include "backends/cuda/cuda_rows.hpp"
+#include "backends/cuda/raw_chunks.hpp"
+#include "backends/cuda/raw_passes.hpp"
+#include "step_tables.hpp"
 
 namespace descend::gpu {
 namespace {
 
-template <class T>
+/// How many scaled rows fit in `free` bytes.
+Index rows_that_fit(Index free, const RowShape& like, int outputs) {
+  constexpr Index bytes_per_weight = 64;
+  const Index value = bytes_of(like.precision);
+  const Index record = with_precision(like.precision, [&]<class T>(T) {
+    return Records<T>{nullptr, 0, static_cast<int>(like.features)}.stride();
+  });
+  // A row may also need a place in the order, a rate and, if sparse, its derivatives.
+  const Index row_bytes = 16 + (like.sparse ? (like.values_per_row() + 3) * (value + 4) +
+                                                  outputs * Index{sizeof(double)}
+                                            : record * value);
+  // The rest is for the passes' chunks, for cuBLAS, and for ranges that cover many epochs.
+  const Index reserve = std::min<Index>(free / 4, 1 << 30);
+  return (free - reserve - outputs * (like.features + 1) * bytes_per_weight) / row_bytes;
+}
+
+/// Sparse rows are set up on the host: their sums by column would need atomic additions, whose
+/// rounding changes from run to run.
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(int device, int host_threads)
-      : device_(device),
-        current_(device),
-        gpu_(describe(device, stream_.get())),
-        context_{gpu_, {gpu_, host_threads}, Blas(gpu_.stream)} {
+  CudaBackend(int device, std::unique_ptr<Backend> host)
+      : host_(std::move(host)), context_(device, host_->traits().calling_threads) {
     require_kernel_image();
-    record(last_reading_, gpu_.stream);
+    record(last_reading_, context_.stream());
   }
 
-  ~CudaBackend() override { static_cast<void>(cudaStreamSynchronize(gpu_.stream)); }
-
-  std::string device() const override { return "cuda:" + std::to_string(device_); }
-  bool emulated() const override { return is_emulated(); }
-
-  Index capacity(const Rows& like, const Job& job) const override {
-    std::size_t free = 0;
-    std::size_t total = 0;
-    check(cudaMemGetInfo(&free, &total), "asking for the free memory");
-    constexpr Index value = sizeof(T);
-    constexpr Index bytes_per_weight = 64;
-    const Records<T> records{nullptr, 0, static_cast<int>(like.features)};
-    // A row may also need a place in the order, a rate and, if sparse, its derivatives.
-    const Index row_bytes =
-        16 + (like.sparse() ? (divide_up(like.stored_values(), like.rows) + 3) * (value + 4) +
-                                  job.loss.outputs * Index{sizeof(double)}
-                            : records.stride() * value);
-    // The rest is for cuBLAS and its slabs, and for ranges that cover many epochs.
-    const auto room = static_cast<Index>(free);
-    return (room - std::min<Index>(room / 4, 1 << 30) - job.weight_count() * bytes_per_weight) /
-           row_bytes;
+  DeviceTraits traits() const override {
+    return {.name = {DeviceName::Kind::cuda, context_.device()},
+            .emulated = is_emulated(),
+            .runs_at_once = 256,
+            .chunk_bytes = 32 << 20};
   }
 
-  void load(const Rows& rows) override { context_.data.load(rows); }
-
-  void adopt(const DeviceMatrix& scaled) override {
-    if (scaled.device() != device_) return Backend::adopt(scaled);
-    context_.data.adopt(
-        {static_cast<T*>(records_of(scaled)), scaled.rows(), static_cast<int>(scaled.features())});
+  std::shared_ptr<RowSource> upload(std::shared_ptr<RowSource> source, const RowShape& scaled,
+                                    int outputs) override {
+    if (source->shape().sparse || source->gpu_array() != nullptr) return source;
+    const Index left = context_.free_bytes() - uploaded_bytes(*source);
+    if (rows_that_fit(left, scaled, outputs) < scaled.rows) return source;
+    return upload_rows(context_, source);
   }
 
-  std::unique_ptr<Run> start(const Job& job, const State& state, Kernel kernel) override {
-    if (context_.data.shape().sparse())
-      return std::make_unique<SparseRun<T>>(context_, job, state, kernel);
-    return std::make_unique<DenseRun<T>>(context_, job, state, kernel);
+  void add_column_stats(const RowSource& source, ColumnStats& stats) override {
+    if (source.shape().sparse) return host_->add_column_stats(source, stats);
+    gpu::add_column_stats(context_, source, stats);
   }
 
-  /// Runs with small batches share one launch, a block each, and give the bits that they do alone.
-  void advance_together(std::span<const RunSteps> work) override {
-    std::vector<FusedRun> sharing;
-    for (const auto& [run, range] : work) {
-      auto* dense = dynamic_cast<DenseRun<T>*>(run);
-      if (const auto shape = dense != nullptr ? dense->shape_to_share() : std::nullopt) {
-        sharing.push_back({dense->prepare(range), *shape});
-      } else {
-        run->advance(range);
-      }
-    }
-    if (sharing.empty()) return;
-    run_fused<T>(gpu_, context_.data.records(), sharing, shared_runs_.upload(sharing, gpu_.stream),
-                 nullptr);
+  Products products(const RowSource& source, const Scaling& scaling) override {
+    if (source.shape().sparse) return host_->products(source, scaling);
+    return gpu::products(context_, source, scaling);
   }
 
-  Totals evaluate(const LossFunction& loss, std::span<const double> weights) override {
-    const DeviceData<T>& data = context_.data;
-    std::vector<Totals> by_warp(totals_warps(gpu_, data.shape().rows, loss.outputs));
-    const auto sum = [&](const auto& rows) {
-      sum_totals(gpu_, rows, loss, weights_.upload(weights, gpu_.stream),
-                 predictions_.reserve(std::ssize(by_warp) * warp_size * loss.outputs, gpu_.stream),
-                 totals_.reserve(std::ssize(by_warp), gpu_.stream));
-    };
-    data.shape().sparse() ? sum(data.sparse_rows()) : sum(data.records());
-    totals_.download(by_warp, gpu_.stream);
-    Totals totals;
-    for (const Totals& part : by_warp) totals.add(part);
-    return totals;
+  std::uint64_t hash(const RowSource& source) override {
+    return source.shape().sparse ? host_->hash(source) : gpu::hash(context_, source);
+  }
+
+  std::vector<double> predict(const RowSource& source, std::span<const double> weights,
+                              int outputs) override {
+    return gpu::predict(context_, source, weights, outputs);
+  }
+
+  void scale(const RowSource& source, const Scaling& scaling, const RowShape& shape,
+             RowSink& sink) override {
+    if (source.shape().sparse) return host_->scale(source, scaling, shape, sink);
+    with_precision(shape.precision,
+                   [&]<class T>(T) { scale_to_host<T>(context_, source, scaling, sink); });
+  }
+
+  std::unique_ptr<KeptRows> scale_and_keep(const RowSource& source, const Scaling& scaling,
+                                           const RowShape& shape, int outputs) override {
+    if (source.shape().sparse || capacity(shape, outputs) < shape.rows) return nullptr;
+    return keep_scaled_rows(context_, *host_, source, scaling, shape);
+  }
+
+  Index capacity(const RowShape& like, int outputs) const override {
+    return rows_that_fit(context_.free_bytes(), like, outputs);
+  }
+
+  std::unique_ptr<LoadedRows> load(const Rows& rows) override {
+    return load_rows(context_, *host_, rows);
+  }
+
+  std::vector<Kernel> kernels_for(const RowShape& shape) const override {
+    if (shape.sparse) return {Kernel::automatic};
+    return {Kernel::gemv, Kernel::fused, Kernel::scan};
   }
 
   double clock() override {
-    record(reading_, gpu_.stream);
+    record(reading_, context_.stream());
     wait_for(reading_);
     float milliseconds = 0;
     check(cudaEventElapsedTime(&milliseconds, last_reading_.get(), reading_.get()), "timing");
@@ -100,15 +106,8 @@ class CudaBackend final : public Backend {
   }
 
  private:
-  int device_;
-  CurrentDevice current_;
-  Stream stream_ = make_stream();
-  Gpu gpu_;
-  Context<T> context_;
-  UploadArray<FusedRun> shared_runs_;
-  UploadArray<double> weights_;
-  DeviceArray<double> predictions_;
-  DeviceArray<Totals> totals_;
+  std::unique_ptr<Backend> host_;
+  Context context_;
   Event reading_ = make_event(cudaEventDefault);
   Event last_reading_ = make_event(cudaEventDefault);
   double seconds_ = 0;
@@ -116,10 +115,8 @@ class CudaBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> open_backend(int device, Precision precision, int host_threads) {
-  return with_precision(precision, [&]<class T>(T) -> std::unique_ptr<Backend> {
-    return std::make_unique<CudaBackend<T>>(device, host_threads);
-  });
+std::unique_ptr<Backend> open_backend(int device, std::unique_ptr<Backend> host) {
+  return std::make_unique<CudaBackend>(device, std::move(host));
 }
 
 }  // namespace descend::gpu

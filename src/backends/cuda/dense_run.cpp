@@ -19,30 +19,32 @@ double seconds_in(const FusedShape& shape, const cost::Work& work) {
 
 /// One block or a whole grid.
 template <class T>
-std::optional<FusedShape> faster_shape(const Context<T>& context, const Job& job) {
-  const auto block = fused_shape(context.gpu, context.data.records(), job, false);
-  const auto grid = fused_shape(context.gpu, context.data.records(), job, true);
-  const cost::Work work(job, context.data.shape(), 1);
+std::optional<FusedShape> faster_shape(const Gpu& gpu, const DeviceData<T>& data, const Job& job) {
+  const auto block = fused_shape(gpu, data.records(), job, false);
+  const auto grid = fused_shape(gpu, data.records(), job, true);
+  const cost::Work work(job, data.shape(), 1);
   return block && grid && seconds_in(*grid, work) < seconds_in(*block, work) ? grid : block;
 }
 
 }  // namespace
 
 template <class T>
-DenseRun<T>::DenseRun(Context<T>& context, const Job& job, const State& state, Kernel asked)
-    : DeviceRun<T>(context, job, state),
-      fused_shape_(faster_shape(context, job)),
-      kernel_(choose(asked)) {}
+DenseRun<T>::DenseRun(Context& context, const DeviceData<T>& data, const Job& job,
+                      const State& state, KernelWish wish)
+    : DeviceRun<T>(context, data, job, state),
+      fused_shape_(faster_shape(context.gpu(), data, job)),
+      kernel_(choose(wish)) {}
 
 template <class T>
-Kernel DenseRun<T>::choose(Kernel asked) const {
-  const MatrixView& rows = context_.data.shape();
-  const bool scan_takes = cost::scan_takes(job_, rows);
-  if (asked == Kernel::scan && !scan_takes)
+Kernel DenseRun<T>::choose(KernelWish wish) const {
+  const Kernel asked = wish.kernel;
+  const RowShape& rows = data_.shape();
+  const bool can_scan = scan_takes(job_, rows);
+  if (asked == Kernel::scan && !can_scan)
     throw KernelRefused(fmt::format(
         "--kernel scan takes only squared_error or mse, with no L1 penalty, momentum or averaging, "
         "a batch size up to {} and up to {} features. Leave --kernel out.",
-        cost::scan_most_batch_rows, cost::scan_most_features(rows.precision)));
+        scan_most_batch_rows, scan_most_features(rows.precision)));
   if (asked == Kernel::fused && !fused_shape_)
     throw KernelRefused(fmt::format(
         "--kernel fused keeps the weights in shared memory, and {} of them do not fit in this "
@@ -51,26 +53,22 @@ Kernel DenseRun<T>::choose(Kernel asked) const {
   if (asked != Kernel::automatic) return asked;
 
   if (!fused_shape_) return Kernel::gemv;
+  if (wish.among_others && job_.batching.batch_size <= cost::largest_sharing_batch)
+    return Kernel::fused;
 
   // One range's worth, since the scan applies its maps after each.
   const Index total_steps = job_.schedule.total_steps;
   const cost::Work range(job_, rows,
                          std::min(total_steps, cost::most_range_rows / job_.batching.batch_size));
-  if (scan_takes && cost::scan_seconds(range) < seconds_in(*fused_shape_, range))
-    return Kernel::scan;
+  if (can_scan && cost::scan_seconds(range) < seconds_in(*fused_shape_, range)) return Kernel::scan;
   const cost::Work whole(job_, rows, total_steps);
   return seconds_in(*fused_shape_, whole) < cost::gemv_seconds(whole) ? Kernel::fused
                                                                       : Kernel::gemv;
 }
 
 template <class T>
-std::string DenseRun<T>::kernel() const {
-  return kernel_ == Kernel::scan ? "scan" : kernel_ == Kernel::fused ? "fused" : "gemv";
-}
-
-template <class T>
 void DenseRun<T>::queue(const StepRange& range) {
-  const Records<T>& records = context_.data.records();
+  const Records<T>& records = data_.records();
   const DeviceSteps run = this->prepare(range);
   if (kernel_ == Kernel::fused) {
     const FusedRun alone{run, *fused_shape_};
@@ -78,7 +76,7 @@ void DenseRun<T>::queue(const StepRange& range) {
               scratch_.reserve(fused_exchange_size(records, job_, *fused_shape_), stream()));
   } else if (kernel_ == Kernel::scan) {
     const auto segments =
-        static_cast<int>(cost::scan_segments(cost::Work(job_, context_.data.shape(), range.steps)));
+        static_cast<int>(cost::scan_segments(cost::Work(job_, data_.shape(), range.steps)));
     run_scan(gpu(), records, run, segments,
              scratch_.reserve(Index{segments} * scan_map_size(records.features), stream()));
   } else {
@@ -109,14 +107,14 @@ template <class T>
 void DenseRun<T>::accumulate() {
   round_weights(gpu(), state_.data(), job_.weight_count(),
                 rounded_weights_.reserve(job_.weight_count(), stream()));
-  sum_gradient(0, nullptr, context_.data.records().rows);
+  sum_gradient(0, nullptr, data_.records().rows);
   add_gradient(gpu(), last_gradient_.data(), job_.weight_count(), held_gradient_.data());
 }
 
 /// Leaves the last slab's gradient in last_gradient_, and adds the others to held_gradient_.
 template <class T>
 void DenseRun<T>::sum_gradient(Index first_row, const Index* order, Index rows) {
-  const Records<T>& records = context_.data.records();
+  const Records<T>& records = data_.records();
   const int outputs = job_.loss.outputs;
   const Index slab_rows = std::clamp<Index>(most_slab_values / std::max(records.stride(), outputs),
                                             1, std::min(rows, most_slab_rows));
@@ -130,9 +128,9 @@ void DenseRun<T>::sum_gradient(Index first_row, const Index* order, Index rows) 
       slab.values = scratch_.reserve(slab_rows * records.stride(), stream());
       gather(gpu(), records, order + done, slab);
     }
-    context_.blas.predict(slab, rounded_weights_.data(), outputs, derivatives);
+    context_.blas().predict(slab, rounded_weights_.data(), outputs, derivatives);
     differentiate(gpu(), slab, job_.loss, derivatives);
-    context_.blas.gradient(slab, derivatives, outputs, gradient);
+    context_.blas().gradient(slab, derivatives, outputs, gradient);
   }
 }
 

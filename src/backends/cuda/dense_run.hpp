@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "backends/cuda/device_run.hpp"
+#include "descend/names.hpp"
 #include "fused.hpp"
 
 namespace descend::gpu {
@@ -11,11 +12,13 @@ namespace descend::gpu {
 template <class T>
 class DenseRun final : public DeviceRun<T> {
  public:
-  DenseRun(Context<T>& context, const Job& job, const State& state, Kernel asked);
+  DenseRun(Context& context, const DeviceData<T>& data, const Job& job, const State& state,
+           KernelWish wish);
   ~DenseRun() override { static_cast<void>(cudaStreamSynchronize(stream())); }
 
   void accumulate() override;
-  std::string kernel() const override;
+  std::string kernel_name() const override { return name(kernel_); }
+  bool regroups_steps() const override { return kernel_ == Kernel::scan; }
 
   /// Its shape, if the run takes one block, and so may share a launch with others.
   std::optional<FusedShape> shape_to_share() const {
@@ -24,13 +27,14 @@ class DenseRun final : public DeviceRun<T> {
 
  private:
   using DeviceRun<T>::context_;
+  using DeviceRun<T>::data_;
   using DeviceRun<T>::gpu;
   using DeviceRun<T>::held_gradient_;
   using DeviceRun<T>::job_;
   using DeviceRun<T>::state_;
   using DeviceRun<T>::stream;
 
-  Kernel choose(Kernel asked) const;
+  Kernel choose(KernelWish wish) const;
   void queue(const StepRange& range) override;
   void queue_gemv(const DeviceSteps& run);
   void sum_gradient(Index first_row, const Index* order, Index rows);

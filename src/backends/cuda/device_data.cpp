@@ -4,25 +4,28 @@
 #include <cmath>
 
 namespace descend::gpu {
-namespace {
 
-constexpr Index pinned_bytes = 8 << 20;
-
-}  // namespace
+template <class T>
+const Records<T>& DeviceData<T>::make_records(const RowShape& shape) {
+  shape_ = shape;
+  records_ = {nullptr, shape.rows, static_cast<int>(shape.features)};
+  records_.values = homes_[0].values.zeroed(shape.rows * records_.stride(), context_.stream());
+  return records_;
+}
 
 template <class T>
 void DeviceData<T>::load(const Rows& rows) {
-  record(homes_[loads_ % 2].vacated, gpu_.stream);
+  record(homes_[loads_ % 2].vacated, context_.stream());
   Home& home = homes_[++loads_ % 2];
   check(cudaStreamWaitEvent(copy_stream_.get(), home.vacated.get(), 0), "ordering the copies");
-  shape_ = rows;
+  shape_ = RowShape::of(rows);
   if (rows.sparse()) {
     load_sparse(rows, home);
   } else {
     load_dense(rows, home);
   }
   record(arrived_, copy_stream_.get());
-  check(cudaStreamWaitEvent(gpu_.stream, arrived_.get(), 0), "ordering the copies");
+  check(cudaStreamWaitEvent(context_.stream(), arrived_.get(), 0), "ordering the copies");
 }
 
 template <class T>
@@ -30,7 +33,7 @@ void DeviceData<T>::load_dense(const Rows& rows, Home& home) {
   Records<T> records{nullptr, rows.rows, static_cast<int>(rows.features)};
   const Index stride = records.stride();
   records.values = send(home.values, rows.rows, stride, [&](Index first, Index count, T* out) {
-#pragma omp parallel for num_threads(host_threads_) if (count * stride > 1 << 16)
+#pragma omp parallel for num_threads(context_.host_threads()) if (count * stride > 1 << 16)
     for (Index row = first; row < first + count; ++row) {
       T* record = out + (row - first) * stride;
       std::copy_n(static_cast<const T*>(rows.values) + row * rows.stride, rows.features, record);
@@ -60,7 +63,8 @@ void DeviceData<T>::load_sparse(const Rows& rows, Home& home) {
       });
   sparse_rows_.columns = send_copy(home.columns, rows.columns + base, rows.stored_values());
   sparse_rows_.values = send_copy(home.values, values, rows.stored_values());
-  sparse_rows_.targets = send_copy(home.targets, static_cast<const T*>(rows.targets), rows.rows);
+  if (rows.targets != nullptr)
+    sparse_rows_.targets = send_copy(home.targets, static_cast<const T*>(rows.targets), rows.rows);
   if (rows.sample_weights != nullptr)
     sparse_rows_.sample_weights =
         send_copy(home.sample_weights, static_cast<const T*>(rows.sample_weights), rows.rows);
@@ -71,14 +75,8 @@ void DeviceData<T>::load_sparse(const Rows& rows, Home& home) {
 template <class T>
 template <class Value, class Fill>
 Value* DeviceData<T>::send(DeviceArray<Value>& array, Index items, Index width, Fill fill) {
-  Value* device = array.reserve(items * width, gpu_.stream);
-  const Index item_bytes = width * Index{sizeof(Value)};
-  const Index items_per_copy = std::max<Index>(pinned_bytes / item_bytes, 1);
-  for (Index first = 0; first < items; first += items_per_copy) {
-    const Index count = std::min(items_per_copy, items - first);
-    pinned_[copies_++ % 2].send(device + first * width, count * width, copy_stream_.get(),
-                                [&](Value* out) { fill(first, count, out); });
-  }
+  Value* device = array.reserve(items * width, context_.stream());
+  context_.send(device, items, width, copy_stream_.get(), fill);
   return device;
 }
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstddef>
 
-#include "backends/cuda/handles.hpp"
+#include "backends/cuda/context.hpp"
 #include "device_rows.hpp"
 
 namespace descend::gpu {
@@ -13,21 +13,18 @@ namespace descend::gpu {
 template <class T>
 class DeviceData {
  public:
-  DeviceData(const Gpu& gpu, int host_threads) : gpu_(gpu), host_threads_(host_threads) {}
+  explicit DeviceData(Context& context) : context_(context) {}
+  ~DeviceData() { static_cast<void>(cudaStreamSynchronize(copy_stream_.get())); }
   DeviceData(const DeviceData&) = delete;
   DeviceData& operator=(const DeviceData&) = delete;
 
   /// Kernels queued after this see the new rows. It has finished with `rows` when it returns.
   void load(const Rows& rows);
 
-  /// Uses records that are on the device already, and that someone else owns.
-  void adopt(const Records<T>& records) {
-    shape_ = {sizeof(T) == 4 ? Precision::f32 : Precision::f64, records.rows, records.features};
-    records_ = records;
-  }
+  /// Makes records of zeros for kernels to fill, in place of a first load.
+  const Records<T>& make_records(const RowShape& shape);
 
-  /// The loaded rows as they were on the host. Only their shape may be used.
-  const MatrixView& shape() const { return shape_; }
+  const RowShape& shape() const { return shape_; }
   const Records<T>& records() const { return records_; }
   const SparseRows<T>& sparse_rows() const { return sparse_rows_; }
 
@@ -44,19 +41,16 @@ class DeviceData {
   void load_dense(const Rows& rows, Home& home);
   void load_sparse(const Rows& rows, Home& home);
 
-  /// Sends `items` of `width` values each. `fill(first, count, out)` writes some to pinned memory.
+  /// Context::send, on the stream for copies.
   template <class Value, class Fill>
   Value* send(DeviceArray<Value>& array, Index items, Index width, Fill fill);
 
-  const Gpu& gpu_;
-  int host_threads_;
+  Context& context_;
   Stream copy_stream_ = make_stream();
   Event arrived_ = make_event();
   std::array<Home, 2> homes_;
-  std::array<PinnedBuffer, 2> pinned_;
   std::size_t loads_ = 0;
-  std::size_t copies_ = 0;
-  MatrixView shape_;
+  RowShape shape_;
   Records<T> records_;
   SparseRows<T> sparse_rows_;
 };

@@ -1,27 +1,18 @@
 #pragma once
 
 #include "backends/backend.hpp"
-#include "backends/cuda/blas.hpp"
 #include "backends/cuda/device_data.hpp"
 #include "gemv_steps.hpp"
 #include "step_tables.hpp"
 
 namespace descend::gpu {
 
-/// What the runs on one device share.
-template <class T>
-struct Context {
-  const Gpu& gpu;
-  DeviceData<T> data;
-  Blas blas;
-};
-
 /// The part of a run that is the same for every kernel.
 template <class T>
 class DeviceRun : public Run {
  public:
-  DeviceRun(Context<T>& context, const Job& job, const State& state)
-      : context_(context), job_(job), state_size_(std::ssize(state)) {
+  DeviceRun(Context& context, const DeviceData<T>& data, const Job& job, const State& state)
+      : context_(context), data_(data), job_(job), state_size_(std::ssize(state)) {
     state_.upload(state, stream());
     held_gradient_.zeroed(job.weight_count(), stream());
   }
@@ -47,6 +38,13 @@ class DeviceRun : public Run {
     return state;
   }
 
+  /// What accumulate() has added up since the last step.
+  std::vector<double> held_gradient() {
+    std::vector<double> gradient(job_.weight_count());
+    held_gradient_.download(gradient, stream());
+    return gradient;
+  }
+
   /// Queues the range's row order and rates.
   DeviceSteps prepare(const StepRange& range) {
     DeviceSteps prepared{range, range.first_position(), nullptr, nullptr, state_.data()};
@@ -66,10 +64,11 @@ class DeviceRun : public Run {
  protected:
   virtual void queue(const StepRange& range) = 0;
 
-  const Gpu& gpu() const { return context_.gpu; }
+  const Gpu& gpu() const { return context_.gpu(); }
   cudaStream_t stream() const { return gpu().stream; }
 
-  Context<T>& context_;
+  Context& context_;
+  const DeviceData<T>& data_;
   Job job_;
   UploadArray<double> state_;
   DeviceArray<double> held_gradient_;  ///< Of the parts of a batch so far. Zero between steps.

@@ -1,7 +1,8 @@
 // The CUDA module's entry point.
 
 #include "backends/cuda/cuda_backend.hpp"
-#include "backends/cuda/gpu_matrix.hpp"
+#include "backends/cuda/raw_chunks.hpp"
+#include "backends/cuda_module.hpp"
 #include "gpu.hpp"
 #include "step_tables.hpp"
 
@@ -29,6 +30,7 @@ std::vector<GpuInfo> list_devices() {
 
 extern "C" __attribute__((visibility("default"))) const descend::CudaModule* descend_cuda_module() {
   static const descend::CudaModule module{DESCEND_VERSION, descend::gpu::list_devices,
-                                          descend::gpu::open_backend, descend::gpu::view_array};
+                                          descend::gpu::open_backend, descend::gpu::wait_for_array,
+                                          descend::gpu::read_array};
   return &module;
 }

@@ -10,8 +10,9 @@ namespace descend::gpu {
 template <class T>
 class SparseRun final : public DeviceRun<T> {
  public:
-  SparseRun(Context<T>& context, const Job& job, const State& state, Kernel asked)
-      : DeviceRun<T>(context, job, state) {
+  SparseRun(Context& context, const DeviceData<T>& data, const Job& job, const State& state,
+            Kernel asked)
+      : DeviceRun<T>(context, data, job, state) {
     if (asked != Kernel::automatic)
       throw KernelRefused(
           "gemv, fused and scan take dense rows, and these are sparse. Leave --kernel out.");
@@ -23,12 +24,11 @@ class SparseRun final : public DeviceRun<T> {
   ~SparseRun() override { static_cast<void>(cudaStreamSynchronize(stream())); }
 
   void accumulate() override {
-    const StepRange all_rows =
-        StepRange::of_one_batch(this->job_, this->context_.data.shape().rows);
+    const StepRange all_rows = StepRange::of_one_batch(this->job_, this->data_.shape().rows);
     launch(this->prepare(all_rows), nullptr, this->held_gradient_.data());
   }
 
-  std::string kernel() const override { return "sparse"; }
+  std::string kernel_name() const override { return "sparse"; }
 
  private:
   using DeviceRun<T>::stream;
@@ -55,7 +55,7 @@ class SparseRun final : public DeviceRun<T> {
 
   void launch(const DeviceSteps& run, const PenaltySoFar* penalties, double* hold) {
     const Job& job = run.range.job;
-    run_sparse(this->gpu(), this->context_.data.sparse_rows(), run,
+    run_sparse(this->gpu(), this->data_.sparse_rows(), run,
                {gradient_.data(), largest_.data(), updated_at_.data(),
                 derivatives_.reserve(job.batching.batch_size * job.loss.outputs, stream()),
                 penalties, hold});

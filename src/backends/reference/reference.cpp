@@ -1,103 +1,128 @@
+// The passes over raw rows, a row at a time. The step is in steps.cpp.
+
 #include "backends/reference/reference.hpp"
 
-#include "backends/host_philox.hpp"
-#include "base/clock.hpp"
+#include <algorithm>
 
-namespace descend {
+#include "backends/reference/steps.hpp"
+#include "base/clock.hpp"
+#include "data/blocks.hpp"
+#include "math/columns.hpp"
+
+namespace descend::reference {
 namespace {
 
-/// p = w·x + c, for each output.
-std::vector<double> predict(const Rows& rows, Index row, const double* weights, int outputs) {
-  std::vector<double> p(outputs);
-  for (int k = 0; k < outputs; ++k) {
-    const double* w = weights + k * (rows.features + 1);
-    for_each_value(rows, row, [&](Index j, double x) { p[k] += w[j] * x; });
-    p[k] += w[rows.features];
+/// Calls `visit(index, row, sample_weight)` for each row, as a block of one.
+template <class Visit>
+void for_each_row(const RowSource& source, Visit visit) {
+  RowBlock row;
+  LabelBlock labels;
+  for (Index index = 0; index < source.shape().rows; ++index) {
+    source.read(index, 1, row);
+    source.read_labels(index, 1, labels);
+    visit(index, row, sample_weight_of(labels, 0));
   }
-  return p;
 }
 
-Index row_at(const StepRange& range, Index position) {
-  if (range.staged) return position - range.first_position();
-  if (range.listed != nullptr) return range.listed[position];
-  const Index pass_rows = range.job.batching.pass_rows;
-  return range.job.order.at(position / pass_rows, position % pass_rows, HostPhilox{});
+double value_in(const RowBlock& row, std::int32_t column) {
+  if (row.starts.empty()) return row.values[column];
+  const auto found = std::lower_bound(row.columns.begin(), row.columns.end(), column);
+  return found != row.columns.end() && *found == column ? row.values[found - row.columns.begin()]
+                                                        : 0;
 }
 
-class ReferenceRun final : public Run {
- public:
-  ReferenceRun(const Rows& rows, const Job& job, State state)
-      : rows_(rows), job_(job), state_(std::move(state)), gradient_(job.weight_count()) {}
+double standardised(const Scaling& scaling, const RowBlock& row, std::int32_t column) {
+  const double x = value_in(row, column);
+  return scaling.identity() ? x
+                            : scale_value(x, scaling.centres[column], scaling.multipliers[column]);
+}
 
-  void advance(const StepRange& range) override {
-    StepFactors step{.l1_total = range.l1_total};
-    const Batching& batching = range.job.batching;
-    for (StepCursor at(batching, range.first_step); at.step < range.end_step(); at.next(batching)) {
-      for (Index i = 0; i < at.size; ++i) add_gradient(row_at(range, at.position + i));
-      step = range.job.factors(at, step.l1_total);
-      apply(step);
-    }
+/// z = (the row's standardised whitened columns) × whitening
+std::vector<double> whitened(const Scaling& scaling, const RowBlock& row) {
+  std::vector<double> z(scaling.whitened_width());
+  for (Index i = 0; i < std::ssize(scaling.whitened); ++i) {
+    const double x = standardised(scaling, row, scaling.whitened[i]);
+    if (scaling.whitening.empty()) z[i] = x;
+    for (Index k = 0; k < scaling.whitening.columns; ++k) z[k] += x * scaling.whitening(i, k);
   }
-
-  void accumulate() override {
-    for (Index row = 0; row < rows_.rows; ++row) add_gradient(row);
-  }
-
-  void apply(const StepFactors& step) override {
-    const WeightArrays arrays = arrays_in(state_.data(), job_.rule, job_.weight_count());
-    for (Index at = 0; at < job_.weight_count(); ++at) {
-      const bool is_intercept = at % (job_.features + 1) == job_.features;
-      update_weight(job_.rule, step, arrays, at, gradient_[at], is_intercept);
-      gradient_[at] = 0;
-    }
-  }
-
-  State state() override { return state_; }
-  std::string kernel() const override { return "reference"; }
-
- private:
-  /// gradient += s g x, where g = ∂loss/∂p and s is the row's weight.
-  void add_gradient(Index row) {
-    std::vector<double> g = predict(rows_, row, state_.data(), job_.loss.outputs);
-    to_derivatives(job_.loss, g.data(), target_of(rows_, row), sample_weight_of(rows_, row));
-    for (int k = 0; k < job_.loss.outputs; ++k) {
-      double* gradient = gradient_.data() + k * (job_.features + 1);
-      for_each_value(rows_, row, [&](Index j, double x) { gradient[j] += g[k] * x; });
-      gradient[job_.features] += g[k];
-    }
-  }
-
-  const Rows& rows_;
-  Job job_;
-  State state_;
-  std::vector<double> gradient_;
-};
+  return z;
+}
 
 class Reference final : public Backend {
  public:
-  std::string device() const override { return "reference"; }
-  void load(const Rows& rows) override { rows_ = rows; }
-
-  std::unique_ptr<Run> start(const Job& job, const State& state, Kernel /*kernel*/) override {
-    return std::make_unique<ReferenceRun>(rows_, job, state);
+  DeviceTraits traits() const override {
+    return {.name = {DeviceName::Kind::reference}, .runs_at_once = 8};
   }
 
-  Totals evaluate(const LossFunction& loss, std::span<const double> weights) override {
-    Totals totals;
-    for (Index row = 0; row < rows_.rows; ++row)
-      totals.add_row(loss, predict(rows_, row, weights.data(), loss.outputs).data(),
-                     target_of(rows_, row), sample_weight_of(rows_, row));
-    return totals;
+  void add_column_stats(const RowSource& source, ColumnStats& stats) override {
+    for_each_row(source, [&](Index, const RowBlock& row, double sample_weight) {
+      if (sample_weight == 0) return;
+      ++stats.rows;
+      for_each_value(row.view(), 0, [&](Index j, double x) { stats.add_value(j, x); });
+    });
   }
+
+  Products products(const RowSource& source, const Scaling& scaling) override {
+    const Index width = scaling.whitened_width();
+    Products products{{width, width}};
+    for_each_row(source, [&](Index, const RowBlock& row, double sample_weight) {
+      const std::vector<double> z = whitened(scaling, row);
+      double square = 0;
+      for (Index i = 0; i < width; ++i) {
+        square += sample_weight * z[i] * z[i];
+        for (Index k = 0; k <= i; ++k) products.sums(i, k) += sample_weight * z[i] * z[k];
+      }
+      products.largest_row = std::max(products.largest_row, square);
+    });
+    return products;
+  }
+
+  std::uint64_t hash(const RowSource& source) override {
+    std::uint64_t hash = 0;
+    for_each_row(source, [&](Index index, const RowBlock& row, double) {
+      for_each_value(row.view(), 0, [&](Index j, double x) { hash += hash_cell(index, j, x); });
+    });
+    return hash;
+  }
+
+  std::vector<double> predict(const RowSource& source, std::span<const double> weights,
+                              int outputs) override {
+    std::vector<double> predictions;
+    for_each_row(source, [&](Index, const RowBlock& row, double) {
+      for (const double p : predict_row(row.view(), 0, weights.data(), outputs))
+        predictions.push_back(p);
+    });
+    return predictions;
+  }
+
+  void scale(const RowSource& source, const Scaling& scaling, const RowShape& shape,
+             RowSink& sink) override {
+    const std::vector<std::int32_t> filled = scaling.filled_columns();
+    for_each_row(source, [&](Index index, const RowBlock& row, double) {
+      RowBlock scaled{1, shape.features};
+      if (shape.sparse) {
+        std::ranges::set_union(row.columns, filled, std::back_inserter(scaled.columns));
+        scaled.starts = {0, std::ssize(scaled.columns)};
+      }
+      const std::vector<double> z = whitened(scaling, row);
+      std::size_t next = 0;  // Among the whitened columns.
+      for (Index at = 0; at < (shape.sparse ? std::ssize(scaled.columns) : shape.features); ++at) {
+        const auto column = shape.sparse ? scaled.columns[at] : static_cast<std::int32_t>(at);
+        const bool is_whitened = next < z.size() && scaling.whitened[next] == column;
+        scaled.values.push_back(is_whitened ? z[next++] : standardised(scaling, row, column));
+      }
+      sink.write(index, scaled.view());
+      sink.done_before(index + 1);
+    });
+  }
+
+  std::unique_ptr<LoadedRows> load(const Rows& rows) override { return load_rows(rows); }
 
   double clock() override { return host_clock(); }
-
- private:
-  Rows rows_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> open_reference() { return std::make_unique<Reference>(); }
+std::unique_ptr<Backend> open_backend() { return std::make_unique<Reference>(); }
 
-}  // namespace descend
+}  // namespace descend::reference

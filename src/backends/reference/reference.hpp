@@ -4,9 +4,9 @@
 
 #include "backends/backend.hpp"
 
-namespace descend {
+namespace descend::reference {
 
-/// The step as it is written down, in float64, with nothing done for speed.
-std::unique_ptr<Backend> open_reference();
+/// Each pass and the step as they are written down, in float64, with nothing done for speed.
+std::unique_ptr<Backend> open_backend();
 
-}  // namespace descend
+}  // namespace descend::reference

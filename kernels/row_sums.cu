@@ -1,0 +1,121 @@
+#include "row_sums.hpp"
+
+#include <array>
+#include <bit>
+
+#include "launch.cuh"
+
+namespace descend::gpu {
+namespace {
+
+/// The whole warp must call these two, and each lane gets the result.
+template <class DeviceRows>
+__device__ __forceinline__ double predict(const DeviceRows& rows, Index row, const double* weights,
+                                          int output) {
+  weights += Index{output} * (rows.features + 1);
+  double sum = 0;
+  rows.for_each_value(row, lane_in_warp(),
+                      [&](int column, double value) { sum += weights[column] * value; });
+  return sum_over_lanes(sum);
+}
+
+template <class DeviceRows>
+__device__ __forceinline__ double squared_length(const DeviceRows& rows, Index row) {
+  double sum = 0;
+  rows.for_each_value(row, lane_in_warp(), [&](int column, double value) {
+    if (column < rows.features) sum += value * value;
+  });
+  return sum_over_lanes(sum);
+}
+
+template <class Sums>
+__device__ __forceinline__ Sums add_over_lanes(Sums sums) {
+  constexpr int count = sizeof(Sums) / sizeof(double);
+  struct Numbers {
+    double values[count];
+  };
+  for (int distance = warp_size / 2; distance > 0; distance /= 2) {
+    auto numbers = std::bit_cast<Numbers>(sums);
+#pragma unroll
+    for (int i = 0; i < count; ++i)
+      numbers.values[i] = __shfl_xor_sync(whole_warp, numbers.values[i], distance);
+    sums.add(std::bit_cast<Sums>(numbers));
+  }
+  return sums;
+}
+
+// A warp predicts 32 rows, one after another, and then each lane adds in one of them.
+template <class DeviceRows, class Sums>
+__global__ void sum_rows_kernel(DeviceRows rows, RowPass pass, double* scratch, Sums* by_warp) {
+  const int lane = lane_in_warp();
+  PredictedRow mine{scratch + thread_in_grid() * pass.loss.outputs};
+  Sums sums;
+  for (Index first = thread_in_grid() - lane; first < rows.rows; first += threads_in_grid()) {
+    for (int offset = 0; offset < warp_size && first + offset < rows.rows; ++offset) {
+      for (int k = 0; k < pass.loss.outputs; ++k) {
+        const double prediction = predict(rows, first + offset, pass.weights, k);
+        if (lane == offset) mine.predictions[k] = prediction;
+      }
+      if constexpr (Sums::needs_length) {
+        const double square = squared_length(rows, first + offset);
+        if (lane == offset) mine.squared_length = square;
+      }
+    }
+    if (const Index row = first + lane; row < rows.rows) {
+      mine.target = rows.target(row);
+      mine.sample_weight = rows.weight(row);
+      sums.add_row(pass, mine);
+    }
+  }
+  sums = add_over_lanes(sums);
+  if (lane == 0) by_warp[thread_in_grid() / warp_size] = sums;
+}
+
+/// A warp takes each row and output.
+__global__ void predict_sparse_kernel(SparseRows<double> rows, const double* weights, int outputs,
+                                      double* predictions) {
+  for (Index at = thread_in_grid() / warp_size; at < rows.rows * outputs;
+       at += threads_in_grid() / warp_size) {
+    const double prediction = predict(rows, at / outputs, weights, static_cast<int>(at % outputs));
+    if (lane_in_warp() == 0) predictions[at] = prediction;
+  }
+}
+
+/// With many classes, fewer threads keep the scratch small.
+LaunchShape summing_shape(const Gpu& gpu, Index rows, int outputs) {
+  return strided(gpu, std::min<Index>(rows, (1 << 23) / std::max(outputs, 1)));
+}
+
+}  // namespace
+
+int summing_warps(const Gpu& gpu, Index rows, int outputs) {
+  const LaunchShape shape = summing_shape(gpu, rows, outputs);
+  return shape.blocks * shape.threads / warp_size;
+}
+
+template <class DeviceRows, class Sums>
+void sum_rows(const Gpu& gpu, const DeviceRows& rows, const RowPass& pass, double* scratch,
+              Sums* by_warp) {
+  launch("summing over the rows", sum_rows_kernel<DeviceRows, Sums>,
+         summing_shape(gpu, rows.rows, pass.loss.outputs), rows, pass, scratch, by_warp);
+}
+
+void predict_rows(const Gpu& gpu, const SparseRows<double>& rows, const double* weights,
+                  int outputs, double* predictions) {
+  launch("predicting", predict_sparse_kernel, strided(gpu, rows.rows * outputs * warp_size), rows,
+         weights, outputs, predictions);
+}
+
+#define DESCEND_SUMS_OVER(Rows)                                                         \
+  template void sum_rows(const Gpu&, const Rows&, const RowPass&, double*, Totals*);    \
+  template void sum_rows(const Gpu&, const Rows&, const RowPass&, double*, ScoreSums*); \
+  template void sum_rows(const Gpu&, const Rows&, const RowPass&, double*, DerivativeSums*)
+
+DESCEND_SUMS_OVER(Records<float>);
+DESCEND_SUMS_OVER(Records<double>);
+DESCEND_SUMS_OVER(SparseRows<float>);
+DESCEND_SUMS_OVER(SparseRows<double>);
+template void sum_rows(const Gpu&, const Records<float>&, const RowPass&, double*, RowLengths*);
+template void sum_rows(const Gpu&, const Records<double>&, const RowPass&, double*, RowLengths*);
+
+}  // namespace descend::gpu

@@ -1,0 +1,24 @@
+#pragma once
+
+// Passes over scaled rows, in double. `DeviceRows` is Records or SparseRows.
+
+#include "device_rows.hpp"
+#include "gpu.hpp"
+#include "math/sums.hpp"
+
+namespace descend::gpu {
+
+/// The warps that sum_rows uses for so many rows.
+int summing_warps(const Gpu& gpu, Index rows, int outputs);
+
+/// Queues each warp's sums over its share of the rows. `scratch` holds a number for each output of
+/// each thread.
+template <class DeviceRows, class Sums>
+void sum_rows(const Gpu& gpu, const DeviceRows& rows, const RowPass& pass, double* scratch,
+              Sums* by_warp);
+
+/// predictions[row][k] = w_k · x_row + c_k
+void predict_rows(const Gpu& gpu, const SparseRows<double>& rows, const double* weights,
+                  int outputs, double* predictions);
+
+}  // namespace descend::gpu

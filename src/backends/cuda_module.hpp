@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "backends/backend.hpp"
+#include "descend/cuda_array.hpp"
+
+namespace descend {
+
+struct GpuInfo {
+  std::string name;
+  int major = 0;
+  int minor = 0;
+  int multiprocessors = 0;
+  Index memory_bytes = 0;
+  int driver_version = 0;
+  bool emulated = false;
+};
+
+/// What the CUDA module exports, from a C function named `descend_cuda_module`. Its calls throw
+/// DeviceError.
+struct CudaModule {
+  const char* version;  ///< The module and the library must be of one release.
+  std::vector<GpuInfo> (*list_devices)();
+  /// `host` makes the set-up passes over sparse rows.
+  std::unique_ptr<Backend> (*open)(int device, std::unique_ptr<Backend> host);
+  /// Waits for the array's stream. Throws InputError if the array is not in that GPU's memory.
+  void (*wait_for_array)(const CudaArray& array);
+  /// Copies the listed rows to the host.
+  std::vector<double> (*read_array)(const CudaArray& array, std::span<const Index> rows);
+};
+
+}  // namespace descend

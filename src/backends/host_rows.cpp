@@ -1,0 +1,178 @@
+#include "backends/host_rows.hpp"
+
+#include "data/finite.hpp"
+
+namespace descend {
+namespace {
+
+constexpr Index start_bytes = sizeof(Index);
+constexpr Index column_bytes = sizeof(std::int32_t);
+
+void append_elements(ByteStore& to, const void* from, Index first, Index count, Index bytes) {
+  to.append(static_cast<const std::byte*>(from) + first * bytes, count * bytes);
+}
+
+/// `to` is in memory.
+void append_elements(ByteStore& to, const ByteStore& from, Index first, Index count, Index bytes) {
+  const Index end = to.size();
+  to.resize(end + count * bytes);
+  from.read(first * bytes, to.data() + end, count * bytes);
+}
+
+}  // namespace
+
+class HostRows::Writer final : public RowSink {
+ public:
+  Writer(HostRows& store, const std::shared_ptr<RowSource>& source, bool unscaled)
+      : store_(store), source_(source), unscaled_(unscaled) {}
+
+  void write(Index first_row, const MatrixView& block) override {
+    store_.copy_labels(*source_, first_row, block.rows);
+    Index first_value = first_row * block.features;
+    if (block.sparse()) {
+      if (unscaled_) require_finite(block, first_row);
+      first_value = store_.stored_values();
+      append_indices(block, first_value);
+    }
+    with_precision(block.precision, [&]<class T>(T) {
+      store_.write_rounded(store_.values_, first_value,
+                           std::span(static_cast<const T*>(block.values), block.stored_values()));
+    });
+  }
+
+  void done_before(Index end) override {
+    if (source_.use_count() == 1) source_->release_before(end);
+  }
+
+ private:
+  void append_indices(const MatrixView& block, Index first_value) {
+    std::vector<Index> ends(block.starts + 1, block.starts + 1 + block.rows);
+    for (Index& end : ends) end += first_value;
+    append_elements(store_.starts_, ends.data(), 0, block.rows, start_bytes);
+    append_elements(store_.columns_, block.columns, 0, block.stored_values(), column_bytes);
+    store_.values_.resize(ends.back() * store_.value_bytes());
+  }
+
+  HostRows& store_;
+  const std::shared_ptr<RowSource>& source_;
+  bool unscaled_;
+};
+
+HostRows::HostRows(const RowShape& like) : form_(like) { clear(); }
+
+bool HostRows::can_borrow(const RowSource& source, const Scaling& scaling, const RowShape& shape) {
+  const std::optional<MatrixView> view = source.view();
+  return scaling.identity() && view && view->precision == shape.precision &&
+         view->sparse() == shape.sparse;
+}
+
+HostRows HostRows::scale(Backend& backend, std::shared_ptr<RowSource> source,
+                         const Scaling& scaling, const RowShape& shape, bool on_disk) {
+  HostRows store(shape);
+  store.form_.rows = shape.rows;
+  if (on_disk)
+    for (ByteStore* part :
+         {&store.values_, &store.starts_, &store.columns_, &store.targets_, &store.sample_weights_})
+      part->move_to_disk();
+  store.targets_.resize(shape.rows * store.value_bytes());
+  if (shape.weighted) store.sample_weights_.resize(shape.rows * store.value_bytes());
+
+  if (can_borrow(*source, scaling, shape)) {
+    constexpr Index block_rows = 8192;
+    for (Index first = 0; first < shape.rows; first += block_rows)
+      store.copy_labels(*source, first, std::min(block_rows, shape.rows - first));
+    // A dense value that is not finite reaches the weights, and is looked for then.
+    if (shape.sparse) require_finite(source->view().value());
+    store.lender_ = std::move(source);
+    return store;
+  }
+  if (!shape.sparse) store.values_.resize(shape.stored_values * store.value_bytes());
+  Writer writer(store, source, scaling.identity());
+  backend.scale(*source, scaling, shape, writer);
+  return store;
+}
+
+void HostRows::copy_labels(const RowSource& source, Index first, Index count) {
+  LabelBlock labels;
+  source.read_labels(first, count, labels);
+  write_rounded<double>(targets_, first, labels.targets);
+  if (form_.weighted) write_rounded<double>(sample_weights_, first, labels.sample_weights);
+}
+
+template <class From>
+void HostRows::write_rounded(ByteStore& store, Index at, std::span<const From> values) const {
+  with_precision(form_.precision, [&]<class T>(T) {
+    if (store.on_disk()) {
+      const std::vector<T> rounded(values.begin(), values.end());
+      store.write(at * value_bytes(), rounded.data(), std::ssize(rounded) * value_bytes());
+    } else {
+      std::copy(values.begin(), values.end(), store.data<T>() + at);
+    }
+  });
+}
+
+RowShape HostRows::shape() const {
+  RowShape shape = form_;
+  shape.stored_values = lender_ ? view().stored_values() : stored_values();
+  return shape;
+}
+
+Rows HostRows::view() const {
+  const MatrixView matrix = lender_ ? lender_->view().value()
+                                    : MatrixView{form_.precision,
+                                                 form_.rows,
+                                                 form_.features,
+                                                 values_.data(),
+                                                 form_.features,
+                                                 starts_.data<Index>(),
+                                                 columns_.data<std::int32_t>()};
+  return {matrix, targets_.data(), sample_weights_.data()};
+}
+
+void HostRows::clear() {
+  form_.rows = 0;
+  for (ByteStore* part : {&values_, &starts_, &columns_, &targets_, &sample_weights_})
+    part->resize(0);
+  if (constexpr Index zero = 0; form_.sparse) starts_.append(&zero, start_bytes);
+}
+
+void HostRows::append_row(const Rows& from, Index row) {
+  if (form_.sparse) {
+    const Index count = from.starts[row + 1] - from.starts[row];
+    append_elements(values_, from.values, from.starts[row], count, value_bytes());
+    append_elements(columns_, from.columns, from.starts[row], count, column_bytes);
+    const Index end = stored_values();
+    starts_.append(&end, start_bytes);
+  } else {
+    append_elements(values_, from.values, row * from.stride, from.features, value_bytes());
+  }
+  append_elements(targets_, from.targets, row, 1, value_bytes());
+  if (form_.weighted) append_elements(sample_weights_, from.sample_weights, row, 1, value_bytes());
+  ++form_.rows;
+}
+
+void HostRows::append_rows(const HostRows& from, Index first, Index count) {
+  if (!from.on_disk()) {
+    const Rows rows = from.view();
+    for (Index row = first; row < first + count; ++row) append_row(rows, row);
+    return;
+  }
+  Index first_value = first * form_.features;
+  Index end_value = (first + count) * form_.features;
+  if (form_.sparse) {
+    std::vector<Index> starts(count + 1);
+    from.starts_.read(first * start_bytes, starts.data(), (count + 1) * start_bytes);
+    first_value = starts.front();
+    end_value = starts.back();
+    for (Index& start : starts) start += stored_values() - first_value;
+    append_elements(starts_, starts.data(), 1, count, start_bytes);
+    append_elements(columns_, from.columns_, first_value, end_value - first_value, column_bytes);
+  }
+  append_elements(values_, from.values_, first_value, end_value - first_value, value_bytes());
+  append_elements(targets_, from.targets_, first, count, value_bytes());
+  if (form_.weighted)
+    append_elements(sample_weights_, from.sample_weights_, first, count, value_bytes());
+  form_.rows += count;
+}
+
+}  // namespace descend

@@ -1,0 +1,141 @@
+// The step of SGD, and the passes over scaled rows.
+
+#include "backends/reference/steps.hpp"
+
+#include "backends/host_philox.hpp"
+
+namespace descend::reference {
+namespace {
+
+Index row_at(const StepRange& range, Index position) {
+  if (range.staged) return position - range.first_position();
+  if (range.listed != nullptr) return range.listed[position];
+  const Index pass_rows = range.job.batching.pass_rows;
+  return range.job.order.at(position / pass_rows, position % pass_rows, HostPhilox{});
+}
+
+/// gradient += s g x, where g = ∂loss/∂p and s is the row's weight.
+void add_gradient(const Rows& rows, Index row, const LossFunction& loss, const double* weights,
+                  double* gradient) {
+  std::vector<double> g = predict_row(rows, row, weights, loss.outputs);
+  to_derivatives(loss, g.data(), target_of(rows, row), sample_weight_of(rows, row));
+  for (int k = 0; k < loss.outputs; ++k, gradient += rows.features + 1) {
+    for_each_value(rows, row, [&](Index j, double x) { gradient[j] += g[k] * x; });
+    gradient[rows.features] += g[k];
+  }
+}
+
+class ReferenceRun final : public Run {
+ public:
+  ReferenceRun(const Rows& rows, const Job& job, State state)
+      : rows_(rows), job_(job), state_(std::move(state)), gradient_(job.weight_count()) {}
+
+  void advance(const StepRange& range) override {
+    StepFactors step{.l1_total = range.l1_total};
+    const Batching& batching = range.job.batching;
+    for (StepCursor at(batching, range.first_step); at.step < range.end_step(); at.next(batching)) {
+      for (Index i = 0; i < at.size; ++i) add_row(row_at(range, at.position + i));
+      step = range.job.factors(at, step.l1_total);
+      apply(step);
+    }
+  }
+
+  void accumulate() override {
+    for (Index row = 0; row < rows_.rows; ++row) add_row(row);
+  }
+
+  void apply(const StepFactors& step) override {
+    const WeightArrays arrays = arrays_in(state_.data(), job_.rule, job_.weight_count());
+    for (Index at = 0; at < job_.weight_count(); ++at) {
+      const bool is_intercept = at % (job_.features + 1) == job_.features;
+      update_weight(job_.rule, step, arrays, at, gradient_[at], is_intercept);
+      gradient_[at] = 0;
+    }
+  }
+
+  State state() override { return state_; }
+  std::string kernel_name() const override { return "reference"; }
+
+ private:
+  void add_row(Index row) { add_gradient(rows_, row, job_.loss, state_.data(), gradient_.data()); }
+
+  const Rows& rows_;
+  Job job_;
+  State state_;
+  std::vector<double> gradient_;
+};
+
+class ReferenceRows final : public LoadedRows {
+ public:
+  explicit ReferenceRows(const Rows& rows) : rows_(rows) {}
+
+  void replace(const Rows& rows) override { rows_ = rows; }
+
+  RowSquares squares(bool intercept, double heavy) override {
+    RowSquares squares{std::vector<double>(rows_.features)};
+    squares.lengths =
+        sum<RowLengths>({.loss = {.outputs = 0}, .intercept = intercept, .heavy = heavy});
+    for (Index row = 0; row < rows_.rows; ++row)
+      for_each_value(rows_, row, [&](Index j, double x) {
+        squares.by_column[j] += sample_weight_of(rows_, row) * x * x;
+        squares.nonzeros += x != 0;
+      });
+    return squares;
+  }
+
+  Totals totals(const LossFunction& loss, std::span<const double> weights) override {
+    return sum<Totals>({loss, weights.data()});
+  }
+
+  ScoreSums scores(const LossFunction& loss, std::span<const double> weights,
+                   std::span<const double> class_weights) override {
+    return sum<ScoreSums>(
+        {loss, weights.data(), class_weights.empty() ? nullptr : class_weights.data()});
+  }
+
+  LossAndGradient gradient(const LossFunction& loss, std::span<const double> weights) override {
+    LossAndGradient result{sum<DerivativeSums>({loss, weights.data()}),
+                           std::vector<double>(weights.size())};
+    for (Index row = 0; row < rows_.rows; ++row)
+      add_gradient(rows_, row, loss, weights.data(), result.gradient.data());
+    return result;
+  }
+
+  std::unique_ptr<Run> start(const Job& job, const State& state, KernelWish /*wish*/) override {
+    return std::make_unique<ReferenceRun>(rows_, job, state);
+  }
+
+ private:
+  template <class Sums>
+  Sums sum(const RowPass& pass) const {
+    Sums sums;
+    for (Index row = 0; row < rows_.rows; ++row) {
+      std::vector<double> p = predict_row(rows_, row, pass.weights, pass.loss.outputs);
+      double square = 0;
+      for_each_value(rows_, row, [&](Index, double x) { square += x * x; });
+      sums.add_row(pass, {p.data(), target_of(rows_, row), sample_weight_of(rows_, row), square});
+    }
+    return sums;
+  }
+
+  Rows rows_;
+};
+
+}  // namespace
+
+std::vector<double> predict_row(const MatrixView& rows, Index row, const double* weights,
+                                int outputs) {
+  std::vector<double> p(outputs);
+  for (int k = 0; k < outputs; ++k) {
+    const double* w = weights + k * (rows.features + 1);
+    for_each_value(rows, row, [&](Index j, double x) { p[k] += w[j] * x; });
+    p[k] += w[rows.features];
+  }
+  return p;
+}
+
+std::unique_ptr<LoadedRows> load_rows(const Rows& rows) {
+  return std::make_unique<ReferenceRows>(rows);
+}
+
+}  // namespace descend::reference

@@ -1,0 +1,208 @@
+#include "backends/scaled_rows.hpp"
+
+#include <numeric>
+
+#include "base/clock.hpp"
+#include "data/finite.hpp"
+#include "data/subset.hpp"
+
+namespace descend {
+namespace {
+
+constexpr Index least_pass_chunk_bytes = 8 << 20;
+
+}  // namespace
+
+ScaledRows::ScaledRows(Backend& backend, std::shared_ptr<RowSource> source, const Scaling& scaling,
+                       const LossFunction& loss, const Storage& storage)
+    : backend_(backend),
+      loss_(loss),
+      shape_(scaling.shape_of(source->shape(), storage.precision)),
+      blocks_(storage.blocks) {
+  const bool too_large = storage.memory && is_over_budget(shape_, *storage.memory) &&
+                         !HostRows::can_borrow(*source, scaling, shape_);
+  // A seed gives one row order on every device, so rows that stream on a CPU do so on a GPU too.
+  const bool must_stream = blocks_.rows > 0 || (too_large && !source->shape().gpu_only);
+  if (!must_stream) {
+    if (auto kept = backend.scale_and_keep(*source, scaling, shape_, loss.outputs)) {
+      kept_ = kept.get();
+      loaded_ = std::move(kept);
+      return;
+    }
+  }
+  host_ = std::make_shared<const HostRows>(
+      HostRows::scale(backend, std::move(source), scaling, shape_, too_large));
+  shape_ = host_->shape();
+  if (too_large && blocks_.rows == 0) blocks_ = BlockSizes::for_budget(shape_, *storage.memory);
+  load_host_rows();
+}
+
+ScaledRows::ScaledRows(Backend& backend, const ScaledRows& other)
+    : backend_(backend),
+      loss_(other.loss_),
+      shape_(other.shape_),
+      blocks_(other.blocks_),
+      host_(other.host_ ? other.host_
+                        : std::make_shared<const HostRows>(other.sample(other.rows()))) {
+  load_host_rows();
+}
+
+void ScaledRows::load_host_rows() {
+  chunk_ = HostRows(shape_);
+  if (blocks_.rows == 0 && shape_.rows <= backend_.capacity(shape_, loss_.outputs)) {
+    const double began = host_clock();
+    loaded_ = backend_.load(host_->view());
+    seconds_loading_ = host_clock() - began;
+    return;
+  }
+  chunk_rows_ = rows_in_chunk(backend_.traits().chunk_bytes);
+  if (blocks_.rows > 0)
+    chunk_rows_ = std::min(chunk_rows_, blocks_.rows * divide_up<Index>(blocks_.in_buffer, 4));
+  chunk_.append_rows(*host_, 0, 1);  // A run needs to know what its rows are like.
+  loaded_ = backend_.load(chunk_.view());
+}
+
+Index ScaledRows::rows_in_chunk(Index bytes) const {
+  // Two chunks are on the device at once, and sparse ones differ in size.
+  const Index most = backend_.capacity(shape_, loss_.outputs) / 4;
+  if (most < 1)
+    throw DeviceError("the GPU is out of memory: it has no room for the weights and a few rows");
+  return std::clamp<Index>(bytes / shape_.bytes_per_row(), 1, most);
+}
+
+HostRows ScaledRows::sample(Index count) const {
+  std::vector<Index> listed(std::min(count, rows()));
+  for (Index index = 0; index < std::ssize(listed); ++index)
+    listed[index] = sampled_row(rows(), std::ssize(listed), index);
+  HostRows sample(shape_);
+  if (host_) {
+    for (const Index row : listed) sample.append_rows(*host_, row, 1);
+    return sample;
+  }
+  const Index piece_rows = rows_in_chunk(least_pass_chunk_bytes);
+  for (Index first = 0; first < std::ssize(listed); first += piece_rows) {
+    const Rows fetched = kept_->fetch(
+        std::span(listed).subspan(first, std::min(piece_rows, std::ssize(listed) - first)));
+    for (Index row = 0; row < fetched.rows; ++row) sample.append_row(fetched, row);
+  }
+  return sample;
+}
+
+template <class Visit>
+void ScaledRows::for_each_piece(Visit visit) const {
+  const Index piece_rows =
+      rows_in_chunk(std::max(backend_.traits().chunk_bytes, least_pass_chunk_bytes));
+  HostRows piece(shape_);
+  for (Index first = 0; first < rows(); first += piece_rows) {
+    const Index count = std::min(piece_rows, rows() - first);
+    if (!host_) {
+      std::vector<Index> listed(count);
+      std::iota(listed.begin(), listed.end(), first);
+      visit(first, kept_->fetch(listed));
+    } else if (host_->on_disk()) {
+      piece.clear();
+      piece.append_rows(*host_, first, count);
+      visit(first, piece.view());
+    } else {
+      visit(first, slice_of(host_->view(), first, count));
+    }
+  }
+}
+
+void ScaledRows::require_finite() const {
+  for_each_piece([](Index first, const Rows& piece) { descend::require_finite(piece, first); });
+}
+
+template <class Pass>
+auto ScaledRows::sum_over_chunks(Pass pass) const {
+  if (all_loaded()) return pass(*loaded_);
+  // Chunks of its own leave the runs' alone, and let several threads make passes at once.
+  std::unique_ptr<LoadedRows> chunk;
+  decltype(pass(*chunk)) sums;
+  for_each_piece([&](Index /*first*/, const Rows& piece) {
+    if (chunk) {
+      chunk->replace(piece);
+    } else {
+      chunk = backend_.load(piece);
+    }
+    sums.add(pass(*chunk));
+  });
+  return sums;
+}
+
+RowSquares ScaledRows::squares(bool intercept, double heavy) const {
+  return sum_over_chunks([&](LoadedRows& rows) { return rows.squares(intercept, heavy); });
+}
+
+Totals ScaledRows::totals(std::span<const double> weights) const {
+  return sum_over_chunks([&](LoadedRows& rows) { return rows.totals(loss_, weights); });
+}
+
+ScoreSums ScaledRows::scores(std::span<const double> weights,
+                             std::span<const double> class_weights) const {
+  return sum_over_chunks(
+      [&](LoadedRows& rows) { return rows.scores(loss_, weights, class_weights); });
+}
+
+LossAndGradient ScaledRows::gradient(std::span<const double> weights) const {
+  return sum_over_chunks([&](LoadedRows& rows) { return rows.gradient(loss_, weights); });
+}
+
+std::unique_ptr<Run> ScaledRows::start(const Job& job, const State& state, KernelWish wish) {
+  return loaded_->start(job, state, wish);
+}
+
+Index ScaledRows::runs_at_once() const { return all_loaded() ? backend_.traits().runs_at_once : 1; }
+
+void ScaledRows::advance(std::span<const RunSteps> work) {
+  if (all_loaded() && work.size() > 1) return loaded_->advance_together(work);
+  for (const auto& [run, range] : work) advance(*run, range);
+}
+
+void ScaledRows::advance(Run& run, const StepRange& range) {
+  if (all_loaded()) return run.advance(range);
+  const Index chunk_steps = chunk_rows_ / range.job.batching.batch_size;
+  StepRange part = range;
+  part.steps = 0;
+  while (part.end_step() < range.end_step()) {
+    part = part.followed_until(
+        std::min(range.end_step(), part.end_step() + std::max<Index>(chunk_steps, 1)));
+    if (chunk_steps == 0) {
+      take_large_step(run, part);
+      continue;
+    }
+    for_each_visited(part, [&](const Rows& rows) { loaded_->replace(rows); });
+    StepRange staged = part;
+    staged.staged = true;
+    run.advance(staged);
+  }
+}
+
+void ScaledRows::take_large_step(Run& run, const StepRange& step) {
+  for_each_visited(step, [&](const Rows& rows) {
+    loaded_->replace(rows);
+    run.accumulate();
+  });
+  run.apply(step.job.factors(StepCursor(step.job.batching, step.first_step), step.l1_total));
+}
+
+void ScaledRows::for_each_visited(const StepRange& range,
+                                  const std::function<void(const Rows&)>& visit) {
+  const Index rows = all_loaded() ? 1024 : chunk_rows_;
+  for (Index position = range.first_position(); position < range.end_position(); position += rows)
+    visit(gather(range, position, std::min(rows, range.end_position() - position)));
+}
+
+Rows ScaledRows::gather(const StepRange& range, Index position, Index count) {
+  chunk_.clear();
+  if (blocks_.rows == 0) {
+    append_visits(range, position, count, *host_, chunk_);
+  } else {
+    // Runs that take turns on these rows each have their own order.
+    if (!stream_ || !stream_->follows(range.job)) stream_.emplace(*host_, range.job, blocks_);
+    stream_->append(position, count, chunk_);
+  }
+  return chunk_.view();
+}
+
+}  // namespace descend

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "backends/backend.hpp"
+#include "backends/block_stream.hpp"
+#include "backends/host_rows.hpp"
+
+namespace descend {
+
+/// How scaled rows are to be kept.
+struct Storage {
+  Precision precision = Precision::f32;
+  /// The budget for data. Rows that would fill too much of it on the host go to disk.
+  std::optional<Index> memory;
+  /// If set, the rows are visited in blocks of these sizes, whether or not they are on disk.
+  BlockSizes blocks;
+};
+
+/// Whether such rows would fill too much of a memory budget. The rest is for what a run keeps
+/// beside them.
+inline bool is_over_budget(const RowShape& shape, Index memory) {
+  return shape.rows * shape.bytes_per_row() > memory / 4 * 3;
+}
+
+/// The rows that runs train on and are scored on, with the back end that does so. They are loaded
+/// there once if they fit. Otherwise they stay on the host or on disk and go a chunk at a time, and
+/// this class adds up the chunks' sums. Its callers see no difference.
+class ScaledRows {
+ public:
+  /// The source's labels must be coded already. If no one else holds it, its memory may go.
+  ScaledRows(Backend& backend, std::shared_ptr<RowSource> source, const Scaling& scaling,
+             const LossFunction& loss, const Storage& storage);
+
+  /// The very same numbers, for another back end. `other` must outlive it.
+  ScaledRows(Backend& backend, const ScaledRows& other);
+
+  Backend& backend() const { return backend_; }
+  const RowShape& shape() const { return shape_; }
+  Index rows() const { return shape_.rows; }
+  /// Zeros unless the rows are visited block by block.
+  const BlockSizes& blocks() const { return blocks_; }
+  /// Spent on giving the back end rows that were scaled on the host.
+  double seconds_loading() const { return seconds_loading_; }
+
+  /// A copy, in host memory, of at most `count` rows from all over.
+  HostRows sample(Index count) const;
+
+  /// Throws InputError, naming the place, if a value is not finite.
+  void require_finite() const;
+
+  // Passes over all the rows, as in LoadedRows.
+  RowSquares squares(bool intercept, double heavy) const;
+  Totals totals(std::span<const double> weights) const;
+  ScoreSums scores(std::span<const double> weights, std::span<const double> class_weights) const;
+  LossAndGradient gradient(std::span<const double> weights) const;
+
+  /// Throws KernelRefused.
+  std::unique_ptr<Run> start(const Job& job, const State& state, KernelWish wish);
+  /// How many runs are worth advancing together.
+  Index runs_at_once() const;
+  void advance(std::span<const RunSteps> work);
+  void advance(Run& run, const StepRange& range);
+
+  /// Calls `visit` with host copies of the rows that a range visits, in order, some at a time. It
+  /// is only for rows that the host has, as those made by the second constructor are.
+  void for_each_visited(const StepRange& range, const std::function<void(const Rows&)>& visit);
+
+ private:
+  bool all_loaded() const { return chunk_rows_ == 0; }
+  void load_host_rows();
+  Index rows_in_chunk(Index bytes) const;
+  Rows gather(const StepRange& range, Index position, Index count);
+  void take_large_step(Run& run, const StepRange& step);
+  /// Calls `visit(first_row, rows)` with all the rows, in order, in host memory.
+  template <class Visit>
+  void for_each_piece(Visit visit) const;
+  template <class Pass>
+  auto sum_over_chunks(Pass pass) const;
+
+  Backend& backend_;
+  LossFunction loss_;
+  RowShape shape_;
+  BlockSizes blocks_;
+  std::shared_ptr<const HostRows> host_;  ///< Null if the rows are kept on the device alone.
+  KeptRows* kept_ = nullptr;              ///< `loaded_`, if they are.
+  Index chunk_rows_ = 0;
+  double seconds_loading_ = 0;
+  HostRows chunk_;
+  std::optional<BlockStream> stream_;
+  std::unique_ptr<LoadedRows> loaded_;
+};
+
+}  // namespace descend

@@ -1,0 +1,42 @@
+#include "data/finite.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "data/blocks.hpp"
+#include "descend/errors.hpp"
+
+namespace descend {
+
+bool all_finite(std::span<const double> values) {
+  return std::all_of(values.begin(), values.end(),
+                     [](double value) { return std::isfinite(value); });
+}
+
+void require_finite(const MatrixView& rows, Index first_row) {
+  // Sparse rows are checked before every unscaled run, so they get a quick look first.
+  const auto all_stored_finite = [&]<class T>(T) {
+    const T* values = static_cast<const T*>(rows.values) + rows.starts[0];
+    const Index count = rows.stored_values();
+    int faults = 0;
+    for (Index at = 0; at < count; ++at) faults |= !std::isfinite(values[at]);
+    return faults == 0;
+  };
+  if (rows.sparse() && with_precision(rows.precision, all_stored_finite)) return;
+  for (Index row = 0; row < rows.rows; ++row)
+    for_each_value(rows, row, [&](Index column, double value) {
+      if (!std::isfinite(value))
+        throw InputError(fmt::format("row {}, feature {} is {}, and features must be finite",
+                                     first_row + row + 1, column + 1, value));
+    });
+}
+
+void require_finite(const RowSource& source) {
+  for_each_block(source, 1, [](Index first, const RowBlock& block, int) {
+    require_finite(block.view(), first);
+  });
+}
+
+}  // namespace descend

@@ -1,0 +1,68 @@
+// Eigen picks its instructions at compile time, so this file is compiled once for each set of them,
+// with a name of its own for Eigen's namespace. It must use no container or other sizeable inline
+// code from elsewhere: the linker would keep one copy, perhaps one that the processor cannot run.
+
+#include "linalg/eigen_routines.hpp"
+
+// Eigen's threads would make the last bits depend on the thread count.
+#define EIGEN_DONT_PARALLELIZE
+#include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
+#include <Eigen/QR>
+
+namespace descend::linalg {
+namespace {
+
+using RowMajor = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+Eigen::Map<RowMajor> mapped(View view) { return {view.values, view.rows, view.columns}; }
+
+void product(View left, View right, View out) {
+  mapped(out).noalias() = mapped(left) * mapped(right);
+}
+
+void triangular_product(View left, View right, View out) {
+  mapped(out).noalias() = mapped(left) * mapped(right).triangularView<Eigen::Upper>();
+}
+
+void add_outer_products(View rows, View sums) {
+  mapped(sums).selfadjointView<Eigen::Lower>().rankUpdate(mapped(rows).transpose());
+}
+
+void eigensystem(View symmetric, double* values, View vectors) {
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(Eigen::MatrixXd(mapped(symmetric)));
+  Eigen::VectorXd::Map(values, symmetric.rows) = solver.eigenvalues();
+  mapped(vectors) = solver.eigenvectors();
+}
+
+bool inverse_cholesky_factor(View symmetric, View out) {
+  const Eigen::LLT<Eigen::MatrixXd> factors(mapped(symmetric));
+  if (factors.info() != Eigen::Success) return false;
+  Eigen::MatrixXd inverse = Eigen::MatrixXd::Identity(out.rows, out.columns);
+  factors.matrixU().solveInPlace(inverse);
+  mapped(out) = inverse;
+  return true;
+}
+
+/// An RQ decomposition, which is the QR decomposition of the transpose with its order reversed.
+void triangular_factor(View matrix, View out) {
+  const Eigen::HouseholderQR<Eigen::MatrixXd> factors(
+      Eigen::MatrixXd(mapped(matrix).transpose().reverse()));
+  const Eigen::MatrixXd upper = factors.matrixQR().triangularView<Eigen::Upper>();
+  mapped(out).rightCols(matrix.columns) = upper.transpose().reverse();
+}
+
+void least_squares(View matrix, const double* wanted, double* out) {
+  const Eigen::MatrixXd copy = mapped(matrix);
+  const Eigen::VectorXd solved =
+      copy.completeOrthogonalDecomposition().solve(Eigen::VectorXd::Map(wanted, matrix.rows));
+  Eigen::VectorXd::Map(out, matrix.columns) = solved;
+}
+
+}  // namespace
+
+const Routines DESCEND_ROUTINES{product,      triangular_product,      add_outer_products,
+                                eigensystem,  inverse_cholesky_factor, triangular_factor,
+                                least_squares};
+
+}  // namespace descend::linalg

@@ -1,0 +1,60 @@
+#pragma once
+
+// Dense linear algebra in double, on one thread. Eigen does the work.
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace descend {
+
+/// Row-major.
+struct Matrix {
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::vector<double> values = std::vector<double>(rows * columns);
+
+  double& operator()(std::int64_t row, std::int64_t column) {
+    return values[row * columns + column];
+  }
+  double operator()(std::int64_t row, std::int64_t column) const {
+    return values[row * columns + column];
+  }
+
+  bool empty() const { return values.empty(); }
+
+  void add(const Matrix& other) {
+    for (std::size_t at = 0; at < values.size(); ++at) values[at] += other.values[at];
+  }
+};
+
+struct EigenSystem {
+  std::vector<double> values;  ///< Rising.
+  Matrix vectors;              ///< One a column.
+};
+
+bool is_upper_triangular(const Matrix& matrix);
+
+Matrix product(const Matrix& left, const Matrix& right);
+
+/// The same for half the work, where `right` is upper triangular.
+Matrix triangular_product(const Matrix& left, const Matrix& right);
+
+/// Adds Σ row rowᵀ to the lower triangle of `sums`.
+void add_outer_products(const Matrix& rows, Matrix& sums);
+
+// These two read only the lower triangle of a symmetric matrix.
+
+EigenSystem eigensystem(const Matrix& symmetric);
+
+/// The upper triangular W with Wᵀ `symmetric` W = I. None unless the matrix is positive definite.
+std::optional<Matrix> inverse_cholesky_factor(const Matrix& symmetric);
+
+/// `matrix` times a rotation: an upper triangular T with T Tᵀ = `matrix` `matrix`ᵀ. It is square,
+/// and starts with columns of zeros if `matrix` has fewer columns than rows.
+Matrix triangular_factor(const Matrix& matrix);
+
+/// The shortest x that brings `matrix` x closest to `wanted`.
+std::vector<double> least_squares(const Matrix& matrix, const std::vector<double>& wanted);
+
+}  // namespace descend

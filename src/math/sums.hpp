@@ -1,0 +1,138 @@
+#pragma once
+
+// What passes over scaled rows add up. Each holds only doubles, so a warp can add them lane by
+// lane. `add_row` takes in a row, and `add` the sums over other rows.
+
+#include <cmath>
+#include <limits>
+
+#include "math/loss.hpp"
+#include "math/moments.hpp"
+#include "math/probabilities.hpp"
+
+namespace descend {
+
+/// What a pass is given besides the rows. The arrays are in the memory of whoever makes the pass.
+struct RowPass {
+  LossFunction loss;
+  const double* weights = nullptr;        ///< Laid out as in a Job.
+  const double* class_weights = nullptr;  ///< For ScoreSums. Null if all are 1.
+  bool intercept = true;                  ///< For RowLengths, as is the next.
+  double heavy = 0;
+};
+
+struct PredictedRow {
+  double* predictions = nullptr;  ///< One an output. They may be overwritten.
+  double target = 0;
+  double sample_weight = 1;
+  double squared_length = 0;  ///< Of the features. Set only for sums that have `needs_length`.
+};
+
+/// The squared residual, or for a classifier 1 if the class is wrong.
+DESCEND_HOST_DEVICE double row_error(const LossFunction& loss, const PredictedRow& row) {
+  if (classifies(loss.kind))
+    return best_class(row.predictions, loss.outputs) != class_of_target(loss, row.target);
+  return (row.predictions[0] - row.target) * (row.predictions[0] - row.target);
+}
+
+/// The loss that training lowers. All three are weighted sums.
+struct Totals {
+  static constexpr bool needs_length = false;
+  double weight = 0;
+  double loss = 0;
+  double error = 0;
+
+  DESCEND_HOST_DEVICE void add(const Totals& other) {
+    weight += other.weight;
+    loss += other.loss;
+    error += other.error;
+  }
+
+  DESCEND_HOST_DEVICE void add_row(const RowPass& pass, const PredictedRow& row) {
+    const double s = row.sample_weight;
+    add({s, s * row_loss(pass.loss, row.predictions, row.target), s * row_error(pass.loss, row)});
+  }
+
+  double mean_loss() const { return loss / weight; }
+  double mean_error() const { return error / weight; }
+};
+
+/// The loss, and the squared lengths of the rows' own gradients. `add_row` leaves the row's
+/// derivatives in place of its predictions.
+struct DerivativeSums {
+  static constexpr bool needs_length = true;
+  Totals totals;
+  double feature_squares = 0;
+  double intercept_squares = 0;
+
+  DESCEND_HOST_DEVICE void add(const DerivativeSums& other) {
+    totals.add(other.totals);
+    feature_squares += other.feature_squares;
+    intercept_squares += other.intercept_squares;
+  }
+
+  DESCEND_HOST_DEVICE void add_row(const RowPass& pass, const PredictedRow& row) {
+    totals.add_row(pass, row);
+    to_derivatives(pass.loss, row.predictions, row.target, row.sample_weight);
+    double squares = 0;
+    for (int k = 0; k < pass.loss.outputs; ++k) squares += row.predictions[k] * row.predictions[k];
+    feature_squares += squares * row.squared_length;
+    intercept_squares += squares;
+  }
+};
+
+/// What R², accuracy and log loss are made of.
+struct ScoreSums {
+  static constexpr bool needs_length = false;
+  Moments targets;
+  double error = 0;
+  double log_loss = 0;
+
+  DESCEND_HOST_DEVICE void add(const ScoreSums& other) {
+    targets.merge(other.targets);
+    error += other.error;
+    log_loss += other.log_loss;
+  }
+
+  DESCEND_HOST_DEVICE void add_row(const RowPass& pass, const PredictedRow& row) {
+    double s = row.sample_weight;
+    // Class weights steer training, but are no part of a score.
+    if (pass.class_weights != nullptr)
+      s /= pass.class_weights[class_of_target(pass.loss, row.target)];
+    targets.add(row.target, s);
+    error += s * row_error(pass.loss, row);
+    if (!has_probabilities(pass.loss.kind)) return;
+    const ClassProbabilities probabilities(pass.loss, row.predictions);
+    log_loss += s * surprise(probabilities.of(class_of_target(pass.loss, row.target)));
+  }
+
+  /// A row of a class that the model lacks.
+  void add_unknown_class(double sample_weight) {
+    add({{sample_weight}, sample_weight, sample_weight * surprise(0)});
+  }
+
+ private:
+  /// The floor keeps one impossible row from making the score infinite.
+  DESCEND_HOST_DEVICE static double surprise(double probability) {
+    return -std::log(std::max(probability, std::numeric_limits<double>::epsilon()));
+  }
+};
+
+/// Of s |x|², where s is a row's weight and x includes the intercept's 1.
+struct RowLengths {
+  static constexpr bool needs_length = true;
+  double largest = 0;  ///< NaN if any is.
+  double heavy = 0;    ///< The sum of those above RowPass::heavy.
+
+  DESCEND_HOST_DEVICE void add(const RowLengths& other) {
+    if (other.largest > largest || std::isnan(other.largest)) largest = other.largest;
+    heavy += other.heavy;
+  }
+
+  DESCEND_HOST_DEVICE void add_row(const RowPass& pass, const PredictedRow& row) {
+    const double square = row.sample_weight * (row.squared_length + pass.intercept);
+    add({square, square > pass.heavy ? square : 0});
+  }
+};
+
+}  // namespace descend

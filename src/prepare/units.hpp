@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "backends/backend.hpp"
+#include "descend/model.hpp"
+#include "prepare/targets.hpp"
+
+namespace descend {
+
+/// How the user's units become those of training.
+struct Units {
+  TargetCoding targets;
+  Scaling scaling;
+
+  /// Turns weights, laid out as in a Job, into the user's units, in place.
+  void unscale(std::span<double> weights) const;
+  /// The reverse: scaled weights that predict the same on the training rows.
+  void rescale(std::span<double> weights) const;
+
+  /// The model that scaled weights stand for.
+  Model to_model(const Schema& schema, std::span<const double> weights) const;
+};
+
+/// Adds the rows to `stats`. Throws InputError if a value is not finite.
+void measure_columns(Backend& backend, const RowSource& rows, ColumnStats& stats);
+
+/// A column that is mostly zeros is divided by the root mean square of its other values, and so
+/// stays sparse. Any other is centred, if there is an intercept, and given a spread of 1.
+Scaling standard_scaling(const ColumnStats& stats, bool intercept);
+
+/// Fits the scaling and the targets' scale to the training rows.
+Units fit_units(Backend& backend, const std::shared_ptr<RowSource>& rows, TargetCoding targets,
+                const TrainOptions& options);
+
+/// What `automatic` comes to: L2 for a classifier or when a strength is given, else none.
+Penalty penalty_in_use(const TrainOptions& options, Loss loss);
+
+/// The strength of that penalty, which the `optimal` schedule uses even if there is none.
+inline double alpha_of(const TrainOptions& options) { return options.alpha.value_or(1e-4); }
+
+}  // namespace descend

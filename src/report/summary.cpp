@@ -1,0 +1,64 @@
+#include "report/summary.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "model/model_json.hpp"
+#include "options/values.hpp"
+#include "train/saved_fields.hpp"
+
+namespace descend {
+
+Json summary_to_json(const Fit& fit, const TrainOptions& options, const ReadSummary& read) {
+  Json json{{"loss", name(fit.model.loss)},
+            {"rows", fit.rows},
+            {"missing_values", read.missing_values},
+            {"rows_without_target", read.rows_without_target}};
+  json.update(json_of(fit.choices));
+  json.update(Json{{"sampling", options.order.empty() ? name(options.sampling) : "order"},
+                   {"schedule", name(options.schedule)},
+                   {"seed", options.seed},
+                   {"epochs", fit.epochs},
+                   {"steps", fit.steps},
+                   {"stages", json_of(fit.stages)},
+                   {"stop_reason", fit.stop_reason},
+                   {"device", fit.placement.device},
+                   {"kernel", fit.placement.kernel},
+                   {"emulated", fit.placement.emulated},
+                   {"device_reason", fit.placement.reason}});
+  if (fit.train) json["train"] = scores_to_json(*fit.train);
+  if (fit.validation) json["validation"] = scores_to_json(*fit.validation);
+  json["seconds"] = {{"fit", fit.seconds.fit},
+                     {"setup", fit.seconds.setup},
+                     {"upload", fit.seconds.upload},
+                     {"steps", fit.seconds.steps}};
+  return json;
+}
+
+Json history_to_json(const Fit& fit) {
+  Json columns = json_of(EpochRecord());
+  for (Json& column : columns) column = Json::array();
+  for (const EpochRecord& record : fit.history) {
+    const Json fields = json_of(record);
+    for (const auto& [key, value] : fields.items()) columns[key].push_back(value);
+  }
+  if (!fit.validation) columns.erase("validation_loss");
+  if (fit.stages.size() == 1) columns.erase("stage");
+  return columns;
+}
+
+std::string history_csv(const Fit& fit) {
+  const Json columns = history_to_json(fit);
+  const char* score = fit.model.classes.empty() ? "r2" : "accuracy";
+  std::vector<std::string> cells;
+  for (const auto& [key, column] : columns.items()) cells.push_back(key == "score" ? score : key);
+  std::string text = fmt::format("{}\n", fmt::join(cells, ","));
+  for (std::size_t epoch = 0; epoch < fit.history.size(); ++epoch) {
+    cells.clear();
+    for (const Json& column : columns) cells.push_back(word_of(column[epoch]));
+    text += fmt::format("{}\n", fmt::join(cells, ","));
+  }
+  return text;
+}
+
+}  // namespace descend

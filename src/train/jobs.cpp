@@ -1,0 +1,87 @@
+#include "train/jobs.hpp"
+
+#include <fmt/format.h>
+
+#include "backends/cost_model.hpp"
+#include "prepare/units.hpp"
+
+namespace descend {
+namespace {
+
+double step_work(const RowShape& shape, const Job& job) {
+  const double row_values =
+      static_cast<double>(shape.stored_values) / static_cast<double>(shape.rows);
+  return (static_cast<double>(job.batching.batch_size) * (row_values + row_overhead) +
+          (job.lazy ? 0 : static_cast<double>(job.features))) *
+         job.loss.outputs;
+}
+
+}  // namespace
+
+UpdateRule make_rule(const TrainOptions& options, Loss loss) {
+  const Penalty penalty = penalty_in_use(options, loss);
+  const double alpha = penalty == Penalty::none ? 0 : alpha_of(options);
+  const double l1_share = penalty == Penalty::l1           ? 1
+                          : penalty == Penalty::elasticnet ? options.l1_ratio
+                                                           : 0;
+  return {alpha * (1 - l1_share), alpha * l1_share, options.momentum,
+          options.nesterov,       options.average,  options.intercept};
+}
+
+Job make_job(const RowShape& shape, const LossFunction& loss, const TrainOptions& options,
+             const Choices& choices) {
+  const Index count = shape.rows;
+  const Index batch = choices.batch_size;
+  Job job{.features = shape.features,
+          .loss = loss,
+          .rule = make_rule(options, loss.kind),
+          .schedule = {options.schedule, choices.lr, options.power_t, choices.alpha,
+                       choices.planned_steps},
+          .batching = {batch, count},
+          .order = {options.sampling, count, options.seed},
+          .slow_short_batch = !options.lr && options.schedule != Schedule::optimal,
+          .epoch_steps = divide_up(count, batch)};
+  if (options.batch_size == full_batch || (options.sampling == Sampling::shuffle && batch == count))
+    job.order.sampling = Sampling::sequential;
+  if (job.order.sampling == Sampling::replacement) job.batching.pass_rows = job.epoch_steps * batch;
+  if (!options.order.empty()) job.batching.pass_rows = std::ssize(options.order);
+  for (std::size_t at = 0; at < options.order.size(); ++at)
+    if (options.order[at] < 0 || options.order[at] >= count)
+      throw InputError(
+          fmt::format("--order, entry {}: there is no row {}. Rows are numbered 0 to {}.", at + 1,
+                      options.order[at], count - 1));
+
+  job.lazy = shape.sparse && job.rule.memoryless() &&
+             batch < job.features / divide_up<Index>(shape.stored_values + 1, count);
+  job.settle_steps = static_cast<Index>(std::clamp(0x1p25 / step_work(shape, job), 1.0, 0x1p18));
+  return job;
+}
+
+Index range_steps(const RowShape& shape, const Job& job) {
+  // On a GPU a step takes a microsecond however small it is, unless the scan takes it.
+  const bool scans = gpu::scan_takes(job, shape);
+  const double most_steps = scans ? 0x1p22 : 0x1p18;
+  const Index steps =
+      std::min(static_cast<Index>(std::min(0x1p28 / step_work(shape, job), most_steps)),
+               cost::most_range_rows / job.batching.batch_size);
+  return round_up(std::max<Index>(steps, 1),
+                  job.lazy || job.batching.batch_size == 1 ? job.settle_steps : 1);
+}
+
+State state_at(const Job& job, std::span<const double> weights) {
+  State state(job.rule.slots() * job.weight_count());
+  for (const Slot slot : {Slot::weights, Slot::average})
+    if (job.rule.uses(slot))
+      std::ranges::copy(weights, state.begin() + job.rule.start_of(slot, job.weight_count()));
+  return state;
+}
+
+double penalty_of(const Job& job, std::span<const double> weights) {
+  double penalty = 0;
+  for (Index first = 0; first < job.weight_count(); first += job.features + 1)
+    for (const double weight : weights.subspan(first, job.features))
+      penalty += job.rule.l2 * weight * weight / 2 + job.rule.l1 * std::abs(weight);
+  return penalty;
+}
+
+}  // namespace descend

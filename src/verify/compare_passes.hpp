@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "prepare/problem.hpp"
+
+namespace descend {
+
+struct PassError {
+  std::string pass;
+  double error = 0;  ///< Relative. NaN counts as infinity.
+};
+
+/// Makes every pass but the steps over a sample of the raw `rows`, on the problem's back end and on
+/// the reference, and gives the one that differs most.
+PassError compare_passes(const Problem& problem, const std::shared_ptr<RowSource>& rows);
+
+}  // namespace descend
