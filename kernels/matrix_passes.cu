@@ -63,7 +63,7 @@ __global__ void sum_columns_kernel(StridedMatrix matrix, const double* shifts, R
       add_to_column(cell(matrix, row, j), shift, weights.only_to_skip ? 1 : weight, sums[0],
                     sums[1], sums[2]);
     }
-    for (int k = 0; k < 3; ++k) by_part[(3 * part + k) * matrix.columns + j] = sums[k];
+    for (int k = 0; k < 3; ++k) by_part[(3 * part + k) * matrix.columns + j] += sums[k];
   }
 }
 

@@ -47,7 +47,7 @@ struct RowWeights {
   bool only_to_skip = false;  ///< Rows of weight 0 are left out, and the others count as 1.
 };
 
-/// Deals the rows to `parts` in turn, and queues for each part its three arrays of ColumnSums.
+/// Deals the rows to `parts` in turn, and adds to each part's three arrays of ColumnSums.
 /// `shifts` may be null.
 void sum_columns(const Gpu& gpu, const StridedMatrix& matrix, const double* shifts,
                  const RowWeights& weights, Index parts, double* by_part);

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs clang-format, clang-tidy, ruff and mypy. It needs the build that scripts/test.sh leaves.
+# Runs clang-format, clang-tidy, ruff and mypy, and checks the includes. It needs the build that
+# scripts/test.sh leaves.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
@@ -11,4 +12,5 @@ find bench examples include kernels python src tests -regextype posix-extended \
 .venv/bin/ruff check --quiet
 .venv/bin/ruff format --check --quiet
 .venv/bin/mypy
-.venv/bin/python scripts/tidy.py build
+.venv/bin/python scripts/check_layers.py
+.venv/bin/python scripts/check_sources.py build

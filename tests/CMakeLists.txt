@@ -1,40 +1,79 @@
 descend_require(libgmock-dev GTest CONFIG)
 descend_require(librapidcheck-dev rapidcheck)
+include(GoogleTest)
 
-# One program a folder, each compiled as a single unit: most of a test file's compile time goes
+set(sanitizer_flags -fsanitize=address,undefined -fno-sanitize-recover=all)
+
+# ctest sees each test on its own, so one that skips shows as skipped.
+function(descend_list_tests program prefix)
+  gtest_discover_tests(${program} TEST_PREFIX ${prefix}. TEST_LIST ${program}_list
+    DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES ${ARGN})
+  # gtest_discover_tests cannot pass on a property that is a list.
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/${program}_environment.cmake)
+  file(WRITE ${script} "set_tests_properties(\${${program}_list} PROPERTIES
+    ENVIRONMENT \"RC_PARAMS=seed=1;OMP_WAIT_POLICY=passive\")")
+  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${script})
+endfunction()
+
+# What every test is compiled with.
+add_library(test_support INTERFACE)
+target_include_directories(test_support INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_options(test_support INTERFACE -O0)
+target_compile_definitions(test_support INTERFACE DESCEND_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  DESCEND_PROGRAM="$<TARGET_FILE:descend_program>")
+if(DESCEND_HAS_CUDA)
+  target_compile_definitions(test_support INTERFACE
+    DESCEND_EMULATED_MODULE="$<TARGET_FILE:descend_cuda_emulated>")
+endif()
+target_link_libraries(test_support INTERFACE descend_internals GTest::gmock_main rapidcheck)
+
+# One program a folder, and for a unity build one unit: most of a test file's compile time goes
 # into the libraries' headers.
-function(descend_add_tests folder)
+function(descend_compile_tests target folder)
   file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*_test.cpp)
-  if(NOT sources)
-    return()
-  endif()
-  add_executable(${folder}_tests ${sources})
-  set_target_properties(${folder}_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  target_compile_options(${folder}_tests PRIVATE -O0)
-  target_include_directories(${folder}_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_compile_definitions(${folder}_tests PRIVATE DESCEND_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-    DESCEND_PROGRAM="$<TARGET_FILE:descend_program>")
+  add_library(${target} OBJECT ${sources})
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ${DESCEND_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
+  target_link_libraries(${target} PUBLIC test_support ${ARGN})
+endfunction()
+
+function(descend_add_tests folder)
+  descend_compile_tests(${folder}_test_objects ${folder} ${ARGN})
+  add_executable(${folder}_tests)
+  target_link_libraries(${folder}_tests PRIVATE ${folder}_test_objects descend)
   add_dependencies(${folder}_tests descend_program)
   if(DESCEND_HAS_CUDA)
-    target_compile_definitions(${folder}_tests PRIVATE
-      DESCEND_EMULATED_MODULE="$<TARGET_FILE:descend_cuda_emulated>")
     add_dependencies(${folder}_tests descend_cuda_emulated)
   endif()
-  target_link_libraries(${folder}_tests PRIVATE
-    descend descend_internals GTest::gmock_main rapidcheck ${ARGN})
-  add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
-  set_tests_properties(${folder} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1;OMP_WAIT_POLICY=passive")
+  descend_list_tests(${folder}_tests ${folder})
 endfunction()
 
 descend_add_tests(data Boost::iostreams)
-descend_add_tests(backends hwy::hwy ${CMAKE_DL_LIBS})
-if(DESCEND_HAS_CUDA)
-  target_link_libraries(backends_tests PRIVATE CUDA::cudart_static)
-endif()
+descend_add_tests(backends hwy::hwy ${CMAKE_DL_LIBS} $<$<BOOL:${DESCEND_HAS_CUDA}>:CUDA::cudart_static>)
 descend_add_tests(train Eigen3::Eigen)
-foreach(folder math cli sweep report)
+foreach(folder math linalg options cli sweep report)
   descend_add_tests(${folder})
 endforeach()
+
+# The library once more under ASan and UBSan, with the tests of its readers, SIMD and threads. Only
+# the tests that hold much of its inline code are compiled again.
+set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)  # Or clang-tidy would read these twice.
+descend_add_library(descend_sanitized)
+descend_compile_by_folder(descend_sanitized)
+descend_compile_tests(sanitized_data_test_objects data Boost::iostreams)
+descend_compile_tests(sanitized_math_test_objects math)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+target_compile_options(descend_sanitized PRIVATE -O1 -g1)
+foreach(target descend_sanitized sanitized_data_test_objects sanitized_math_test_objects)
+  target_compile_options(${target} PRIVATE ${sanitizer_flags})
+endforeach()
+target_link_options(descend_sanitized PUBLIC ${sanitizer_flags})
+add_executable(sanitized_tests)
+target_link_libraries(sanitized_tests PRIVATE sanitized_data_test_objects sanitized_math_test_objects
+  backends_test_objects train_test_objects sweep_test_objects descend_sanitized)
+# The CUDA module has sanitized builds of its own, and the long fits reach no other code.
+descend_list_tests(sanitized_tests sanitized
+  TEST_FILTER "-*/emulator*:*/gpu*:SweepCommand.*:Defaults.ClassifiersReach*")
 
 add_library(faulty_module MODULE support/faulty_module.cpp)
 target_link_libraries(faulty_module PRIVATE descend descend_internals)
@@ -48,10 +87,13 @@ add_library(module_without_cublas MODULE ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
 target_link_libraries(module_without_cublas PRIVATE -Wl,--no-as-needed absent_cublas)
 
 add_dependencies(cli_tests faulty_module module_without_cublas)
-target_compile_definitions(cli_tests PRIVATE
+target_compile_definitions(cli_test_objects PRIVATE
   DESCEND_FAULTY_MODULE="$<TARGET_FILE:faulty_module>"
   DESCEND_MODULE_WITHOUT_CUBLAS="$<TARGET_FILE:module_without_cublas>")
 
 if(DESCEND_HAS_CUDA)
   add_subdirectory(emulator)
+else()
+  add_test(NAME emulator COMMAND ${CMAKE_COMMAND} -E echo "built without the CUDA Toolkit")
+  set_tests_properties(emulator PROPERTIES SKIP_REGULAR_EXPRESSION without)
 endif()

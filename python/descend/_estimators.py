@@ -30,7 +30,7 @@ class SGDRegressor(RegressorMixin, BaseSGD):
 
     X may be a NumPy array, a SciPy sparse matrix, a pandas frame (with text columns and missing
     values) or a CUDA array. The parameters have scikit-learn's names; docs/python.md lists them.
-    `loss` is squared_error, mse, huber, epsilon_insensitive, squared_epsilon_insensitive or cauchy.
+    `loss` is squared_error, or one that resists outliers, such as huber.
     """
 
     loss: str = "squared_error"
@@ -67,8 +67,8 @@ class SGDClassifier(ClassifierMixin, BaseSGD):
     """A linear classifier, fitted by minibatch SGD on a GPU or on the CPU.
 
     It takes the same input and parameters as `SGDRegressor`, and `class_weight`. `loss` is
-    log_loss (softmax for more than two classes), hinge, squared_hinge, modified_huber or
-    perceptron. It has an L2 penalty unless another is asked for.
+    log_loss (softmax for more than two classes), or another such as hinge. It has an L2 penalty
+    unless another is asked for.
     """
 
     loss: str = "log_loss"

@@ -179,10 +179,11 @@ class Backend {
   virtual void scale(const RowSource& source, const Scaling& scaling, const RowShape& shape,
                      RowSink& sink) = 0;
 
-  /// Scales rows into the device's own memory. Null if it has none, or too little.
+  /// Scales rows into the device's own memory. They must be within capacity(). Null if it has no
+  /// memory of its own, or leaves such rows to the host.
   virtual std::unique_ptr<KeptRows> scale_and_keep(const RowSource& /*source*/,
                                                    const Scaling& /*scaling*/,
-                                                   const RowShape& /*shape*/, int /*outputs*/) {
+                                                   const RowShape& /*shape*/) {
     return nullptr;
   }
 

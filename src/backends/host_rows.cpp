@@ -1,6 +1,6 @@
 #include "backends/host_rows.hpp"
 
-#include "data/finite.hpp"
+#include "backends/finite.hpp"
 
 namespace descend {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
+#include "backends/finite.hpp"
 #include "base/clock.hpp"
-#include "data/finite.hpp"
 #include "data/subset.hpp"
 
 namespace descend {
@@ -23,8 +23,8 @@ ScaledRows::ScaledRows(Backend& backend, std::shared_ptr<RowSource> source, cons
                          !HostRows::can_borrow(*source, scaling, shape_);
   // A seed gives one row order on every device, so rows that stream on a CPU do so on a GPU too.
   const bool must_stream = blocks_.rows > 0 || (too_large && !source->shape().gpu_only);
-  if (!must_stream) {
-    if (auto kept = backend.scale_and_keep(*source, scaling, shape_, loss.outputs)) {
+  if (!must_stream && fits_on_device(storage.rows_to_come)) {
+    if (auto kept = backend.scale_and_keep(*source, scaling, shape_)) {
       kept_ = kept.get();
       loaded_ = std::move(kept);
       return;
@@ -34,7 +34,7 @@ ScaledRows::ScaledRows(Backend& backend, std::shared_ptr<RowSource> source, cons
       HostRows::scale(backend, std::move(source), scaling, shape_, too_large));
   shape_ = host_->shape();
   if (too_large && blocks_.rows == 0) blocks_ = BlockSizes::for_budget(shape_, *storage.memory);
-  load_host_rows();
+  load_host_rows(storage.rows_to_come);
 }
 
 ScaledRows::ScaledRows(Backend& backend, const ScaledRows& other)
@@ -44,12 +44,16 @@ ScaledRows::ScaledRows(Backend& backend, const ScaledRows& other)
       blocks_(other.blocks_),
       host_(other.host_ ? other.host_
                         : std::make_shared<const HostRows>(other.sample(other.rows()))) {
-  load_host_rows();
+  load_host_rows(0);
 }
 
-void ScaledRows::load_host_rows() {
+bool ScaledRows::fits_on_device(Index others) const {
+  return shape_.rows + others <= backend_.capacity(shape_, loss_.outputs);
+}
+
+void ScaledRows::load_host_rows(Index others) {
   chunk_ = HostRows(shape_);
-  if (blocks_.rows == 0 && shape_.rows <= backend_.capacity(shape_, loss_.outputs)) {
+  if (blocks_.rows == 0 && fits_on_device(others)) {
     const double began = host_clock();
     loaded_ = backend_.load(host_->view());
     seconds_loading_ = host_clock() - began;

@@ -17,6 +17,8 @@ struct Storage {
   std::optional<Index> memory;
   /// If set, the rows are visited in blocks of these sizes, whether or not they are on disk.
   BlockSizes blocks;
+  /// So many other rows like these have the first claim to the device's memory.
+  Index rows_to_come = 0;
 };
 
 /// Whether such rows would fill too much of a memory budget. The rest is for what a run keeps
@@ -70,7 +72,8 @@ class ScaledRows {
 
  private:
   bool all_loaded() const { return chunk_rows_ == 0; }
-  void load_host_rows();
+  bool fits_on_device(Index others) const;
+  void load_host_rows(Index others);
   Index rows_in_chunk(Index bytes) const;
   Rows gather(const StepRange& range, Index position, Index count);
   void take_large_step(Run& run, const StepRange& step);

@@ -6,12 +6,12 @@
 #include <map>
 
 #include "backends/devices.hpp"
+#include "backends/finite.hpp"
 #include "base/atomic_file.hpp"
 #include "base/csv_text.hpp"
 #include "base/resources.hpp"
 #include "data/blocks.hpp"
 #include "data/class_names.hpp"
-#include "data/finite.hpp"
 #include "descend/errors.hpp"
 #include "descend/model.hpp"
 #include "descend/names.hpp"
@@ -49,7 +49,7 @@ class Predictor {
       throw InputError(fmt::format("the model has {} features, but the data has {}",
                                    model_.schema.features, data.features()));
     std::vector<double> decisions = backend_->predict(*data.source(), weights_, model_.outputs());
-    if (!all_finite(decisions)) require_finite(*data.source());
+    if (!all_finite(decisions)) require_finite(*backend_, *data.source());
     return decisions;
   }
 

@@ -1,6 +1,7 @@
 #include "options/values.hpp"
 
 #include <cctype>
+#include <cmath>
 
 namespace descend {
 namespace {
@@ -48,7 +49,10 @@ std::vector<std::string> class_weight_words(const TrainOptions& options) {
 }  // namespace
 
 void refuse_type(const std::string& option, const std::string& expected, const Json& value) {
-  const std::string shown = value.is_number() ? word_of(value) : value.dump();
+  std::string shown = value.dump();  // In Python's words, since only its values come as JSON.
+  if (value.is_null()) shown = "None";
+  if (value.is_boolean()) shown = value == true ? "True" : "False";
+  if (value.is_number_float() && !std::isfinite(value.get<double>())) shown = word_of(value);
   throw OptionError(option, fmt::format("must be {}, not {}", expected, shown));
 }
 

@@ -17,13 +17,16 @@ Split hold_out(std::shared_ptr<RowSource>&& source, const Preparation& how) {
 }
 
 std::optional<ScaledRows> scale_held_out(Backend& backend, std::shared_ptr<RowSource> rows,
-                                         const Units& units, const Storage& for_training) {
+                                         const Units& units, const Storage& for_training,
+                                         Index training_rows) {
   if (!rows) return std::nullopt;
   if (!first_row_that_counts(*rows))
     throw InputError(
         "every held-out row has a weight of 0. Hold out more, with a larger --validation-fraction "
         "or fewer --folds.");
-  Storage storage{for_training.precision, for_training.memory};
+  Storage storage{.precision = for_training.precision,
+                  .memory = for_training.memory,
+                  .rows_to_come = training_rows};
   if (storage.memory) *storage.memory /= 4;
   return ScaledRows(backend, with_coded_labels(std::move(rows), units.targets), units.scaling,
                     units.targets.loss, storage);
@@ -41,7 +44,8 @@ Problem::Problem(Backend& backend, std::shared_ptr<RowSource> rows, const Prepar
 Problem::Problem(Backend& backend, Split rows, const Preparation& how)
     : intercept_(how.intercept),
       units_(how.units(rows.kept)),
-      validation_(scale_held_out(backend, std::move(rows.held_out), units_, how.storage)),
+      validation_(scale_held_out(backend, std::move(rows.held_out), units_, how.storage,
+                                 rows.kept->shape().rows)),
       rows_(backend, with_coded_labels(std::move(rows.kept), units_.targets), units_.scaling,
             loss(), how.storage),
       few_(few_of(rows_)) {}

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "data/finite.hpp"
+#include "backends/finite.hpp"
 #include "prepare/whitening.hpp"
 
 namespace descend {
@@ -73,7 +73,7 @@ void measure_columns(Backend& backend, const RowSource& rows, ColumnStats& stats
   backend.add_column_stats(rows, stats);
   for (Index j = 0; j < stats.features(); ++j) {
     if (std::isfinite(stats.stored[j].mean + stats.stored[j].squared_deviations)) continue;
-    require_finite(rows);
+    require_finite(backend, rows);
     throw InputError(fmt::format(
         "the values of feature {} are too large to square. Give it in larger units.", j + 1));
   }

@@ -3,9 +3,9 @@
 #include <deque>
 
 #include "backends/cost_model.hpp"
+#include "backends/finite.hpp"
 #include "base/parallel.hpp"
 #include "base/resources.hpp"
-#include "data/finite.hpp"
 #include "train/driver.hpp"
 
 namespace descend {

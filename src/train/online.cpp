@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "backends/finite.hpp"
 #include "data/blocks.hpp"
-#include "data/finite.hpp"
 #include "descend/names.hpp"
 #include "options/saved_options.hpp"
 #include "train/automatic.hpp"

@@ -42,27 +42,31 @@ Estimate estimate_fit(const RowSource& rows, const RowShape& shape, const LossFu
 Placement run_on_device(std::shared_ptr<RowSource> rows, const RowShape& shape, int outputs,
                         const TrainOptions& options, const Estimate& seconds,
                         const DeviceWork& work) {
-  const auto run_on = [&](DeviceName device, std::shared_ptr<RowSource> source,
-                          std::string reason) {
+  const auto run_on = [&](DeviceName device, bool may_fall_back, std::string reason) {
     const std::unique_ptr<Backend> backend = open_backend(device, thread_count(options.threads));
-    // A statement of its own, so that no argument is left holding the rows.
-    source = backend->upload(std::move(source), shape, outputs);
-    work(*backend, std::move(source));
+    const bool costs_a_copy = rows.use_count() == 1 && !rows->shape().on_disk;
+    std::shared_ptr<RowSource> uploaded = backend->upload(rows, shape, outputs);
+    // Rows that are kept for the CPU cannot give way to a scaled copy on the host.
+    const bool no_room = costs_a_copy && uploaded == rows &&
+                         is_over_budget(shape, memory_budget(options.memory) / 2);
+    if (!may_fall_back || no_room) rows.reset();
+    work(*backend, std::move(uploaded));
     const DeviceTraits traits = backend->traits();
     return Placement{traits.name.text(), "", traits.emulated, std::move(reason)};
   };
   const DeviceName named = device_for(*rows, options.device);
-  if (named.kind != DeviceName::Kind::automatic) return run_on(named, std::move(rows), "");
+  if (named.kind != DeviceName::Kind::automatic) return run_on(named, false, "");
   std::string reason = "a job of this shape and size should be faster there than on a GPU";
   if (options.kernel != Kernel::automatic || seconds.gpu < seconds.cpu) {
     try {
       require_driver();
-      return run_on({DeviceName::Kind::cuda}, rows, "");  // The CPU may yet need the rows.
+      return run_on({DeviceName::Kind::cuda}, true, "");
     } catch (const DeviceError& error) {
+      if (!rows) throw;
       reason = error.what();
     }
   }
-  return run_on({DeviceName::Kind::cpu}, std::move(rows), reason);
+  return run_on({DeviceName::Kind::cpu}, false, reason);
 }
 
 }  // namespace descend

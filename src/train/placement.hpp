@@ -39,8 +39,8 @@ Estimate estimate_fit(const RowSource& rows, const RowShape& shape, const LossFu
 using DeviceWork = std::function<void(Backend& backend, std::shared_ptr<RowSource> rows)>;
 
 /// Runs `work` on the device that the options name. `auto` takes the one that should be faster,
-/// and if that is a GPU that is missing or fails, runs `work` again on the CPU. The placement's
-/// kernel is left for the caller.
+/// and if that is a GPU that is missing or fails, runs `work` again on the CPU, unless the rows
+/// had to go to keep within the memory budget. The placement's kernel is left for the caller.
 Placement run_on_device(std::shared_ptr<RowSource> rows, const RowShape& shape, int outputs,
                         const TrainOptions& options, const Estimate& seconds,
                         const DeviceWork& work);

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "backends/finite.hpp"
 #include "base/clock.hpp"
 #include "base/save_timer.hpp"
-#include "data/finite.hpp"
 #include "options/saved_options.hpp"
 #include "train/driver.hpp"
 #include "train/placement.hpp"

@@ -1,7 +1,7 @@
 #include "train/trainer.hpp"
 
+#include "backends/finite.hpp"
 #include "base/clock.hpp"
-#include "data/finite.hpp"
 #include "math/scores.hpp"
 #include "train/jobs.hpp"
 

@@ -3,9 +3,9 @@
 #include <array>
 #include <cstring>
 
+#include "backends/finite.hpp"
 #include "backends/reference/reference.hpp"
 #include "backends/reference/steps.hpp"
-#include "data/finite.hpp"
 #include "train/driver.hpp"
 #include "train/jobs.hpp"
 

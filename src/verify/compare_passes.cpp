@@ -8,8 +8,9 @@
 namespace descend {
 namespace {
 
-constexpr Index most_compared_rows = 4096;
-constexpr Index most_compared_values = 1 << 20;
+/// Enough for a GPU to take them in three chunks, and so to use its buffers again.
+constexpr Index most_compared_values = 9'000'000;
+constexpr Index most_compared_rows = 1 << 17;
 constexpr Index whitened_columns = 24;
 
 /// From -0.5 to 0.5.
@@ -129,9 +130,10 @@ PassError compare_passes(const Problem& problem, const std::shared_ptr<RowSource
   Backend& device = problem.rows().backend();
   const std::unique_ptr<Backend> reference = reference::open_backend();
   const LossFunction& loss = problem.loss();
-  const Index count =
-      std::clamp<Index>(most_compared_values / std::max<Index>(rows->shape().values_per_row(), 1),
-                        1, most_compared_rows);
+  // With many classes, the sample shrinks to keep the reference's time in bounds.
+  const Index row_work =
+      std::max<Index>(rows->shape().values_per_row(), 1) * divide_up(loss.outputs, 10);
+  const Index count = std::clamp<Index>(most_compared_values / row_work, 1, most_compared_rows);
   const std::shared_ptr<RowSource> sample =
       with_coded_labels(sample_rows(rows, count), problem.units().targets);
   PassComparison comparison;

@@ -92,6 +92,13 @@ void add_rules(Grid& grid, Index batch) {
   }
 }
 
+/// Large enough that a GPU's passes go in chunks, and that they are checked on a selection of rows.
+GridCase several_chunks() {
+  return {.data = {.rows = 1200, .features = 8000},
+          .options = {.batch_size = 64, .steps = 2, .scale = Scale::standard},
+          .weighted = true};
+}
+
 }  // namespace
 
 Dataset GridCase::dataset() const {
@@ -120,6 +127,7 @@ std::vector<GridCase> verification_grid(bool quick) {
       if (!quick || (precision == Precision::f64) == (turn % 4 == 3)) cases.push_back(each);
     }
   }
+  if (!quick) cases.push_back(several_chunks());
   return cases;
 }
 

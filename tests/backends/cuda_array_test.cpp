@@ -100,4 +100,10 @@ TEST_P(CudaArrays, ResumeACheckpointMadeFromTheHostsCopy) {
 }  // namespace
 }  // namespace descend::test
 
+#else
+
+#include <gtest/gtest.h>
+
+TEST(CudaArrays, NeedTheToolkit) { GTEST_SKIP() << "built without the CUDA Toolkit"; }
+
 #endif

@@ -1,5 +1,7 @@
 #include "support/program.hpp"
 
+#include "support/devices.hpp"
+
 namespace descend::test {
 namespace {
 
@@ -154,6 +156,47 @@ TEST_F(Program, VerifyPassesARightBackEndAndFailsWrongOnes) {
     }
     EXPECT_EQ(run(verify + "--quick").status, 1) << fault;
   }
+}
+
+TEST_F(Program, VerifyNamesAWrongPass) {
+  for (const std::string pass : {"column statistics", "second moments", "hash", "predictions",
+                                 "scaled copy", "squares", "scores", "gradient"}) {
+    const Outcome outcome =
+        run("DESCEND_CUDA_MODULE=" DESCEND_FAULTY_MODULE " DESCEND_TEST_FAULT='" + pass +
+            "' descend verify --device cuda $DATA/diabetes_train.csv --target target --epochs 1");
+    EXPECT_EQ(outcome.status, 1) << pass;
+    EXPECT_THAT(outcome.out, HasSubstr("the pass for the " + pass + " differs"));
+  }
+}
+
+TEST_F(Program, TrainsPredictsAndEvaluatesOnTheGpuAsOnTheCpu) {
+  if (emulated_module().empty()) GTEST_SKIP() << "built without the CUDA Toolkit";
+  const ScopedVariable module("DESCEND_CUDA_MODULE", emulated_module());
+  for (const std::string device : {"cpu", "cuda"}) {
+    const std::string on_device = " --device " + device;
+    succeed("descend train line.csv --target y --steps 200 -o model.json" + on_device);
+    const std::string predicted =
+        succeed("printf 'a,b\\n10,0\\n' | descend predict model.json -" + on_device).out;
+    EXPECT_NEAR(std::stod(predicted.substr(11)), 21, 1e-3);
+    EXPECT_NEAR(succeed("descend evaluate model.json line.csv --json" + on_device).json()["r2"], 1,
+                1e-6);
+  }
+  expect_failure(
+      "DESCEND_EMULATOR_FAULT=launch_failure descend predict model.json line.csv --device cuda", 4,
+      "the GPU failed");
+}
+
+TEST_F(Program, ShowsTheStagesOfARobustFit) {
+  const std::string train =
+      "descend train $DATA/../tests/fixtures/far_targets.csv --target y --loss huber --epochs 2";
+  EXPECT_THAT(succeed(train + " --history history.csv").out,
+              HasSubstr("opening    5 stages of huber"));
+  EXPECT_THAT(contents("history.csv"),
+              StartsWith("epoch,step,lr,loss,objective,r2,seconds,stage\n"));
+  EXPECT_THAT(contents("history.csv"), testing::EndsWith(",6\n"));
+  const auto fit = succeed(train + " --json").json();
+  EXPECT_EQ(fit["stages"].size(), 6);
+  EXPECT_EQ(fit["epochs"], 12);
 }
 
 TEST_F(Program, ResumesToTheSameBitsAfterAnySignal) {

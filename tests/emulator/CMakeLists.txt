@@ -40,7 +40,7 @@ target_link_libraries(planted_faults_test PUBLIC cuda_emulator GTest::gmock_main
 function(descend_add_emulated_build suffix internals)
   set(module descend_cuda_emulated${suffix})
   add_library(${module} MODULE ${DESCEND_KERNEL_SOURCES} ${DESCEND_CUDA_HOST_SOURCES})
-  set_target_properties(${module} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_target_properties(${module} PROPERTIES UNITY_BUILD ${DESCEND_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
   target_link_libraries(${module} PRIVATE cuda_emulator ${internals})
   # A CUDA call that the emulator lacks fails the link. Its signal handler must outlive dlclose.
   target_link_options(${module} PRIVATE LINKER:-z,defs,-z,nodelete,-Bsymbolic)
@@ -48,7 +48,7 @@ function(descend_add_emulated_build suffix internals)
   set(faults emulator_faults${suffix}_tests)
   add_executable(${faults} self_tests/planted_faults.cpp)
   target_link_libraries(${faults} PRIVATE planted_faults_test cuda_emulator)
-  add_test(NAME emulator_faults${suffix} COMMAND ${faults} --gtest_brief=1)
+  descend_list_tests(${faults} emulator_faults${suffix})
 
   foreach(target ${module} ${faults})
     target_compile_options(${target} PRIVATE ${ARGN})
@@ -76,17 +76,19 @@ endfunction()
 
 descend_add_emulated_build("" descend_internals -O2)
 # Thrust forms references from null pointers to its tag types.
-descend_add_sanitized_build(asan
-  -fsanitize=address,undefined -fno-sanitize=null -fno-sanitize-recover=all)
+descend_add_sanitized_build(asan ${sanitizer_flags} -fno-sanitize=null)
 descend_add_sanitized_build(tsan -fsanitize=thread)
 
 add_executable(emulator_tests
   self_tests/cublas_test.cpp self_tests/kernel_test.cpp self_tests/runtime_test.cpp)
-set_target_properties(emulator_tests PROPERTIES UNITY_BUILD ON)
+set_target_properties(emulator_tests PROPERTIES UNITY_BUILD ${DESCEND_UNITY_BUILD})
 target_compile_options(emulator_tests PRIVATE -O0)
 target_link_libraries(emulator_tests PRIVATE cuda_emulator GTest::gmock_main)
-add_test(NAME emulator COMMAND emulator_tests --gtest_brief=1)
+descend_list_tests(emulator_tests emulator)
 
 if(CMAKE_CUDA_ARCHITECTURES MATCHES "(^|;)90a?(-real)?(;|$)")
   add_subdirectory(spills)
+else()
+  add_test(NAME register_spills COMMAND ${CMAKE_COMMAND} -E echo "built without sm_90")
+  set_tests_properties(register_spills PROPERTIES SKIP_REGULAR_EXPRESSION without)
 endif()

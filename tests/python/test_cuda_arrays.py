@@ -145,6 +145,15 @@ def test_a_value_that_is_not_finite_is_located(regression, parameters):
             use()
 
 
+def test_only_the_row_that_is_not_finite_is_fetched():
+    X = np.random.default_rng(0).normal(size=(2000, 50))
+    X[-1, 3] = np.nan
+    rows, before = GpuArray(X), counter("bytes_sent_to_host")
+    with pytest.raises(ValueError, match="row 2000, feature 4 is NaN"):
+        SGDRegressor().fit(rows, X[:, 0])
+    assert counter("bytes_sent_to_host") - before < X.nbytes / 20
+
+
 def test_bad_arrays_are_refused(regression):
     X, y = regression
     stray = GpuArray(X)

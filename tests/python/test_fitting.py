@@ -1,8 +1,10 @@
 """What the parameters do, and what a fit leaves behind."""
 
+import json
 import pickle
 import signal
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -136,6 +138,8 @@ def test_ctrl_c_from_another_thread_stops_a_fit_and_changes_nothing(regression, 
     [
         ({"batch_size": 0}, "batch_size must be from 1 to"),
         ({"batch_size": "all"}, "batch_size must be 'auto', 'full' or a whole number"),
+        ({"max_iter": 5.0}, "max_iter must be a whole number, not 5.0"),
+        ({"momentum": None}, "momentum must be a number, not None"),
         ({"max_iter": 2.5}, "max_iter must be a whole number, not 2.5"),
         ({"max_iter": 1, "max_steps": 1}, "give max_iter or max_steps, not both"),
         ({"eta0": float("nan")}, "eta0 must be a positive number"),
@@ -169,3 +173,32 @@ def test_a_missing_gpu_is_an_error(regression):
     with pytest.raises(descend.DeviceError):
         SGDRegressor(device="cuda:99").fit(*regression)
     assert descend.devices()[0][:2] == ("cpu", True)
+
+
+def test_a_pickle_from_the_first_release_goes_on_with_its_momentum():
+    saved = Path(__file__).parents[1] / "fixtures/estimator_with_learner_v1.pickle"
+    estimator = pickle.loads(saved.read_bytes())
+    # As if this option had been added since.
+    del estimator._learner._options["--nesterov"]
+    estimator.partial_fit(np.array([[4.0, 1.0]]), np.array([9.0]))
+    assert_allclose(
+        [*estimator.coef_, *estimator.intercept_], [0.76768575, -0.13981103, 3.49972386], rtol=1e-5
+    )
+
+
+def test_the_summary_is_the_programs(regression, program, tmp_path):
+    X, y = regression
+    y[3] += 1000
+    np.save(tmp_path / "data.npy", np.c_[X, y])
+    arguments = ["--loss", "huber", "--precision", "f64", "--json"]
+    expected = json.loads(program("train", tmp_path / "data.npy", *arguments))
+    fitted = SGDRegressor(loss="huber", precision="f64", history=True).fit(X, y)
+    summary = fitted.summary_
+    assert summary["eta0"] == expected["lr"]
+    assert [stage["eta0"] for stage in summary["stages"]] == [
+        each["lr"] for each in expected["stages"]
+    ]
+    for key in set(summary) - {"eta0", "stages", "seconds"}:
+        assert summary[key] == expected[key], key
+    assert summary["seconds"] > 0
+    assert len(fitted.history_["stage"]) == fitted.n_iter_ == summary["epochs"]

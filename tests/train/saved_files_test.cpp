@@ -147,6 +147,43 @@ TEST(ReleasedFormats, ACheckpointOfVersion1Resumes) {
       is_close(weights_of(fit.model), {4.6960659, -0.32783613, 0.32783613, 5.9778786}, 1e-5));
 }
 
+TEST(ReleasedFormats, ACheckpointOfVersion1WithDefaultOptionsResumes) {
+  const Fit fit = train(read_dataset(source_file("data/diabetes_raw.csv"), {.target = "target"}),
+                        {.resume = source_file("tests/fixtures/checkpoint_v1_defaults.json")});
+  EXPECT_TRUE(fit.choices.whitened);
+  ASSERT_EQ(fit.history.size(), 3);
+  EXPECT_EQ(fit.history.back().step, 42);
+  EXPECT_TRUE(is_close(weights_of(fit.model),
+                       {-0.036360978, -22.859245, 5.603008, 1.116795, -1.0900751, 0.74652114,
+                        0.3721178, 6.5339894, 68.485164, 0.28011123, -334.57597},
+                       1e-5));
+}
+
+TEST(ReleasedFormats, ACheckpointOfVersion2ResumesInAnOpeningStage) {
+  const Fit fit =
+      train(read_dataset(source_file("tests/fixtures/far_targets.csv"), {.target = "y"}),
+            {.loss = Loss::huber,
+             .epochs = 3,
+             .momentum = 0.5,
+             .resume = source_file("tests/fixtures/checkpoint_v2.json")});
+  EXPECT_EQ(fit.stages.size(), 6);
+  EXPECT_TRUE(is_close(weights_of(fit.model), {-99.554514, 52.097732, -7.4138132}, 1e-5));
+}
+
+TEST(ReleasedFormats, OnlineLearnersOfVersions1And2GoOnWithEverySlot) {
+  for (const std::string file : {"online_learner_v1_all_slots.json", "online_learner_v2.json"}) {
+    OnlineLearner learner({.penalty = Penalty::elasticnet,
+                           .alpha = 0.1,
+                           .batch_size = 1,
+                           .momentum = 0.5,
+                           .average = true});
+    learner.restore(read_file(source_file("tests/fixtures/" + file)));
+    learner.partial_fit(Table{2, {4, 1}, {9}}.dataset());
+    EXPECT_TRUE(is_close(weights_of(learner.model()), {0.27679519, -0.041569761, 4.2960114}, 1e-5))
+        << file;
+  }
+}
+
 TEST(ReleasedFormats, AnOnlineLearnerOfVersion1GoesOn) {
   OnlineLearner learner;
   learner.restore(read_file(source_file("tests/fixtures/online_learner_v1.json")));

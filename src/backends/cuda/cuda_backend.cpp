@@ -78,8 +78,8 @@ class CudaBackend final : public Backend {
   }
 
   std::unique_ptr<KeptRows> scale_and_keep(const RowSource& source, const Scaling& scaling,
-                                           const RowShape& shape, int outputs) override {
-    if (source.shape().sparse || capacity(shape, outputs) < shape.rows) return nullptr;
+                                           const RowShape& shape) override {
+    if (source.shape().sparse) return nullptr;
     return keep_scaled_rows(context_, *host_, source, scaling, shape);
   }
 

@@ -53,8 +53,10 @@ class CudaRows final : public KeptRows {
       return StridedMatrix{records.values + first, array_type<T>, records.rows, count,
                            records.stride()};
     };
-    ColumnSums columns = ColumnSummer(context_).sum(columns_from(0, records.features), nullptr,
-                                                    {columns_from(records.weight_column(), 1)});
+    ColumnSummer summer(context_, records.rows, records.features);
+    summer.add(columns_from(0, records.features), nullptr,
+               {columns_from(records.weight_column(), 1)});
+    ColumnSums columns = summer.total();
     return {std::move(columns.squares),
             std::reduce(columns.nonzeros.begin(), columns.nonzeros.end()),
             sum_over<RowLengths>(records,

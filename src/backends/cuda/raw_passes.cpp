@@ -26,37 +26,49 @@ std::vector<double> sample_weights_of(const RowSource& source, Index first, Inde
 
 }  // namespace
 
-ColumnSums ColumnSummer::sum(const StridedMatrix& matrix, const double* shifts,
-                             const RowWeights& weights) {
-  // Enough parts to fill a large GPU. Their number, and so the rounding, is the same on any.
-  const Index d = matrix.columns;
-  const Index parts = std::clamp<Index>(std::min(matrix.rows / 64, (1 << 18) / d), 1, 4096);
-  double* by_part = by_part_.reserve(parts * 3 * d, context_.stream());
-  sum_columns(context_.gpu(), matrix, shifts, weights, parts, by_part);
-  // The totals are in turn the sums of the columns of `by_part`.
-  sum_columns(context_.gpu(), {by_part, CudaArray::Type::f64, parts, 3 * d, 3 * d}, nullptr, {}, 1,
-              totals_.reserve(9 * d, context_.stream()));
+// Enough parts to fill a large GPU.
+ColumnSummer::ColumnSummer(Context& context, Index chunk_rows, Index columns)
+    : context_(context),
+      columns_(columns),
+      parts_(std::clamp<Index>(std::min(chunk_rows / 64, (1 << 18) / columns), 1, 4096)) {
+  by_part_.zeroed(parts_ * 3 * columns, context.stream());
+}
+
+void ColumnSummer::add(const StridedMatrix& chunk, const double* shifts,
+                       const RowWeights& weights) {
+  sum_columns(context_.gpu(), chunk, shifts, weights, parts_, by_part_.data());
+}
+
+ColumnSums ColumnSummer::total() {
+  // The totals are in turn the sums of the columns of `by_part_`.
+  const Index d = columns_;
+  DeviceArray<double> on_device;
+  sum_columns(context_.gpu(), {by_part_.data(), CudaArray::Type::f64, parts_, 3 * d, 3 * d},
+              nullptr, {}, 1, on_device.zeroed(9 * d, context_.stream()));
   std::vector<double> totals(3 * d);
-  totals_.download(totals, context_.stream());
+  on_device.download(totals, context_.stream());
   const auto at = totals.begin();
   return {0, {at, at + d}, {at + d, at + 2 * d}, {at + 2 * d, totals.end()}};
 }
 
 void add_column_stats(Context& context, const RowSource& source, ColumnStats& stats) {
+  const RowSource::Shape shape = source.shape();
   const std::vector<double> shifts = column_shifts(source);
   DeviceArray<double> device_shifts;
   DeviceArray<double> device_weights;
   context.upload(device_shifts, shifts);
-  ColumnSummer summer(context);
-  const auto add_chunk = [&](Index first, const StridedMatrix& chunk) {
+  const Index chunk_rows = std::min(rows_at_a_time(context, shape.features), shape.rows);
+  ColumnSummer summer(context, chunk_rows, shape.features);
+  Index weightless = 0;
+  for_each_chunk(context, source, chunk_rows, [&](Index first, const StridedMatrix& chunk) {
     const std::vector<double> weights = sample_weights_of(source, first, chunk.rows);
-    ColumnSums sums =
-        summer.sum(chunk, device_shifts.data(),
-                   {column_of(context.upload(device_weights, weights), chunk.rows), true});
-    sums.rows = chunk.rows - std::count(weights.begin(), weights.end(), 0.0);
-    stats.add(sums, shifts);
-  };
-  for_each_chunk(context, source, rows_at_a_time(context, source.shape().features), add_chunk);
+    weightless += std::count(weights.begin(), weights.end(), 0.0);
+    summer.add(chunk, device_shifts.data(),
+               {column_of(context.upload(device_weights, weights), chunk.rows), true});
+  });
+  ColumnSums sums = summer.total();
+  sums.rows = shape.rows - weightless;
+  stats.add(sums, shifts);
 }
 
 Products products(Context& context, const RowSource& source, const Scaling& scaling) {

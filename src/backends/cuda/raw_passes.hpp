@@ -8,18 +8,21 @@
 
 namespace descend::gpu {
 
-/// Sums the columns of matrices, with the same rounding on any GPU.
+/// Sums the columns of a matrix that comes in chunks, with the same rounding on any GPU.
 class ColumnSummer {
  public:
-  explicit ColumnSummer(Context& context) : context_(context) {}
+  ColumnSummer(Context& context, Index chunk_rows, Index columns);
 
-  /// `shifts` is on the device, and may be null. `rows` in the result is left at 0.
-  ColumnSums sum(const StridedMatrix& matrix, const double* shifts, const RowWeights& weights);
+  /// `shifts` is on the device, and may be null.
+  void add(const StridedMatrix& chunk, const double* shifts, const RowWeights& weights);
+  /// Its `rows` is left at 0.
+  ColumnSums total();
 
  private:
   Context& context_;
+  Index columns_;
+  Index parts_;
   DeviceArray<double> by_part_;
-  DeviceArray<double> totals_;
 };
 
 void add_column_stats(Context& context, const RowSource& source, ColumnStats& stats);

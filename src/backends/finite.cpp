@@ -1,4 +1,4 @@
-#include "data/finite.hpp"
+#include "backends/finite.hpp"
 
 #include <fmt/format.h>
 
@@ -33,10 +33,22 @@ void require_finite(const MatrixView& rows, Index first_row) {
     });
 }
 
-void require_finite(const RowSource& source) {
-  for_each_block(source, 1, [](Index first, const RowBlock& block, int) {
-    require_finite(block.view(), first);
-  });
+void require_finite(Backend& backend, const RowSource& source) {
+  if (!source.shape().gpu_only) {
+    for_each_block(source, 1, [](Index first, const RowBlock& block, int) {
+      require_finite(block.view(), first);
+    });
+    return;
+  }
+  // Zero times a value that is not finite is NaN, so only that row need be fetched.
+  const std::vector<double> marks =
+      backend.predict(source, std::vector<double>(source.shape().features + 1), 1);
+  const Index row =
+      std::ranges::find_if(marks, [](double mark) { return mark != 0; }) - marks.begin();
+  if (row == std::ssize(marks)) return;
+  RowBlock block;
+  source.read(row, 1, block);
+  require_finite(block.view(), row);
 }
 
 }  // namespace descend
