@@ -5,7 +5,7 @@ option(DESCEND_CUDA "Build the CUDA module, if the CUDA Toolkit is found" ON)
 option(DESCEND_TESTS "Build the tests and the emulator" OFF)
 option(DESCEND_BENCHMARKS "Build the benchmarks" OFF)
 option(DESCEND_PYTHON "Build the Python package, in python/ under the build folder" OFF)
-option(DESCEND_UNITY_BUILD "Compile each folder as one unit, which is about 3 times as fast" ON)
+option(DESCEND_UNITY_BUILD "Compile each folder as one unit, which is faster" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -31,6 +31,7 @@ def duels(program: Program, scratch: Path, threads: int) -> Iterator[Duel]:
     import pyarrow
     import pyarrow.csv
     from sklearn.datasets import load_svmlight_file
+    from sklearn.decomposition import PCA
     from sklearn.linear_model import SGDClassifier, SGDRegressor
     from sklearn.utils.parallel import Parallel, delayed
 
@@ -89,6 +90,17 @@ def duels(program: Program, scratch: Path, threads: int) -> Iterator[Duel]:
             train("fit", npy),
             partial(default_fit, *dense(rows, features)),
         )
+
+    random = np.random.default_rng(0)
+    mixed = (random.normal(size=(50_000, 1000)) @ random.normal(size=(1000, 1001))).astype("f4")
+    np.save(npy, mixed)
+    whitening = PCA(whiten=True, svd_solver="covariance_eigh")
+    yield Duel(
+        "set-up with whitening, 50,000 × 1,000 correlated columns",
+        "PCA(whiten=True), float64",
+        train("setup", npy),
+        lambda: timed(lambda: whitening.fit_transform(mixed[:, :-1].astype("f8"))),
+    )
 
     rates, seeds = [1e-5 * 2**power for power in range(8)], range(8)
     grid = ["--lrs", ",".join(map(str, rates)), "--seeds", ",".join(map(str, seeds))]

@@ -25,7 +25,7 @@ struct CudaArray {
 
 /// Waits for the array's stream, and views the array. It must outlive the dataset, as must the
 /// labels, which are in host memory. Training and prediction run on the array's GPU, and copy only
-/// samples of its rows to the host; a checkpoint's fingerprint reads them all.
+/// samples of its rows to the host, if the GPU has room for a scaled copy.
 Dataset cuda_dataset(const CudaArray& features, std::span<const double> targets = {},
                      std::span<const double> sample_weights = {});
 

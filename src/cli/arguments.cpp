@@ -41,7 +41,7 @@ std::string help_of(const Option<Options>& option) {
   if (!option.field.choices.empty())
     help += fmt::format(": {}", fmt::join(option.field.choices, ", "));
   const Json usual = option.default_value();
-  const bool has_default = usual.is_number() || (usual.is_string() && usual != "");
+  const bool has_default = usual.is_number() || (usual.is_string() && !word_of(usual).empty());
   if (has_default && !help.ends_with(']')) help += fmt::format(" [{}]", word_of(usual));
   return help;
 }
@@ -59,7 +59,7 @@ class Group {
       option.field.parse(options, word, option.name);
     };
     if (option.is_switch()) {
-      const auto turn = [=] { take(option.default_value() == true ? "false" : "true"); };
+      const auto turn = [=] { take(option.is_on_by_default() ? "false" : "true"); };
       return command_->add_flag_callback(flag, turn, option.help)->group(heading_);
     }
     if (!option.field.is_list) return single(flag, option.field.placeholder, help_of(option), take);

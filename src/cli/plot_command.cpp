@@ -6,6 +6,7 @@
 #include "base/atomic_file.hpp"
 #include "cli/commands.hpp"
 #include "cli/files.hpp"
+#include "descend/errors.hpp"
 #include "report/charts.hpp"
 
 namespace descend::cli {

@@ -62,8 +62,10 @@ struct Option {
   Json default_value() const { return field.get(Options{}); }
   bool is_given(const Options& options) const { return field.get(options) != default_value(); }
 
+  bool is_on_by_default() const { return is_switch() && default_value().template get<bool>(); }
+
   /// On the command line. A switch that is on by default is turned off by no-NAME.
-  std::string flag() const { return is_switch() && default_value() == true ? "no-" + name : name; }
+  std::string flag() const { return is_on_by_default() ? "no-" + name : name; }
 };
 
 template <class Options>

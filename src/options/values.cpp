@@ -51,7 +51,7 @@ std::vector<std::string> class_weight_words(const TrainOptions& options) {
 void refuse_type(const std::string& option, const std::string& expected, const Json& value) {
   std::string shown = value.dump();  // In Python's words, since only its values come as JSON.
   if (value.is_null()) shown = "None";
-  if (value.is_boolean()) shown = value == true ? "True" : "False";
+  if (value.is_boolean()) shown = value.get<bool>() ? "True" : "False";
   if (value.is_number_float() && !std::isfinite(value.get<double>())) shown = word_of(value);
   throw OptionError(option, fmt::format("must be {}, not {}", expected, shown));
 }
