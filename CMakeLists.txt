@@ -20,7 +20,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Werror=switch;-Wno-missing-field-initializers;-fno-math-errno>"
-  "$<$<COMPILE_LANGUAGE:CXX>:-fno-trapping-math;-fno-semantic-interposition>")
+  "$<$<COMPILE_LANGUAGE:CXX>:-fno-trapping-math;-fno-semantic-interposition;-fopenmp-simd>")
 
 include(cmake/Dependencies.cmake)
 include(cmake/CompileByFolder.cmake)

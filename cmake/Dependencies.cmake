@@ -18,11 +18,17 @@ if(DESCEND_TESTS)
 endif()
 descend_require(zlib1g-dev ZLIB)
 descend_require(libzstd-dev zstd CONFIG)
-descend_require(g++ OpenMP COMPONENTS CXX)
+descend_require(g++ Threads)
 
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h)
 if(NOT RANDOM123_INCLUDE_DIR)
   message(FATAL_ERROR "Random123 is missing. On Debian or Ubuntu: apt-get install librandom123-dev")
+endif()
+
+find_library(UTF8PROC_LIBRARY utf8proc)
+find_path(UTF8PROC_INCLUDE_DIR utf8proc.h)
+if(NOT UTF8PROC_LIBRARY OR NOT UTF8PROC_INCLUDE_DIR)
+  message(FATAL_ERROR "utf8proc is missing. On Debian or Ubuntu: apt-get install libutf8proc-dev")
 endif()
 
 # What code that includes headers from src/ needs.
@@ -32,4 +38,4 @@ target_include_directories(descend_internals INTERFACE
   ${RANDOM123_INCLUDE_DIR})
 target_compile_definitions(descend_internals INTERFACE DESCEND_VERSION="${PROJECT_VERSION}")
 target_link_libraries(descend_internals INTERFACE
-  fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX zstd::libzstd_shared)
+  fmt::fmt nlohmann_json::nlohmann_json Threads::Threads zstd::libzstd_shared)

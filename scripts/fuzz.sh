@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Fuzzes the file parsers under AddressSanitizer and UBSan.
 # Usage: scripts/fuzz.sh [SECONDS [table|libsvm|npy ...]]
-# Needs clang, libclang-rt-dev and libomp-dev. Corpora and failing inputs are kept in build/fuzz.
+# Needs clang and libclang-rt-dev. Corpora and failing inputs are kept in build/fuzz.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -20,13 +20,13 @@ for order in True False; do
     0123456789abcdef >"$out/corpus/npy/$order"
 done
 
-flags=(-std=c++20 -fopenmp -O1 -gline-tables-only -Iinclude -Isrc -D_GLIBCXX_ASSERTIONS
+flags=(-std=c++20 -O1 -gline-tables-only -Iinclude -Isrc -D_GLIBCXX_ASSERTIONS
   "-fsanitize=fuzzer,address,undefined" -fno-sanitize-recover=all)
 
 find src/data src/base -name '*.cpp' ! -name generate.cpp -printf '#include "%p"\n' |
   clang++ "${flags[@]}" -I. -x c++ -c - -o "$out/readers.o"
 for parser in "${parsers[@]}"; do
-  clang++ "${flags[@]}" "tests/fuzz/${parser}_fuzz.cpp" "$out/readers.o" -lfmt -lz -lzstd \
+  clang++ "${flags[@]}" "tests/fuzz/${parser}_fuzz.cpp" "$out/readers.o" -lfmt -lz -lzstd -lutf8proc \
     -o "$out/$parser"
   "$out/$parser" -max_total_time="$seconds" -max_len=1024 -len_control=10 -timeout=10 \
     -artifact_prefix="$out/$parser-" "$out/corpus/$parser"

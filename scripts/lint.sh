@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
 
-install_packages clang-format clang-tidy libomp-dev
+install_packages clang-format clang-tidy
 
 find bench examples include kernels python src tests -regextype posix-extended \
   -regex '.*\.(cpp|hpp|cu|cuh)' -print0 | xargs -0 clang-format --dry-run --Werror

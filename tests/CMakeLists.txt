@@ -6,13 +6,9 @@ set(sanitizer_flags -fsanitize=address,undefined -fno-sanitize-recover=all)
 
 # ctest sees each test on its own, so one that skips shows as skipped.
 function(descend_list_tests program prefix)
-  gtest_discover_tests(${program} TEST_PREFIX ${prefix}. TEST_LIST ${program}_list
-    DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES ${ARGN})
-  # gtest_discover_tests cannot pass on a property that is a list.
-  set(script ${CMAKE_CURRENT_BINARY_DIR}/${program}_environment.cmake)
-  file(WRITE ${script} "set_tests_properties(\${${program}_list} PROPERTIES
-    ENVIRONMENT \"RC_PARAMS=seed=1;OMP_WAIT_POLICY=passive\")")
-  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${script})
+  gtest_discover_tests(${program} TEST_PREFIX ${prefix}.
+    DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES ${ARGN}
+    PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
 # What every test is compiled with.
@@ -51,7 +47,7 @@ endfunction()
 descend_add_tests(data Boost::iostreams)
 descend_add_tests(backends hwy::hwy ${CMAKE_DL_LIBS} $<$<BOOL:${DESCEND_HAS_CUDA}>:CUDA::cudart_static>)
 descend_add_tests(train Eigen3::Eigen)
-foreach(folder math linalg options cli sweep report)
+foreach(folder base math linalg options cli sweep report)
   descend_add_tests(${folder})
 endforeach()
 
@@ -70,7 +66,7 @@ endforeach()
 target_link_options(descend_sanitized PUBLIC ${sanitizer_flags})
 add_executable(sanitized_tests)
 target_link_libraries(sanitized_tests PRIVATE sanitized_data_test_objects sanitized_math_test_objects
-  backends_test_objects train_test_objects sweep_test_objects descend_sanitized)
+  base_test_objects backends_test_objects train_test_objects sweep_test_objects descend_sanitized)
 # The CUDA module has sanitized builds of its own, and the long fits reach no other code.
 descend_list_tests(sanitized_tests sanitized
   TEST_FILTER "-*/emulator*:*/gpu*:SweepCommand.*:Defaults.ClassifiersReach*")

@@ -24,6 +24,7 @@ struct Column {
   std::int64_t position = 0;            ///< 0-based, for files with no header.
   std::vector<std::string> categories;  ///< Sorted. Empty for a number.
   double fill = 0;                      ///< Stands in for a missing number: the training mean.
+  bool as_written = false;  ///< Categories that differ in letter case are apart, and NA is one.
 
   bool operator==(const Column&) const = default;
 };
@@ -39,6 +40,14 @@ struct Schema {
   std::optional<Column> weight;
   int index_base = 1;          ///< LIBSVM: the index of the first feature.
   bool decimal_comma = false;  ///< Settles "1,234" in a later file that does not settle it itself.
+  std::vector<std::string> missing;  ///< As in ReadOptions.
+  std::vector<std::string> units;    ///< The words in the training file's row of units.
+
+  /// Inside the library, very wide sparse data is narrowed to the features that occur. `features`
+  /// then counts those, out of `all_features`. What the library hands back is never narrowed.
+  std::int64_t all_features = 0;
+  std::vector<std::int32_t> occurring;
+  bool is_narrowed() const { return all_features > 0; }
 
   /// "age", "island=Dream"; "x1", "x2", ... where there are no names (LIBSVM: by the file's index).
   std::vector<std::string> feature_names() const;
@@ -108,6 +117,9 @@ struct ReadOptions {
   std::optional<std::int64_t> memory;  ///< Bytes for data; more than that goes to a temporary file.
   /// Called now and then with the bytes read and the file's size (0 if unknown).
   std::function<void(std::int64_t, std::int64_t)> on_progress;
+  std::vector<std::string> numeric;  ///< Columns to read as numbers though they look like codes.
+  /// The spellings of a missing value, in place of the usual ones. An empty cell always is one.
+  std::vector<std::string> missing;
 };
 
 /// Reads training data: CSV or TSV, LIBSVM or .npy; gzip or zstd; "-" is standard input.

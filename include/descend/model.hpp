@@ -18,6 +18,24 @@ struct Scores {
   std::optional<double> accuracy;
   std::optional<double> log_loss;   ///< Where the model has probabilities.
   std::int64_t unknown_labels = 0;  ///< Rows of a class that the model lacks. They count as wrong.
+  std::string unknown_label;        ///< The first of their labels.
+};
+
+/// What training saw, for partial_fit to go on from. A model of format 1 has none of it.
+struct Seen {
+  std::int64_t rows = 0;
+  std::int64_t steps = 0;
+  // An unscaled fit measures none of the rest.
+  double target_weight = 0;
+  double target_centre = 0;
+  double target_spread = 0;
+  std::int64_t measured_rows = 0;      ///< Those whose weight is above 0.
+  std::vector<std::int32_t> features;  ///< Those that were not all zeros, rising. For each of them:
+  std::vector<double> means;
+  std::vector<double> deviations;
+  std::vector<std::int64_t> nonzeros;
+
+  bool operator==(const Seen&) const = default;
 };
 
 /// A linear model in the user's units. It predicts in double.
@@ -29,6 +47,8 @@ struct Model {
   bool text_classes = false;      ///< If not, each class is a number, spelled out.
   std::vector<double> coef;       ///< outputs × features
   std::vector<double> intercept;  ///< One, or with more than two classes one a class.
+  std::string class_type;         ///< NumPy's name for the labels' type, if Python saved them.
+  Seen seen;
 
   int outputs() const { return static_cast<int>(intercept.size()); }
   bool has_probabilities() const;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -10,24 +11,29 @@
 
 namespace descend {
 
-/// Learns from rows as they come, down to one at a time. Scaling follows running statistics, and
-/// the weights are remapped as those change. See docs/library.md.
+/// Learns from rows as they come, down to one at a time. Scaling follows running statistics, whose
+/// changes leave the predictions alone. See docs/library.md.
 class OnlineLearner {
  public:
   /// A classifier needs all its `classes` now, since the first rows may lack some; for text labels
   /// they are indices into Dataset::text_labels. With classes, the automatic loss is log_loss.
-  /// To go on from a fitted model, give its weights as `initial_weights` and its steps here.
+  /// `steps_taken` go with `initial_weights`.
   explicit OnlineLearner(TrainOptions options = {}, std::vector<double> classes = {},
                          std::int64_t steps_taken = 0);
   OnlineLearner(OnlineLearner&&) noexcept;
   OnlineLearner& operator=(OnlineLearner&&) noexcept;
   ~OnlineLearner();
 
+  /// Forgets all else, and goes on from a model with the same features and classes.
+  void start_from(const Model& model);
+
   /// One epoch over `data`. If it throws, the learner is as it was.
   void partial_fit(const Dataset& data);
 
   /// Throws InputError before the first rows.
   Model model() const;
+  /// The model's weights without a copy, laid out as `initial_weights` are, until the next call.
+  std::span<const double> weights() const;
   std::int64_t steps() const;
 
   /// All that has been learned, as versioned JSON, to restore into a learner with the same options.
@@ -35,10 +41,8 @@ class OnlineLearner {
   void restore(const std::string& text);
 
  private:
-  struct Learned;
-  TrainOptions options_;
-  std::vector<double> classes_;
-  std::unique_ptr<Learned> learned_;
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace descend

@@ -26,6 +26,7 @@ struct Choices {
   std::int64_t block_rows = 0;
   std::int64_t buffer_blocks = 0;
   /// The columns are so correlated that an affordable number of steps may not reach the optimum.
+  /// In a Fit, the weights were then checked and could not be shown to be there.
   bool may_fall_short = false;
 };
 
@@ -85,6 +86,7 @@ struct Fit {
   int few_whole_targets = 0;
   std::vector<EpochRecord> history;
   Seconds seconds;
+  std::vector<std::string> warnings;  ///< Reasons to doubt the model, as sentences for the user.
 };
 
 struct Progress {

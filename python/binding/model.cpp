@@ -1,17 +1,28 @@
+#include <cstdlib>
+
 #include "binding.hpp"
 #include "data/class_names.hpp"
-#include "math/loss.hpp"
+#include "data/narrowing.hpp"
+#include "model/listed_form.hpp"
+#include "model/model_json.hpp"
+#include "model/predictor.hpp"
+#include "prepare/seen.hpp"
 
 namespace descend::python {
 namespace {
 
-/// Pickles `Class` as a tuple of all its `members`.
+/// Pickles `Class` as a tuple of its `members`. Add new ones last: an older pickle lacks those.
 template <class Class, class... Members>
 void pickle_as(nb::class_<Class>& bound, Members Class::*... members) {
   bound.def("__getstate__", [=](const Class& self) { return std::tuple(self.*members...); });
-  bound.def("__setstate__", [=](Class& self, const std::tuple<Members...>& state) {
-    new (&self) Class();
-    std::tie(self.*members...) = state;
+  bound.def("__setstate__", [=](Class& self, const nb::tuple& state) {
+    Class made;
+    std::size_t at = 0;
+    const auto read = [&]<class Member>(Member& member) {
+      if (at < state.size()) member = nb::cast<Member>(state[at++]);
+    };
+    (read(made.*members), ...);
+    new (&self) Class(std::move(made));
   });
 }
 
@@ -23,7 +34,8 @@ void bind_schema(nb::module_& module) {
 
   nb::class_<Column> column(module, "Column");
   column.def_ro("name", &Column::name).def_ro("categories", &Column::categories);
-  pickle_as(column, &Column::name, &Column::position, &Column::categories, &Column::fill);
+  pickle_as(column, &Column::name, &Column::position, &Column::categories, &Column::fill,
+            &Column::as_written);
 
   nb::class_<Schema> schema(module, "Schema");
   schema.def_ro("features", &Schema::features)
@@ -32,27 +44,61 @@ void bind_schema(nb::module_& module) {
       .def("feature_names", &Schema::feature_names);
   pickle_as(schema, &Schema::format, &Schema::features, &Schema::columns, &Schema::has_header,
             &Schema::file_columns, &Schema::target, &Schema::weight, &Schema::index_base,
-            &Schema::decimal_comma);
+            &Schema::decimal_comma, &Schema::missing, &Schema::units);
+
+  nb::class_<Seen> seen(module, "Seen");
+  seen.def(nb::init<>()).def_rw("steps", &Seen::steps).def("followed_by", merged);
+  pickle_as(seen, &Seen::rows, &Seen::steps, &Seen::target_weight, &Seen::target_centre,
+            &Seen::target_spread, &Seen::measured_rows, &Seen::features, &Seen::means,
+            &Seen::deviations, &Seen::nonzeros);
+}
+
+ModelView view_of(const Schema& schema, const std::string& loss, const Array<double>& coef,
+                  const Array<double>& intercept, Index classes) {
+  const ModelView view{from_name<Loss>(loss, "--loss"), schema.features, span_of(coef),
+                       span_of(intercept)};
+  if (view.outputs() != outputs_for(classes) ||
+      std::ssize(view.coef) != view.outputs() * schema.features)
+    throw InputError("coef_ and intercept_ do not match the model's features and classes");
+  return view;
 }
 
 Model make_model(const Schema& schema, const std::string& loss, const Array<double>& coef,
-                 const Array<double>& intercept, const std::vector<double>& number_classes,
-                 const std::vector<std::string>& text_classes) {
-  Model model{schema, from_name<Loss>(loss, "--loss"), text_classes, !text_classes.empty()};
+                 const Array<double>& intercept, const Seen& seen,
+                 const std::vector<double>& number_classes,
+                 const std::vector<std::string>& text_classes, const std::string& class_type) {
+  const ModelView view =
+      view_of(schema, loss, coef, intercept, std::ssize(number_classes) + std::ssize(text_classes));
+  Model model{schema,       view.loss,
+              text_classes, !text_classes.empty(),
+              {},           {view.intercept.begin(), view.intercept.end()},
+              class_type,   seen};
   for (const double label : number_classes) model.classes.push_back(spell_class(label));
-  if (model.schema.target) model.schema.target->categories = text_classes;
-  model.coef.assign(coef.data(), coef.data() + coef.size());
-  model.intercept.assign(intercept.data(), intercept.data() + intercept.size());
-  const auto classes = std::ssize(model.classes);
-  if (model.outputs() != outputs_for(classes) ||
-      std::ssize(model.coef) != model.outputs() * schema.features)
-    throw InputError("coef_ and intercept_ do not match the model's features and classes");
+  if (model.schema.target) std::ranges::sort(model.schema.target->categories = text_classes);
+  set_listed_coef(model, view.coef);
   return model;
 }
 
+/// It reads the estimator's own arrays, which may be large beside the rows.
 template <auto method>
-NewArray apply_to(const Model& model, const HeldDataset& data) {
-  return to_numpy(without_gil([&] { return (model.*method)(data.dataset, "auto"); }));
+NewArray apply_to(const HeldDataset& data, const Schema& schema, const std::string& loss,
+                  const Array<double>& coef, const Array<double>& intercept, Index classes,
+                  const nb::dict& options) {
+  const ModelView view = view_of(schema, loss, coef, intercept, classes);
+  const std::optional<int> threads = options_from(options).threads;
+  return to_numpy(without_gil(
+      [&] { return (Predictor(view, data.dataset, "auto", threads).*method)(data.dataset); }));
+}
+
+/// From calloc, whose zeros take no memory until they are written.
+NewArray coef_of(const Model& model) {
+  const std::size_t size =
+      model.outputs() * std::max(model.schema.features, model.schema.all_features);
+  auto* coef = static_cast<double*>(std::calloc(size, sizeof(double)));
+  if (coef == nullptr) throw std::bad_alloc();
+  const nb::capsule owner(coef, [](void* held) noexcept { std::free(held); });
+  spread_coef(model, {coef, size});
+  return {coef, {size}, owner};
 }
 
 }  // namespace
@@ -63,18 +109,20 @@ void bind_model(nb::module_& module) {
       .def_static("of", make_model)
       .def_static("from_text",
                   [](const nb::bytes& text, const std::string& origin) {
-                    return Model::from_text({text.c_str(), text.size()}, origin);
+                    return model_as_listed({text.c_str(), text.size()}, origin);
                   })
-      .def_ro("schema", &Model::schema, nb::rv_policy::copy)
+      .def_prop_ro("schema", [](const Model& model) { return widened(model.schema); })
+      .def_ro("seen", &Model::seen, nb::rv_policy::copy)
+      .def_ro("class_type", &Model::class_type)
       .def_prop_ro("loss", [](const Model& model) { return name(model.loss); })
       .def_ro("classes", &Model::classes)
       .def_ro("text_classes", &Model::text_classes)
-      .def("coef", [](const Model& model) { return to_numpy(model.coef); })
+      .def("coef", coef_of)
       .def("intercept", [](const Model& model) { return to_numpy(model.intercept); })
-      .def("decision_function", apply_to<&Model::decision_function>)
-      .def("predict", apply_to<&Model::predict>)
-      .def("predict_proba", apply_to<&Model::predict_proba>)
       .def("save", [](const Model& model, const nb::bytes& path) { model.save(path.c_str()); });
+  module.def("decision_function", apply_to<&Predictor::decision_function>);
+  module.def("predict", apply_to<&Predictor::predict>);
+  module.def("predict_proba", apply_to<&Predictor::predict_proba>);
 
   nb::list regression;
   nb::list classification;

@@ -1,6 +1,3 @@
-#include <omp.h>
-#include <pthread.h>
-
 #include "binding.hpp"
 
 NB_MODULE(_core, module) {
@@ -15,8 +12,6 @@ NB_MODULE(_core, module) {
   nb::exception<WriteError>(module, "WriteError", PyExc_OSError);
   // NOLINTEND(bugprone-unused-raii,bugprone-throw-keyword-missing)
 
-  // A forked worker would wait for ever for its parent's OpenMP threads, so end them first.
-  pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
   // At exit, daemon threads and tracebacks may still hold objects, through no fault of the user.
   nb::set_leak_warnings(false);
 

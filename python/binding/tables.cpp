@@ -30,8 +30,12 @@ using Frame = std::vector<FrameColumn>;
 
 class FrameTable final : public TableFile {
  public:
-  FrameTable(const Frame& frame, Index chunk_rows) : frame_(frame), chunk_rows_(chunk_rows) {
-    layout_ = {.origin = {"X", "row"}, .filled_columns = std::ssize(frame)};
+  FrameTable(const Frame& frame, Index chunk_rows, const MissingValues& missing, Precision given)
+      : frame_(frame), chunk_rows_(chunk_rows) {
+    layout_ = {.origin = {"X", "row"},
+               .filled_columns = std::ssize(frame),
+               .missing = missing,
+               .given = given};
     for (const FrameColumn& column : frame) {
       if (column.cells.size() != frame[0].cells.size())
         throw InputError("the columns of X differ in length");
@@ -40,9 +44,11 @@ class FrameTable final : public TableFile {
       // As in a file, text that spells numbers is numbers.
       sample.numbers = column.numeric ? 1 : 0;
       for (const std::string& word : column.words) {
-        if (column.numeric || is_missing_number(trimmed(word))) continue;
-        if (parse_number(trimmed(word), DecimalMark::point)) {
-          ++sample.numbers;
+        if (column.declared_categorical && !trimmed(word).empty())
+          sample.levels.emplace_back(trimmed(word));
+        if (column.numeric || missing.among_numbers(trimmed(word))) continue;
+        if (const std::optional<double> number = parse_number(trimmed(word), DecimalMark::point)) {
+          sample.add_number(trimmed(word), *number);
         } else {
           ++sample.words;
         }
@@ -76,7 +82,7 @@ class FrameTable final : public TableFile {
                                             ? spelled.emplace_front(spell(column, value))
                                             : word_of(j, value);
           value = NAN;
-          if (!is_missing_text(word)) writer.set_word(slot, word);
+          if (!mapping.is_missing_word(slot, word)) writer.set_word(slot, word);
           continue;
         }
         if (!column.numeric) value = number_in(word_of(j, value), mapping, line, slot);
@@ -101,8 +107,9 @@ class FrameTable final : public TableFile {
 
   static double number_in(std::string_view word, const ColumnMapping& mapping, Index line,
                           Index slot) {
-    const std::optional<double> number = parse_number(word, mapping.decimal);
-    if (!number && !is_missing_number(word)) mapping.refuse_word(line, slot, word);
+    std::optional<double> number = parse_number(word, mapping.decimal);
+    if (!number) number = mapping.boolean_in(slot, word);
+    if (!number && !mapping.missing.among_numbers(word)) mapping.refuse_word(line, slot, word);
     return number.value_or(NAN);
   }
 
@@ -120,27 +127,31 @@ ReadJob job_for_frame(const ReadOptions& options) {
 Dataset learn_frame(const Frame& frame, const std::string& target, const std::string& weight,
                     std::optional<int> threads) {
   ReadOptions options{.target = target, .weight = weight, .decimal = "point", .threads = threads};
+  bool any_float32 = false;
   for (const FrameColumn& column : frame) {
     if (column.declared_categorical) options.categorical.push_back(column.name);
     // As in an array, float64 values keep their digits until they are scaled.
     const bool is_feature = column.name != target && column.name != weight;
     if (is_feature && column.numeric && column.precision() == Precision::f64)
       options.precision = Precision::f64;
+    any_float32 |= column.precision() == Precision::f32;
   }
-  FrameTable table(frame, divide_up<Index>(chunk_bytes / 4, std::ssize(frame)));
+  FrameTable table(frame, divide_up<Index>(chunk_bytes / 4, std::ssize(frame)), {},
+                   any_float32 ? options.precision : Precision::f64);
   return read_table(table, job_for_frame(options));
 }
 
 Dataset encode_frame(const Frame& frame, const std::string& target, const std::string& weight,
-                     const Schema& schema) {
+                     const Schema& schema, std::optional<int> threads) {
   // The frame's columns always have names, and its labels are always numbers.
   Schema by_name = schema;
   by_name.has_header = true;
   by_name.target = target.empty() ? std::nullopt : std::optional(Column{target});
   by_name.weight = weight.empty() ? std::nullopt : std::optional(Column{weight});
   // Chunks this large make one batch, and so one piece.
-  FrameTable table(frame, divide_up(static_cast<Index>(frame.at(0).cells.size()), chunks_a_batch));
-  const ReadOptions options{.precision = Precision::f64};
+  FrameTable table(frame, divide_up(static_cast<Index>(frame.at(0).cells.size()), chunks_a_batch),
+                   MissingValues(schema.missing), Precision::f64);
+  const ReadOptions options{.precision = Precision::f64, .threads = threads};
   std::optional<Dataset> encoded;
   read_table_in_pieces(table, by_name, target.empty() ? Targets::ignored : Targets::required,
                        job_for_frame(options), [&](const Dataset& piece) {
@@ -163,10 +174,13 @@ void bind_tables(nb::module_& module) {
     const std::optional<int> threads = options_from(given).threads;
     return HeldDataset{without_gil([&] { return learn_frame(frame, target, weight, threads); })};
   });
-  module.def("encode_frame", [](const Frame& frame, const std::string& target,
-                                const std::string& weight, const Schema& schema) {
-    return HeldDataset{without_gil([&] { return encode_frame(frame, target, weight, schema); })};
-  });
+  module.def(
+      "encode_frame", [](const Frame& frame, const std::string& target, const std::string& weight,
+                         const Schema& schema, const nb::dict& given) {
+        const std::optional<int> threads = options_from(given).threads;
+        return HeldDataset{
+            without_gil([&] { return encode_frame(frame, target, weight, schema, threads); })};
+      });
 }
 
 }  // namespace descend::python

@@ -1,8 +1,10 @@
+#include <cstring>
 #include <mutex>
 
 #include "interruptibly.hpp"
 #include "options/table.hpp"
 #include "report/summary.hpp"
+#include "train/setup.hpp"
 
 namespace descend::python {
 namespace {
@@ -21,10 +23,47 @@ class SharedLearner {
     });
   }
 
+  /// Calls `visit(output, its coefficients, its intercept)`.
+  template <class Visit>
+  void for_each_output(Index outputs, Index features, Visit visit) {
+    without_gil([&] {
+      const std::scoped_lock lock(mutex_);
+      const std::span<const double> weights = learner_.weights();
+      if (std::ssize(weights) != outputs * (features + 1))
+        throw InputError("coef_ and intercept_ do not match the model's features and classes");
+      for (Index k = 0; k < outputs; ++k)
+        visit(k, weights.subspan(k * (features + 1), features),
+              weights[k * (features + 1) + features]);
+    });
+  }
+
  private:
   std::mutex mutex_;
   OnlineLearner learner_;
 };
+
+using Writable = nb::ndarray<double, nb::c_contig, nb::device::cpu>;
+
+void copy_weights(SharedLearner& self, const Writable& coef, const Writable& intercept) {
+  const auto outputs = static_cast<Index>(intercept.size());
+  self.for_each_output(outputs, static_cast<Index>(coef.size()) / outputs,
+                       [&](Index k, std::span<const double> own, double offset) {
+                         std::ranges::copy(own, coef.data() + k * own.size());
+                         intercept.data()[k] = offset;
+                       });
+}
+
+bool has_weights(SharedLearner& self, const Array<double>& coef, const Array<double>& intercept) {
+  const auto outputs = std::max<Index>(std::ssize(span_of(intercept)), 1);
+  bool same = intercept.size() > 0;
+  self.for_each_output(outputs, std::ssize(span_of(coef)) / outputs,
+                       [&](Index k, std::span<const double> own, double offset) {
+                         same = same && offset == intercept.data()[k] &&
+                                std::memcmp(own.data(), coef.data() + k * own.size(),
+                                            own.size_bytes()) == 0;
+                       });
+  return same;
+}
 
 }  // namespace
 
@@ -32,9 +71,11 @@ void bind_training(nb::module_& module) {
   module.def(
       "train",
       [](const HeldDataset& data, const nb::dict& given, const nb::object& on_progress) {
-        const TrainOptions options = options_from(given);
+        TrainOptions options = options_from(given);
         Fit fit = interruptibly(on_progress, [&](const Observer& observer) {
-          return train(data.dataset, options, observer);
+          Dataset rows = data.dataset;
+          narrow_for_fit(rows, options);  // The model then comes back narrowed.
+          return train(std::move(rows), options, observer);
         });
         const nb::object summary = to_python(summary_to_json(fit, options, data.dataset.summary()));
         return std::tuple(std::move(fit.model), summary, to_python(history_to_json(fit)));
@@ -58,6 +99,10 @@ void bind_training(nb::module_& module) {
            [](SharedLearner& self, const HeldDataset& data) {
              self.call<&OnlineLearner::partial_fit>(data.dataset);
            })
+      .def("start_from", &SharedLearner::call<&OnlineLearner::start_from, Model>)
+      .def("copy_weights", copy_weights, nb::arg("coef").noconvert(),
+           nb::arg("intercept").noconvert())
+      .def("has_weights", has_weights)
       .def("model", &SharedLearner::call<&OnlineLearner::model>)
       .def("steps", &SharedLearner::call<&OnlineLearner::steps>)
       .def("to_text", &SharedLearner::call<&OnlineLearner::to_text>)

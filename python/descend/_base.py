@@ -9,13 +9,14 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from descend import _core
 from descend._core import InputError
 from descend._inputs import dataset_like, new_dataset
-from descend._labels import Doubles, Labels, target_vector, weight_vector
-from descend._messages import python_wording
+from descend._labels import Doubles, Labels, class_places, target_vector, weight_vector
+from descend._messages import library_callers, python_wording, warn
 from descend._online import Learner
 from descend._parameters import Parameters
 
@@ -35,6 +36,8 @@ class BaseSGD(Parameters, BaseEstimator):
     n_iter_: int
     t_: float
     summary_: dict[str, Any]
+    _seen: _core.Seen
+    _fitted_loss: str
 
     def fit(
         self: Estimator,
@@ -48,6 +51,8 @@ class BaseSGD(Parameters, BaseEstimator):
         warm = self.warm_start and self.__sklearn_is_fitted__()
         with python_wording():
             data, options, classes = self._training_input(X, y, sample_weight, warm)
+            if warm and classes is not None:
+                _require_every_class(target_vector(y), classes)
             if warm or coef_init is not None or intercept_init is not None:
                 shape = (1 if classes is None or len(classes) == 2 else len(classes), data.features)
                 options["--initial-weights"] = _joined_weights(
@@ -56,7 +61,12 @@ class BaseSGD(Parameters, BaseEstimator):
                     shape,
                 )
             model, summary, history = _core.train(data, options, self._progress_printer())
+            _refuse_selection_by_coef(model.schema)
+        for warning in summary["warnings"]:
+            warn(warning, ConvergenceWarning)
+        seen = self._seen_so_far().followed_by(model.seen) if warm else model.seen
         self._adopt(model, self._schema if warm else model.schema, classes)
+        self._seen = seen
         self._keep_run(summary, history)
         return self
 
@@ -93,9 +103,9 @@ class BaseSGD(Parameters, BaseEstimator):
     def _class_options(self, classes: Classes) -> dict[str, object]:
         return {}
 
-    def _saved_classes(self) -> tuple[list[float], list[str]]:
-        """The classes as a model file holds them: either numbers or text."""
-        return [], []
+    def _saved_classes(self) -> tuple[list[float], list[str], str]:
+        """The classes as a model file holds them, either numbers or text, and their type."""
+        return [], [], ""
 
     def _training_input(
         self, X: Any, y: Any, sample_weight: Any, continues: bool, classes: Classes = None
@@ -111,7 +121,7 @@ class BaseSGD(Parameters, BaseEstimator):
         labels = Labels(targets, weights, getattr(y, "name", None))
         options = self._engine_options() | self._class_options(classes)
         if continues:
-            return dataset_like(X, labels, self._schema, type(self).__name__), options, classes
+            return self._dataset(X, labels), options, classes
         return new_dataset(X, labels, options), options, classes
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Classes) -> None:
@@ -122,8 +132,15 @@ class BaseSGD(Parameters, BaseEstimator):
             data, options, classes = self._training_input(X, y, sample_weight, fitted, classes)
             learner = self._learner_for(options, 0 if classes is None else len(classes))
             learner.engine.partial_fit(data)
-        model = learner.engine.model()
-        self._adopt(model, self._schema if fitted else model.schema, classes)
+        if fitted:
+            self._forget_run()
+            self._fitted_loss = self.loss
+            coef, intercept = np.empty(np.shape(self.coef_)), np.empty(np.shape(self.intercept_))
+            learner.engine.copy_weights(coef, intercept)
+            self.coef_, self.intercept_ = coef, intercept
+        else:
+            model = learner.engine.model()
+            self._adopt(model, model.schema, classes)
         self._learner: Learner | None = learner
         self.n_iter_ = 1
         self.t_ = learner.engine.steps() + 1.0
@@ -131,20 +148,30 @@ class BaseSGD(Parameters, BaseEstimator):
     def _learner_for(self, options: dict[str, object], classes: int) -> Learner:
         """The last call's learner, unless the parameters or the weights have been changed since."""
         if not self.__sklearn_is_fitted__():
-            return Learner(options, classes, None, 0)
-        if self._learner is not None and self._learner.follows(options):
-            learned = self._learner.engine.model()
-            if np.array_equal(learned.coef(), np.ravel(self.coef_)) and np.array_equal(
-                learned.intercept(), self.intercept_
-            ):
-                return self._learner
-        shape = (np.size(self.intercept_), self._schema.features)
-        start = _joined_weights(self.coef_, self.intercept_, shape)
-        return Learner(options, classes, start, int(getattr(self, "t_", 1)) - 1)
+            return Learner(options, classes)
+        last = self._learner
+        if last is not None and last.follows(options) and last.engine.has_weights(*self._weights()):
+            return last
+        learner = Learner(options, classes)
+        learner.engine.start_from(self._model())
+        return learner
+
+    def _seen_so_far(self) -> _core.Seen:
+        if self._learner is not None:
+            return self._learner.engine.model().seen
+        if not hasattr(self, "_seen"):  # A pickle from before models kept their statistics.
+            self._seen = _core.Seen()
+            self._seen.steps = int(getattr(self, "t_", 1)) - 1
+        return self._seen
+
+    def _forget_run(self) -> None:
+        for stale in ("summary_", "_history"):
+            self.__dict__.pop(stale, None)
 
     def _adopt(self, model: _core.Model, schema: _core.Schema, classes: Classes) -> None:
-        for stale in ("feature_names_in_", "summary_", "_history"):
-            self.__dict__.pop(stale, None)
+        self._forget_run()
+        self.__dict__.pop("feature_names_in_", None)
+        self._seen = model.seen
         self._schema: _core.Schema = schema
         self._fitted_loss = model.loss
         self._learner = None
@@ -168,21 +195,35 @@ class BaseSGD(Parameters, BaseEstimator):
         if history["epoch"]:
             self._history = {name: np.array(values) for name, values in history.items()}
 
-    def _model(self) -> _core.Model:
-        check_is_fitted(self)
-        coef, intercept = (
-            np.ascontiguousarray(values, np.float64) for values in (self.coef_, self.intercept_)
-        )
-        return _core.Model.of(
-            self._schema, self._fitted_loss, coef, intercept, *self._saved_classes()
+    def _weights(self) -> tuple[Doubles, Doubles]:
+        return (
+            np.ascontiguousarray(self.coef_, np.float64),
+            np.ascontiguousarray(self.intercept_, np.float64),
         )
 
-    def _apply(self, method: Callable[[_core.Model, _core.Dataset], Doubles], X: Any) -> Doubles:
-        """Run one of the model's methods on X. The result has a row for each of its rows."""
-        model = self._model()
+    def _model(self) -> _core.Model:
+        check_is_fitted(self)
+        coef, intercept = self._weights()
+        seen, classes = self._seen_so_far(), self._saved_classes()
+        return _core.Model.of(self._schema, self._fitted_loss, coef, intercept, seen, *classes)
+
+    def _dataset(self, X: Any, labels: Labels) -> _core.Dataset:
+        return dataset_like(X, labels, self._schema, type(self).__name__, self._thread_options())
+
+    def _apply(self, method: "_core._Method", X: Any) -> Doubles:
+        """Run one of the engine's predictions on X. The result has a row for each of its rows."""
+        check_is_fitted(self)
         with python_wording():
-            data = dataset_like(X, Labels(), self._schema, type(self).__name__)
-            return method(model, data).reshape(data.rows, -1)
+            data = self._dataset(X, Labels())
+            classes = len(getattr(self, "classes_", ()))
+            return method(
+                data,
+                self._schema,
+                self._fitted_loss,
+                *self._weights(),
+                classes,
+                self._thread_options(),
+            ).reshape(data.rows, -1)
 
     def _progress_printer(self, unit: str = "steps") -> Callable[[int, int], None] | None:
         due = time.monotonic()
@@ -194,6 +235,27 @@ class BaseSGD(Parameters, BaseEstimator):
                 print(f"descend: {done:,} of {total:,} {unit}", file=sys.stderr)
 
         return print_progress if self.verbose else None
+
+
+def _require_every_class(y: NDArray[Any], classes: NDArray[Any]) -> None:
+    counts = np.bincount(class_places(y, classes).astype(np.intp), minlength=len(classes))
+    if absent := classes[counts == 0].tolist():
+        raise InputError(
+            f"a warm start needs rows of every class, but y has none of {absent}. "
+            "partial_fit takes rows of only some classes."
+        )
+
+
+def _refuse_selection_by_coef(schema: _core.Schema) -> None:
+    """scikit-learn's selectors take coef_ for a weight a column, and would fail obscurely."""
+    selectors = ("sklearn.feature_selection._from_model", "sklearn.feature_selection._rfe")
+    if any(frame.f_globals.get("__name__") in selectors for frame in library_callers()):
+        for column in schema.columns:
+            if column.categories:
+                raise InputError(
+                    f"feature selection needs one weight for each column, but {column.name!r} has "
+                    "one for each of its categories. Encode it first, as pandas.get_dummies does."
+                )
 
 
 def _joined_weights(coef: Any, intercept: Any, shape: tuple[int, int]) -> Doubles:

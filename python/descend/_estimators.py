@@ -15,10 +15,16 @@ from descend import _core
 from descend._base import BaseSGD, Classes
 from descend._core import InputError
 from descend._cuda import on_host
-from descend._labels import Doubles, class_places, classes_in, numeric_targets, target_vector
+from descend._labels import (
+    Doubles,
+    class_places,
+    classes_in,
+    loaded_classes,
+    numeric_targets,
+    saved_classes,
+    target_vector,
+)
 from descend._parameters import class_weight_options
-
-_LARGEST_EXACT_WHOLE_NUMBER = 2**53
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -44,7 +50,7 @@ class SGDRegressor(RegressorMixin, BaseSGD):
 
     def predict(self, X: Any) -> Doubles:
         """Predict a value for each row."""
-        return self._apply(_core.Model.predict, X).ravel()
+        return self._apply(_core.predict, X).ravel()
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Give the R² of the predictions."""
@@ -91,12 +97,12 @@ class SGDClassifier(ClassifierMixin, BaseSGD):
 
     def decision_function(self, X: Any) -> Doubles:
         """Score each row for each class, or with two classes for the later one."""
-        scores = self._apply(_core.Model.decision_function, X)
+        scores = self._apply(_core.decision_function, X)
         return scores.ravel() if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Predict a class for each row."""
-        places = self._apply(_core.Model.predict, X).ravel().astype(np.intp)
+        places = self._apply(_core.predict, X).ravel().astype(np.intp)
         return self.classes_[places]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -106,13 +112,13 @@ class SGDClassifier(ClassifierMixin, BaseSGD):
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Doubles:
         """Give each row a probability for each class, in the order of `classes_`."""
-        return self._apply(_core.Model.predict_proba, X)
+        return self._apply(_core.predict_proba, X)
 
     @available_if(_has_probabilities)
     def predict_log_proba(self, X: Any) -> Doubles:
         """Give the logarithms of `predict_proba`."""
         with np.errstate(divide="ignore"):
-            return np.log(self._apply(_core.Model.predict_proba, X))
+            return np.log(self._apply(_core.predict_proba, X))
 
     def _encode_targets(self, y: NDArray[Any], classes: Classes) -> tuple[Doubles, Classes]:
         if classes is None:
@@ -122,14 +128,8 @@ class SGDClassifier(ClassifierMixin, BaseSGD):
     def _class_options(self, classes: Classes) -> dict[str, object]:
         return class_weight_options(self.class_weight, [] if classes is None else classes.tolist())
 
-    def _saved_classes(self) -> tuple[list[float], list[str]]:
-        labels = self.classes_.tolist()
-        if (
-            self.classes_.dtype.kind in "fiu"
-            and max(map(abs, labels)) <= _LARGEST_EXACT_WHOLE_NUMBER
-        ):
-            return labels, []
-        return [], [str(label) for label in labels]
+    def _saved_classes(self) -> tuple[list[float], list[str], str]:
+        return saved_classes(self.classes_)
 
 
 def load(path: str | os.PathLike[str]) -> SGDRegressor | SGDClassifier:
@@ -139,11 +139,7 @@ def load(path: str | os.PathLike[str]) -> SGDRegressor | SGDClassifier:
         regressor = SGDRegressor(loss=model.loss)
         regressor._adopt(model, model.schema, None)
         return regressor
-    classes: NDArray[Any] = np.array(model.classes, dtype=object)
-    if not model.text_classes:
-        classes = classes.astype(np.float64)
-        if (np.abs(classes) <= _LARGEST_EXACT_WHOLE_NUMBER).all() and (classes % 1 == 0).all():
-            classes = classes.astype(np.int64)
+    classes = loaded_classes(model.classes, model.text_classes, model.class_type)
     classifier = SGDClassifier(loss=model.loss)
     classifier._adopt(model, model.schema, classes)
     return classifier

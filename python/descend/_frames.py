@@ -1,18 +1,16 @@
 """Data frames. The engine encodes them with the code that reads CSV files."""
 
-import os
 import sys
-import warnings
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import sklearn
 from numpy.typing import NDArray
 
 from descend import _core
 from descend._labels import Labels
-from descend._messages import reworded
+from descend._messages import warn
 
 
 class DataWarning(UserWarning):
@@ -25,13 +23,22 @@ def is_pandas_frame(X: Any) -> bool:
 
 
 def column_names(X: Any) -> list[str] | None:
-    """The names of a frame's columns, if all are strings."""
-    if not is_pandas_frame(X) or X.empty or not all(isinstance(name, str) for name in X.columns):
+    """The names of the columns of any kind of frame, if all are strings."""
+    if isinstance(X, np.ndarray):
         return None
-    if X.columns.has_duplicates:
-        repeated = X.columns[X.columns.duplicated()][0]
+    names = list(getattr(X, "column_names", None) or getattr(X, "columns", ()))
+    if not names or not all(isinstance(name, str) for name in names) or len(X) == 0:
+        return None
+    if len(set(names)) < len(names):
+        repeated = next(name for name, count in Counter(names).items() if count > 1)
         raise _core.InputError(f"X has several columns named {repeated!r}. Rename or remove one.")
-    return list(X.columns)
+    return names
+
+
+def columns_of(X: Any, names: list[str]) -> dict[str, Any]:
+    if is_pandas_frame(X):
+        return dict(X.items())
+    return {name: np.asarray(X[name]) for name in names}
 
 
 def learn_table(
@@ -41,10 +48,12 @@ def learn_table(
     return _warned(_core.learn_frame(*_frame(columns, labels, {}), options))
 
 
-def encode_table(columns: Mapping[str, Any], labels: Labels, schema: _core.Schema) -> _core.Dataset:
+def encode_table(
+    columns: Mapping[str, Any], labels: Labels, schema: _core.Schema, options: Mapping[str, object]
+) -> _core.Dataset:
     """Encode columns as training did."""
     categories = {column.name: column.categories for column in schema.columns}
-    return _warned(_core.encode_frame(*_frame(columns, labels, categories), schema))
+    return _warned(_core.encode_frame(*_frame(columns, labels, categories), schema, options))
 
 
 def _frame(
@@ -79,15 +88,26 @@ def _column(name: str, cells: Any, categories: list[str]) -> _core.FrameColumn:
     if kind in "fiu":
         return _core.FrameColumn(name, _numbers(cells))
 
-    import pandas
-
+    pandas = sys.modules.get("pandas")
+    if pandas is None:
+        return _column_of_objects(name, cells.tolist())
     series = pandas.Series(cells)
-    declared = isinstance(series.dtype, pandas.CategoricalDtype)
     if series.dtype == object and (typed := series.convert_dtypes()).dtype.kind in "bfiu":
         return _column(name, typed, categories)
-    codes, values = series.factorize()
+    declared = isinstance(series.dtype, pandas.CategoricalDtype)
+    # A declared level that these rows lack may still come in a later call.
+    codes, values = (series.cat.codes, series.cat.categories) if declared else series.factorize()
     places = np.where(codes < 0, np.nan, codes)
     return _core.FrameColumn(name, places, [str(value) for value in values], False, declared)
+
+
+def _column_of_objects(name: str, cells: list[Any]) -> _core.FrameColumn:
+    """The same without pandas. The engine takes text that spells numbers for numbers."""
+    place_of: dict[str, int] = {}
+    places = [
+        np.nan if cell is None else place_of.setdefault(str(cell), len(place_of)) for cell in cells
+    ]
+    return _core.FrameColumn(name, np.array(places, np.float64), list(place_of), False)
 
 
 def _numbers(cells: Any) -> NDArray[np.floating[Any]]:
@@ -106,14 +126,5 @@ def _warned(data: _core.Dataset) -> _core.Dataset:
     if unseen:
         notes.append(f"X has {unseen} values that training did not see. They count as missing.")
     for note in notes:
-        warnings.warn(reworded(note), DataWarning, stacklevel=_depth_of_caller())
+        warn(note, DataWarning)
     return data
-
-
-def _depth_of_caller() -> int:
-    """The stack level of the nearest code outside descend and scikit-learn."""
-    inside = tuple(os.path.dirname(path) + os.sep for path in (__file__, sklearn.__file__))
-    frame, depth = sys._getframe(1), 1
-    while frame.f_back and frame.f_code.co_filename.startswith(inside):
-        frame, depth = frame.f_back, depth + 1
-    return depth

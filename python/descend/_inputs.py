@@ -11,7 +11,7 @@ from sklearn.utils import check_array
 from descend import _core
 from descend._core import InputError
 from descend._cuda import capsule_of, detached, is_on_gpu
-from descend._frames import column_names, encode_table, is_pandas_frame, learn_table
+from descend._frames import column_names, columns_of, encode_table, is_pandas_frame, learn_table
 from descend._labels import Labels
 
 _FLOATS = (np.float64, np.float32)
@@ -19,13 +19,16 @@ _FLOATS = (np.float64, np.float32)
 
 def new_dataset(X: Any, labels: Labels, options: Mapping[str, object]) -> _core.Dataset:
     """Rows for a model that starts afresh."""
-    if column_names(X) is None:
+    names = column_names(X)
+    if names is None or is_on_gpu(X):
         return _matrix_dataset(X, labels)
     labels.require_rows(len(X))
-    return learn_table(dict(X.items()), labels, options)
+    return learn_table(columns_of(X, names), labels, options)
 
 
-def dataset_like(X: Any, labels: Labels, schema: _core.Schema, estimator: str) -> _core.Dataset:
+def dataset_like(
+    X: Any, labels: Labels, schema: _core.Schema, estimator: str, options: Mapping[str, object]
+) -> _core.Dataset:
     """Rows for a fitted model, encoded as its training rows were."""
     columns = schema.columns
 
@@ -35,9 +38,12 @@ def dataset_like(X: Any, labels: Labels, schema: _core.Schema, estimator: str) -
                 f"X has {width} features, but {estimator} is expecting {expected} features as input"
             )
 
-    if schema.has_header and column_names(X) is not None:
-        labels.require_rows(len(X))
-        return encode_table(dict(X.items()), labels, schema)
+    if schema.has_header and (names := column_names(X)) is not None:
+        if is_on_gpu(X):
+            X = X[[column.name for column in columns]]
+        else:
+            labels.require_rows(len(X))
+            return encode_table(columns_of(X, names), labels, schema, options)
     has_categories = any(column.categories for column in columns)
     if columns and not scipy.sparse.issparse(X) and not is_on_gpu(X):
         if not is_pandas_frame(X):
@@ -47,7 +53,7 @@ def dataset_like(X: Any, labels: Labels, schema: _core.Schema, estimator: str) -
             labels.require_rows(len(X))
             cells = [cells for _, cells in X.items()] if is_pandas_frame(X) else X.T
             named = {column.name: each for column, each in zip(columns, cells, strict=True)}
-            return encode_table(named, labels, schema)
+            return encode_table(named, labels, schema, options)
     elif has_categories:
         raise InputError("the model has columns of categories, so X must be a data frame")
     data = _matrix_dataset(X, labels)
@@ -77,7 +83,8 @@ def _matrix_dataset(X: Any, labels: Labels) -> _core.Dataset:
 
 
 def _sparse_dataset(X: Any, labels: Labels) -> _core.Dataset:
-    X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X")
+    if not (X.format == "csr" and X.ndim == 2 and 0 not in X.shape and X.dtype in _FLOATS):
+        X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X")
     labels.require_rows(X.shape[0])
     if not X.has_canonical_format:
         X = X.copy()

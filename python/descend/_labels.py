@@ -13,6 +13,8 @@ from descend._cuda import on_host
 
 Doubles = NDArray[np.float64]
 
+_FIRST_INEXACT_WHOLE_NUMBER = 2**53
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -32,6 +34,10 @@ def target_vector(y: Any) -> NDArray[Any]:
     if y is None:
         raise InputError("this estimator requires y to be passed, but the target y is None")
     y = on_host(y, "y")
+    # column_or_1d would turn pandas' nullable booleans and integers into floats.
+    own_type = getattr(getattr(y, "dtype", None), "numpy_dtype", None)
+    if own_type is not None and own_type.kind in "biu" and not np.any(y.isna()):
+        y = y.to_numpy(own_type)
     vector: NDArray[Any] = (
         y if type(y) is np.ndarray and y.ndim == 1 else column_or_1d(y, warn=True)
     )
@@ -102,3 +108,24 @@ def class_places(y: NDArray[Any], classes: NDArray[Any]) -> Doubles:
             f"y has the label {strays.tolist()[0]!r}, but the classes are {classes.tolist()}"
         )
     return places.astype(np.float64)
+
+
+def saved_classes(classes: NDArray[Any]) -> tuple[list[float], list[str], str]:
+    """As a model file holds them: numbers or text, and the type if loading could not tell it."""
+    exact = classes.dtype.kind == "f" or (
+        classes.dtype.kind in "iu" and max(map(abs, classes.tolist())) < _FIRST_INEXACT_WHOLE_NUMBER
+    )
+    spelled = [str(label) for label in (classes.tolist() if exact else classes.astype(str))]
+    told = loaded_classes(spelled, not exact, "").dtype
+    class_type = "" if told == classes.dtype else classes.dtype.str
+    return (classes.tolist(), [], class_type) if exact else ([], spelled, class_type)
+
+
+def loaded_classes(spelled: list[str], are_text: bool, class_type: str) -> NDArray[Any]:
+    if not are_text:
+        numbers = np.array(spelled, dtype=np.float64)
+        whole = (np.abs(numbers) <= _FIRST_INEXACT_WHOLE_NUMBER).all() and (numbers % 1 == 0).all()
+        return numbers.astype(class_type or (np.int64 if whole else np.float64))
+    if class_type and np.dtype(class_type).kind == "b":
+        return np.array([label == "True" for label in spelled])
+    return np.array(spelled).astype(class_type) if class_type else np.array(spelled, dtype=object)

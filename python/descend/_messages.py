@@ -1,8 +1,14 @@
 """Advice in the engine's messages names the program's options. This rewords it for Python."""
 
+import os
 import re
+import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import FrameType
+
+import sklearn
 
 from descend import _core
 from descend._core import DeviceError, DivergedError, InputError
@@ -27,6 +33,8 @@ def _as_argument(match: re.Match[str]) -> str:
 def reworded(message: str) -> str:
     message = re.sub(rf"--ignore {_COLUMN}", r"X.drop(columns='\1\2')", message)
     message = re.sub(rf"--categorical {_COLUMN}", r"X.astype({'\1\2': 'category'})", message)
+    message = re.sub(rf"--numeric {_COLUMN}", r"X.astype({'\1\2': float})", message)
+    message = re.sub(r", remove the line if it holds units.*", ".", message)
     message = re.sub(r"(, or pass --decimal point|\. If this line is the header).*", ".", message)
     message = re.sub(r" is -?nan\b", " is NaN", message)
     return _OPTION.sub(_as_argument, message)
@@ -39,3 +47,17 @@ def python_wording() -> Iterator[None]:
     except (InputError, DivergedError, DeviceError) as error:
         error.args = (reworded(str(error)),)
         raise
+
+
+def library_callers() -> Iterator[FrameType]:
+    """The latest calls in progress, for as long as they are inside descend or scikit-learn."""
+    inside = tuple(os.path.dirname(path) + os.sep for path in (__file__, sklearn.__file__))
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_filename.startswith(inside):
+        yield frame
+        frame = frame.f_back
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Pass on a note or warning of the engine's, at the user's own line."""
+    warnings.warn(reworded(message), category, stacklevel=len(list(library_callers())) + 1)

@@ -10,8 +10,9 @@ class Learner:
     """The engine's online learner, with what it takes to pickle it."""
 
     def __init__(
-        self, options: dict[str, object], classes: int, start: Doubles | None, steps: int
+        self, options: dict[str, object], classes: int, start: Doubles | None = None, steps: int = 0
     ) -> None:
+        """Only pickles that hold a learner of format 1 pass `start` and `steps`."""
         self._options = options
         self._arguments = (options, classes, start, steps)
         warm = {} if start is None else {"--initial-weights": start}

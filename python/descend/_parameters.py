@@ -71,10 +71,13 @@ class Parameters:
             options["--tol"] = EARLY_STOPPING_TOL
         if options["--tol"] is not None or self.learning_rate == "adaptive":
             options["--history"] = True  # These measure each epoch anyway.
-        if isinstance(self.n_jobs, Integral) and self.n_jobs < 0:
-            options["--threads"] = None if self.n_jobs == -1 else effective_n_jobs(self.n_jobs)
         options["--seed"] = _seed(self.random_state)
-        return options
+        return options | self._thread_options()
+
+    def _thread_options(self) -> dict[str, object]:
+        if isinstance(self.n_jobs, Integral) and self.n_jobs < 0:
+            return {"--threads": None if self.n_jobs == -1 else effective_n_jobs(self.n_jobs)}
+        return {"--threads": _plain(self.n_jobs)}
 
 
 def batch_size_option(batch_size: object) -> object:

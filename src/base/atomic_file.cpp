@@ -20,20 +20,44 @@ std::string name_beside(const std::filesystem::path& path) {
   return path.parent_path() / fmt::format(".descend-{:08x}.tmp", std::random_device{}());
 }
 
+bool lists_descriptors(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  return std::filesystem::equivalent(folder, "/proc/self/fd", ignored);
+}
+
 }  // namespace
+
+std::filesystem::path destination_of(const std::filesystem::path& path) {
+  constexpr int most_links = 40;
+  std::error_code error;
+  std::filesystem::path at = std::filesystem::absolute(path, error);
+  for (int links = 0; links < most_links && !lists_descriptors(at.parent_path()); ++links) {
+    const std::filesystem::path target = std::filesystem::read_symlink(at, error);
+    if (error) break;
+    at = at.parent_path() / target;
+  }
+  return at;
+}
+
+std::optional<int> descriptor_named(const std::filesystem::path& path) {
+  if (path == "-") return STDOUT_FILENO;
+  const std::filesystem::path end = destination_of(path);
+  std::error_code ignored;
+  if (!lists_descriptors(end.parent_path()) || !std::filesystem::is_symlink(end, ignored))
+    return {};
+  return std::stoi(end.filename());
+}
 
 AtomicFile::AtomicFile(std::filesystem::path path) : path_(std::move(path)) {
   struct stat existing {};
   const bool exists = ::stat(path_.c_str(), &existing) == 0;
-  if (path_ == "-" || path_ == "/dev/stdout") {
-    descriptor_ = ::dup(STDOUT_FILENO);
+  if (!exists && errno == ELOOP) fail();
+  if (const std::optional<int> open = descriptor_named(path_)) {
+    descriptor_ = ::dup(*open);
   } else if (exists && !S_ISREG(existing.st_mode)) {
     descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
-    std::error_code error;
-    destination_ = std::filesystem::weakly_canonical(std::filesystem::absolute(path_), error);
-    if (error)
-      throw WriteError(fmt::format("cannot write {}: {}", path_.string(), error.message()));
+    destination_ = destination_of(path_);
     // An unnamed file leaves nothing behind when the process is killed. NFS has none.
     descriptor_ =
         ::open(destination_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
@@ -58,6 +82,8 @@ void AtomicFile::write(std::string_view bytes) {
     if (written > 0) bytes.remove_prefix(written);
   }
 }
+
+bool AtomicFile::is_terminal() const { return ::isatty(descriptor_) != 0; }
 
 void AtomicFile::commit() {
   if (destination_.empty()) return;

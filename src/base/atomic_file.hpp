@@ -1,13 +1,20 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
 namespace descend {
 
+/// Where writing to `path` lands: at the end of its links, whether or not a file is there yet.
+std::filesystem::path destination_of(const std::filesystem::path& path);
+
+/// The open descriptor that an output such as "-", /dev/stderr or /dev/fd/3 stands for.
+std::optional<int> descriptor_named(const std::filesystem::path& path);
+
 /// A file that appears at its path whole, on commit(), or not at all. Throws WriteError.
-/// A path that is a device or a pipe is written directly, and "-" is standard output.
+/// A device, a pipe or an open descriptor is written directly.
 class AtomicFile {
  public:
   explicit AtomicFile(std::filesystem::path path);
@@ -17,6 +24,7 @@ class AtomicFile {
 
   void write(std::string_view bytes);
   void commit();
+  bool is_terminal() const;
 
  private:
   [[noreturn]] void fail() const;

@@ -1,15 +1,15 @@
 #include "base/resources.hpp"
 
 #include <fmt/format.h>
-#include <omp.h>
+#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
-#include <string>
+#include <cstdlib>
+#include <thread>
 
+#include "base/control_groups.hpp"
 #include "descend/errors.hpp"
 
 namespace descend {
@@ -18,28 +18,16 @@ namespace {
 constexpr int most_threads = 1024;
 constexpr std::int64_t least_memory = 1 << 20;
 
-/// Calls `visit` with the folder of this process's control group and with each one above it.
-template <class Visit>
-void for_each_control_group(Visit visit) {
-  std::ifstream groups("/proc/self/cgroup");
-  std::filesystem::path group = "/";
-  for (std::string line; std::getline(groups, line);)
-    if (line.starts_with("0::")) group = line.substr(3);
-  for (;; group = group.parent_path()) {
-    visit("/sys/fs/cgroup" / group.relative_path());
-    if (!group.has_relative_path()) return;
-  }
-}
-
 int usable_processors() {
-  std::int64_t count = omp_get_max_threads();
-  for_each_control_group([&](const std::filesystem::path& folder) {
-    std::int64_t quota = 0;
-    std::int64_t period = 0;
-    if (std::ifstream(folder / "cpu.max") >> quota >> period)
-      count = std::min(count, (quota + period - 1) / period);
-  });
-  return static_cast<int>(count);
+  cpu_set_t allowed;
+  std::int64_t count = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                           ? CPU_COUNT(&allowed)
+                           : std::thread::hardware_concurrency();
+  // joblib and batch systems share out the cores through this variable.
+  if (const char* given = std::getenv("OMP_NUM_THREADS"))
+    if (const std::int64_t threads = std::strtoll(given, nullptr, 10); threads > 0) count = threads;
+  count = std::min(count, read_group_limits().processors);
+  return static_cast<int>(std::clamp<std::int64_t>(count, 1, most_threads));
 }
 
 std::int64_t usable_memory() {
@@ -47,12 +35,7 @@ std::int64_t usable_memory() {
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA})
     if (rlimit limit{}; ::getrlimit(resource, &limit) == 0)
       bytes = std::min<std::uint64_t>(bytes, limit.rlim_cur / 2);  // Released pages still count.
-  for_each_control_group([&](const std::filesystem::path& folder) {
-    for (const char* name : {"memory.max", "memory/memory.limit_in_bytes"})
-      if (std::uint64_t limit = 0; std::ifstream(folder / name) >> limit)
-        bytes = std::min(bytes, limit);
-  });
-  return static_cast<std::int64_t>(bytes);
+  return std::min(static_cast<std::int64_t>(bytes), read_group_limits().memory);
 }
 
 }  // namespace

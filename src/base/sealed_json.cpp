@@ -3,10 +3,18 @@
 #include <fmt/format.h>
 #include <zlib.h>
 
+#include <algorithm>
+
 namespace descend {
 namespace {
 
 constexpr int deepest_nesting = 16;
+
+/// Parsing takes any depth, but writing and comparing would run out of stack.
+bool nests_deeper(const Json& json, int levels) {
+  const auto deeper = [&](const Json& part) { return nests_deeper(part, levels - 1); };
+  return json.is_structured() && (levels == 0 || std::any_of(json.begin(), json.end(), deeper));
+}
 
 /// Over the compact form, so that other white space or line ends do no harm.
 std::string checksum(const Json& json) {
@@ -28,16 +36,12 @@ std::string seal(const FileKind& kind, const Json& contents) {
 
 Json unseal(const FileKind& kind, const std::string& text, const std::string& origin) {
   const auto refusal = [&](const std::string& cause) { return InputError(origin + " " + cause); };
-  const auto limit_depth = [&](int depth, Json::parse_event_t, const Json&) {
-    if (depth > deepest_nesting) throw refusal("is not a " + format_name(kind));
-    return true;
-  };
-  Json json = Json::parse(text, limit_depth, false);
+  Json json = Json::parse(text, nullptr, false);
   if (json.is_discarded())
     throw refusal(fmt::format("is cut short, damaged or not a {}: it is not complete JSON",
                               format_name(kind)));
-  if (!json.is_object() || json["format"] != format_name(kind) ||
-      !json["version"].is_number_integer())
+  if (!json.is_object() || nests_deeper(json, deepest_nesting) ||
+      json["format"] != format_name(kind) || !json["version"].is_number_integer())
     throw refusal("is not a " + format_name(kind));
   if (json["version"] > kind.version)
     throw refusal(

@@ -64,10 +64,12 @@ class Group {
     }
     if (!option.field.is_list) return single(flag, option.field.placeholder, help_of(option), take);
     const auto take_each = [=](const std::vector<std::string>& words) {
+      if (words.empty()) take("");
       for (const std::string& word : words) take(word);
     };
     return command_->add_option_function<std::vector<std::string>>(flag, take_each, option.help)
-        ->type_name(option.field.placeholder)
+        ->option_text(option.field.placeholder == "COLUMN" ? "COLUMN,COLUMN"
+                                                           : option.field.placeholder)
         ->group(heading_)
         ->delimiter(',')
         ->allow_extra_args(false);

@@ -5,10 +5,12 @@
 #include "cli/order_file.hpp"
 #include "cli/progress.hpp"
 #include "cli/summary.hpp"
+#include "data/narrowing.hpp"
 #include "descend/train.hpp"
 #include "options/check.hpp"
 #include "report/command_line.hpp"
 #include "train/checkpoint.hpp"
+#include "train/setup.hpp"
 
 namespace descend::cli {
 namespace {
@@ -23,9 +25,12 @@ bool is_stream(const fs::path& path) {
 bool same_file(const fs::path& a, const fs::path& b) {
   if (a.empty() || b.empty() || is_stream(a) || is_stream(b)) return false;
   std::error_code ignored;
-  return fs::equivalent(a, b, ignored) ||
-         fs::absolute(a).lexically_normal() == fs::absolute(b).lexically_normal();
+  return fs::equivalent(a, b, ignored) || fs::weakly_canonical(destination_of(a), ignored) ==
+                                              fs::weakly_canonical(destination_of(b), ignored);
 }
+
+/// The shell may have connected "-" to a file.
+fs::path or_device(const fs::path& path, const char* device) { return path == "-" ? device : path; }
 
 }  // namespace
 
@@ -36,12 +41,15 @@ void check_outputs(const Arguments& arguments, const std::vector<fs::path>& in_f
                            {"--test", arguments.test},
                            {"--order", arguments.order}};
   for (const fs::path& history : arguments.histories) taken.emplace_back("HISTORY", history);
+  for (auto& [name, path] : taken) path = or_device(path, "/dev/stdin");
   const auto claim = [&](const std::string& option, const fs::path& path) {
+    if (path.empty()) return;
     for (const auto& [other, other_path] : taken)
-      if (same_file(path, other_path))
+      if (same_file(or_device(path, "/dev/stdout"), other_path))
         throw InputError(fmt::format("{} {} would overwrite {}. Choose another name.", option,
                                      path.string(), other));
-    if (!path.empty() && !is_stream(path)) const AtomicFile trial(path);
+    if (descriptor_named(path)) return;  // Several outputs may be appended to one log.
+    if (!is_stream(path)) const AtomicFile trial(path);
     taken.emplace_back(option, path);
   };
   claim("--checkpoint", arguments.train.checkpoint);
@@ -66,10 +74,8 @@ void set_unfinished_checkpoint_aside(const TrainOptions& options) {
   for (int number = 1; aside.empty() || fs::exists(aside); ++number)
     aside = fmt::format("{}.{}", options.checkpoint.string(), number);
   fs::rename(options.checkpoint, aside);
-  fmt::print(
-      stderr,
-      "descend: note: {} held an unfinished run, which is now {}. --resume goes on from it.\n",
-      options.checkpoint.string(), aside.string());
+  print_notes({fmt::format("{} held an unfinished run, which is now {}. --resume goes on from it.",
+                           options.checkpoint.string(), aside.string())});
 }
 
 TrainingInput read_training_input(const Arguments& arguments) {
@@ -83,6 +89,8 @@ TrainingInput read_training_input(const Arguments& arguments) {
   ReadOptions read = bar.attached_to(arguments.read);
   read.precision = data_precision(arguments.train);
   TrainingInput input{read_dataset(arguments.data, read), arguments.train};
+  // Models and reports then list only the features that occur.
+  if (input.data.features() >= least_listed_width) narrow_for_fit(input.data, input.options);
   if (!arguments.order.empty())
     input.options.order = read_order(arguments.order, input.data.rows());
   return input;
@@ -95,8 +103,10 @@ void try_test_file(const Arguments& arguments, const Schema& schema) {
 
 ReportContext report_context(const Arguments& arguments, const Model* model) {
   const fs::path& data = arguments.data;
+  const bool like_option = data != "-" && data.string().starts_with('-');
   ReportContext context{data == "-" ? "standard input" : data.filename().string(),
-                        "descend train " + shell_word(data) + read_option_words(arguments.read)};
+                        "descend train " + shell_word(like_option ? "." / data : data) +
+                            read_option_words(arguments.read)};
   if (!arguments.order.empty()) context.command += option_words("order", arguments.order);
   if (model != nullptr && !arguments.test.empty())
     context.test = model->evaluate_file(arguments.test, arguments.read, arguments.train.device);

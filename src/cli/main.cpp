@@ -2,13 +2,14 @@
 #include <cstdio>
 #include <new>
 
+#include "base/printable.hpp"
 #include "cli/arguments.hpp"
 #include "descend/errors.hpp"
 
 namespace {
 
 int fail(int status, const char* message) {
-  std::fprintf(stderr, "descend: %s\n", message);
+  std::fprintf(stderr, "descend: %s\n", descend::printable(message).c_str());
   return status;
 }
 
@@ -30,7 +31,9 @@ int main(int argc, char** argv) {
   } catch (const Interrupted& error) {
     return fail(128 + SIGINT, error.what());
   } catch (const std::bad_alloc&) {
-    return fail(1, "out of memory. A lower --memory makes the data stream from disk.");
+    return fail(1,
+                "out of memory. If the rows are what is large, a lower --memory streams them from "
+                "disk. The weights, features × classes of them, must fit.");
   } catch (const std::exception& error) {
     return fail(1, error.what());
   }

@@ -12,12 +12,14 @@
 namespace descend::cli {
 
 int run_predict(const Arguments& arguments) {
-  check_outputs(arguments);
   const bool to_file = !arguments.output.empty();
+  Arguments with_output = arguments;
+  if (!to_file) with_output.output = "-";
+  check_outputs(with_output);
   const ReadSummary read =
-      Model::load(arguments.model)
+      load_model_as_listed(arguments.model)
           .predict_file(
-              arguments.data, to_file ? arguments.output : "-", arguments.proba,
+              arguments.data, with_output.output, arguments.proba,
               ProgressBar("predicting", arguments.quiet || !to_file).attached_to(arguments.read),
               arguments.train.device);
   print_notes(read.notes);
@@ -30,12 +32,12 @@ int run_predict(const Arguments& arguments) {
 }
 
 int run_evaluate(const Arguments& arguments) {
-  const Scores scores =
-      Model::load(arguments.model)
-          .evaluate_file(arguments.data,
-                         ProgressBar("scoring", arguments.quiet).attached_to(arguments.read),
-                         arguments.train.device);
-  fmt::print("{}\n", arguments.json ? scores_to_json(scores).dump() : describe_scores(scores));
+  const Model model = load_model_as_listed(arguments.model);
+  const Scores scores = model.evaluate_file(
+      arguments.data, ProgressBar("scoring", arguments.quiet).attached_to(arguments.read),
+      arguments.train.device);
+  fmt::print("{}\n", arguments.json ? scores_to_json(scores).dump()
+                                    : printable(describe_scores(scores, model)));
   return 0;
 }
 

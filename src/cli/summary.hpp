@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "base/printable.hpp"
 #include "report/descriptions.hpp"
 
 namespace descend::cli {
@@ -13,7 +14,7 @@ inline void print_line(const std::string& label, const std::string& text) {
 }
 
 inline void print_notes(const std::vector<std::string>& notes) {
-  for (const std::string& note : notes) fmt::print(stderr, "descend: note: {}\n", note);
+  for (const std::string& note : notes) fmt::print(stderr, "descend: note: {}\n", printable(note));
 }
 
 }  // namespace descend::cli

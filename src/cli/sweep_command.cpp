@@ -1,4 +1,9 @@
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
 
 #include "base/atomic_file.hpp"
 #include "base/json_fields.hpp"
@@ -59,6 +64,25 @@ void make_folder(const std::filesystem::path& folder) {
   if (error) throw WriteError(fmt::format("cannot make {}: {}", folder.string(), error.message()));
 }
 
+/// Keeps other sweeps out of a folder. The lock goes with the process, however that ends.
+class FolderLock {
+ public:
+  explicit FolderLock(const std::filesystem::path& folder)
+      : descriptor_(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+    // A file system that has no locks fails in another way, and does without.
+    if (::flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return;
+    ::close(descriptor_);
+    throw InputError(fmt::format(
+        "another sweep is writing to {}. Wait for it, or choose another -o.", folder.string()));
+  }
+  FolderLock(const FolderLock&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+  ~FolderLock() { ::close(descriptor_); }
+
+ private:
+  int descriptor_;
+};
+
 }  // namespace
 
 int run_sweep(const Arguments& arguments) {
@@ -70,6 +94,7 @@ int run_sweep(const Arguments& arguments) {
   options.progress_file = arguments.output / "unfinished.json";
   check_sweep_options(options);
   make_folder(arguments.output);
+  const FolderLock lock(arguments.output);
   check_outputs(arguments, {report, runs, model, options.progress_file});
 
   TrainingInput input = read_training_input(arguments);
@@ -96,7 +121,7 @@ int run_sweep(const Arguments& arguments) {
                sweep_to_json(result, context).dump(-1, ' ', false, Json::error_handler_t::replace));
   } else {
     print_line("report", report.string());
-    fmt::print("{}", sweep_text(result, context));
+    fmt::print("{}", printable(sweep_text(result, context)));
   }
   if (!result.best)
     throw DivergedError(

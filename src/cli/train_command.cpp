@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "base/atomic_file.hpp"
 #include "base/clock.hpp"
@@ -34,7 +35,11 @@ int run_train(const Arguments& arguments) {
   const std::optional<Scores>& test = context.test;
   if (kept) write_file(arguments.report, train_report(fit, options, *kept, context));
 
-  if (arguments.output == "-" || arguments.history == "-" || arguments.report == "-") return 0;
+  for (const auto& output : {arguments.output, arguments.history, arguments.report}) {
+    if (descriptor_named(output) != STDOUT_FILENO) continue;
+    print_notes(fit.warnings);
+    return 0;
+  }
   if (arguments.json) {
     Json json = summary_to_json(fit, options, read);
     json["seconds"]["load"] = load_seconds;
@@ -44,7 +49,7 @@ int run_train(const Arguments& arguments) {
     return 0;
   }
   fmt::print("{}", fact_lines(describe_fit(fit, options, read)));
-  if (test) print_line("test", describe_scores(*test));
+  if (test) print_line("test", describe_scores(*test, fit.model));
   print_line("model",
              arguments.output.empty() ? "not saved; -o FILE saves it" : arguments.output.string());
   return 0;

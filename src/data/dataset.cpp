@@ -87,7 +87,8 @@ std::vector<std::string> Schema::feature_names() const {
   std::vector<std::string> names;
   if (columns.empty()) {
     const Index first = format == Format::libsvm ? index_base : 1;
-    for (Index j = 0; j < features; ++j) names.push_back(fmt::format("x{}", first + j));
+    for (Index j = 0; j < features; ++j)
+      names.push_back(fmt::format("x{}", first + (is_narrowed() ? occurring[j] : j)));
   }
   for (const Column& column : columns) {
     if (column.categories.empty()) names.push_back(column.name);

@@ -3,6 +3,7 @@
 #include <Random123/philox.h>
 #include <fmt/compile.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <Random123/MicroURNG.hpp>
 #include <algorithm>

@@ -3,6 +3,7 @@
 #include "base/resources.hpp"
 #include "data/input/decoders.hpp"
 #include "data/libsvm/lines.hpp"
+#include "data/narrowing.hpp"
 #include "data/readers.hpp"
 
 namespace descend {
@@ -31,7 +32,8 @@ using RecognisedFile = std::variant<std::unique_ptr<TableFile>, TextStream>;
 RecognisedFile recognise(ByteStream file, const ReadOptions& options, const HeaderHints& hints,
                          bool expect_libsvm) {
   ByteStream bytes = unpacked(std::move(file));
-  if (bytes.peek(std::ssize(npy_magic)) == npy_magic) return open_npy_table(std::move(bytes));
+  if (bytes.peek(std::ssize(npy_magic)) == npy_magic)
+    return open_npy_table(std::move(bytes), hints.missing);
   refuse_other_formats(bytes);
   TextStream text(as_utf8(std::move(bytes), options.encoding));
   if (is_libsvm(text.sample()).value_or(expect_libsvm)) return text;
@@ -57,13 +59,17 @@ HeaderHints hints_in_options(const ReadOptions& options) {
   std::vector<std::string> names{options.target, options.weight};
   names.insert(names.end(), options.ignore.begin(), options.ignore.end());
   names.insert(names.end(), options.categorical.begin(), options.categorical.end());
+  names.insert(names.end(), options.numeric.begin(), options.numeric.end());
   std::erase_if(names,
                 [](auto& name) { return name.find_first_not_of("0123456789") == name.npos; });
-  return {names};
+  return {.names = names, .missing = MissingValues(options.missing)};
 }
 
-HeaderHints hints_in_schema(const Schema& schema) {
-  HeaderHints hints{.guess_among_words = schema.columns.empty()};
+HeaderHints hints_in_schema(const Schema& schema, Targets targets, const ReadOptions& options) {
+  HeaderHints hints{
+      .guess_among_words = schema.columns.empty(),
+      .missing = MissingValues(options.missing.empty() ? schema.missing : options.missing)};
+  if (targets == Targets::ignored) hints.known_units = schema.units;
   if (schema.has_header)
     for (const Column& column : schema.columns) hints.names.push_back(column.name);
   return hints;
@@ -81,9 +87,15 @@ Dataset read_opened(OpenedFile file, const ReadOptions& options) {
 
 void read_opened_in_pieces(OpenedFile file, const Schema& schema, Targets targets,
                            const ReadOptions& options, const ConsumePiece& consume) {
+  if (schema.is_narrowed()) {
+    const auto kept = std::make_shared<const KeptFeatures>(schema);
+    return read_opened_in_pieces(std::move(file), widened(schema), targets, options,
+                                 [&](const Dataset& piece) { consume(narrowed(piece, kept)); });
+  }
   const ReadJob job = job_for(file, options);
-  RecognisedFile input = recognise(std::move(file.bytes), options, hints_in_schema(schema),
-                                   schema.format == Format::libsvm && schema.features > 1);
+  RecognisedFile input =
+      recognise(std::move(file.bytes), options, hints_in_schema(schema, targets, options),
+                schema.format == Format::libsvm && schema.features > 1);
   if (auto* text = std::get_if<TextStream>(&input))
     return read_libsvm_in_pieces(*text, schema, targets, job, consume);
   read_table_in_pieces(*std::get<0>(input), schema, targets, job, consume);

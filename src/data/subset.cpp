@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "data/blocks.hpp"
+#include "data/index_set.hpp"
 #include "descend/errors.hpp"
 #include "math/row_order.hpp"
 
@@ -29,20 +31,23 @@ struct Strata {
     const std::uint64_t draw = derive_key(derive_key(seed, 1), stratum) % length;
     return start(stratum) + static_cast<Index>((draw + fold) % length);
   }
+};
 
-  /// How many held-out rows come before the `index`th kept one.
-  Index held_before(Index index) const {
-    Index low = 0;
-    for (Index high = count; low < high;) {
-      const Index middle = low + (high - low) / 2;
-      if (chosen(middle) - middle <= index) {
-        low = middle + 1;
-      } else {
-        high = middle;
-      }
-    }
-    return low;
-  }
+/// Held-out rows that were picked one by one.
+struct Picks {
+  Index rows;
+  Index count;
+  std::shared_ptr<const IndexSet> held;
+
+  Index chosen(Index index) const { return index == count ? rows : (*held)[index]; }
+};
+
+/// Neighbouring rows. It is only for the held-out side of a Subset.
+struct Stretch {
+  Index first;
+  Index count;
+
+  Index chosen(Index index) const { return first + index; }
 };
 
 template <class T>
@@ -50,14 +55,16 @@ void extend(std::vector<T>& all, const std::vector<T>& more) {
   all.insert(all.end(), more.begin(), more.end());
 }
 
+/// `Choice` has the `count` of rows held out, and gives them by `chosen()`, in rising order.
+template <class Choice>
 class Subset final : public RowSource {
  public:
-  Subset(std::shared_ptr<RowSource> source, Strata strata, bool held_out)
-      : source_(std::move(source)), strata_(strata), held_out_(held_out) {}
+  Subset(std::shared_ptr<RowSource> source, Choice choice, bool held_out)
+      : source_(std::move(source)), choice_(std::move(choice)), held_out_(held_out) {}
 
   Shape shape() const override {
     Shape shape = source_->shape();
-    const Index rows = held_out_ ? strata_.count : shape.rows - strata_.count;
+    const Index rows = held_out_ ? choice_.count : shape.rows - choice_.count;
     shape.stored_values = static_cast<Index>(__int128_t{shape.stored_values} * rows / shape.rows);
     shape.rows = rows;
     return shape;
@@ -96,9 +103,23 @@ class Subset final : public RowSource {
   }
 
  private:
+  /// How many held-out rows come before the `index`th kept one.
+  Index held_before(Index index) const {
+    Index low = 0;
+    for (Index high = choice_.count; low < high;) {
+      const Index middle = low + (high - low) / 2;
+      if (choice_.chosen(middle) - middle <= index) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    return low;
+  }
+
   void to_source_rows(std::span<Index> rows) const {
     if (held_out_) {
-      for (Index& row : rows) row = strata_.chosen(row);
+      for (Index& row : rows) row = choice_.chosen(row);
       return;
     }
     Index previous = -2;
@@ -106,10 +127,10 @@ class Subset final : public RowSource {
     Index next_held = 0;
     for (Index& row : rows) {
       if (row != previous + 1) {  // Only after a jump is there any need to search.
-        skipped = strata_.held_before(row);
-        next_held = strata_.chosen(skipped);
+        skipped = held_before(row);
+        next_held = choice_.chosen(skipped);
       }
-      while (row + skipped >= next_held) next_held = strata_.chosen(++skipped);
+      while (row + skipped >= next_held) next_held = choice_.chosen(++skipped);
       previous = row;
       row += skipped;
     }
@@ -123,29 +144,111 @@ class Subset final : public RowSource {
   }
 
   std::shared_ptr<RowSource> source_;
-  Strata strata_;
+  Choice choice_;
   bool held_out_;
 };
 
-}  // namespace
-
-Split split_rows(const std::shared_ptr<RowSource>& source, Index count, std::uint64_t seed,
-                 int fold) {
-  const Strata strata{source->shape().rows, count, seed, fold};
-  return {std::make_shared<Subset>(source, strata, false),
-          std::make_shared<Subset>(source, strata, true)};
+template <class Choice>
+Split split_by(const std::shared_ptr<RowSource>& source, const Choice& choice) {
+  return {std::make_shared<Subset<Choice>>(source, choice, false),
+          std::make_shared<Subset<Choice>>(source, choice, true)};
 }
 
-Split split_share(const std::shared_ptr<RowSource>& source, double share, std::uint64_t seed) {
-  const Index rows = source->shape().rows;
+Index rows_in_share(Index rows, double share) {
   if (rows < 2) throw InputError("--validation-fraction needs at least 2 rows");
-  return split_rows(source,
-                    std::clamp<Index>(std::llround(share * static_cast<double>(rows)), 1, rows - 1),
-                    seed);
+  return std::clamp<Index>(std::llround(share * static_cast<double>(rows)), 1, rows - 1);
+}
+
+/// Calls `visit(row, its class)` in order.
+template <class Visit>
+void for_each_class(const RowSource& source, std::span<const double> classes, Visit visit) {
+  for_each_label_block(source, [&](Index first, const LabelBlock& labels) {
+    for (Index at = 0; at < std::ssize(labels.targets); ++at)
+      visit(first + at, std::ranges::lower_bound(classes, labels.targets[at]) - classes.begin());
+    return true;
+  });
+}
+
+std::vector<Index> class_sizes(const RowSource& source, std::span<const double> classes) {
+  std::vector<Index> sizes(classes.size());
+  for_each_class(source, classes, [&](Index, Index k) { ++sizes[k]; });
+  return sizes;
+}
+
+/// `holds(k, i)` is asked in turn of the `i`th row of each class.
+template <class Holds>
+Split split_classes(const std::shared_ptr<RowSource>& source, std::span<const double> classes,
+                    Holds holds) {
+  const auto held = std::make_shared<IndexSet>(source->shape().rows);
+  std::vector<Index> met(classes.size());
+  for_each_class(*source, classes, [&](Index row, Index k) {
+    if (holds(k, met[k]++)) held->insert(row);
+  });
+  held->count();
+  if (held->size() == 0)
+    throw InputError(
+        "the classes have too few rows to hold any out and still train on each. Use fewer "
+        "--folds, or no --validation-fraction.");
+  return split_by(source, Picks{source->shape().rows, held->size(), held});
+}
+
+}  // namespace
+
+Split split_fold(const std::shared_ptr<RowSource>& source, int folds, int fold, std::uint64_t seed,
+                 std::span<const double> classes) {
+  const Index rows = source->shape().rows;
+  if (classes.empty()) return split_by(source, Strata{rows, rows / folds, seed, fold});
+  // A class's rows are dealt to the folds in rounds, each from a random fold on. The classes' last,
+  // short rounds follow one another, so that the folds are of one size.
+  const std::vector<Index> sizes = class_sizes(*source, classes);
+  std::vector<Index> starts(sizes.size());
+  std::exclusive_scan(sizes.begin(), sizes.end(), starts.begin(), Index{0});
+  return split_classes(source, classes, [&](Index k, Index i) {
+    const bool whole_round = (i / folds + 1) * folds <= sizes[k];
+    const std::uint64_t key =
+        whole_round ? derive_key(derive_key(seed, k + 2), i / folds) : derive_key(seed, 1);
+    return sizes[k] > 1 &&
+           (key % folds + starts[k] + i) % folds == static_cast<std::uint64_t>(fold);
+  });
+}
+
+Split split_share(const std::shared_ptr<RowSource>& source, double share, std::uint64_t seed,
+                  std::span<const double> classes) {
+  const Index rows = source->shape().rows;
+  const Index wanted = rows_in_share(rows, share);
+  if (classes.empty()) return split_by(source, Strata{rows, wanted, seed, 0});
+  const std::vector<Index> sizes = class_sizes(*source, classes);
+  std::vector<std::size_t> by_size(sizes.size());
+  std::iota(by_size.begin(), by_size.end(), 0);
+  std::ranges::stable_sort(by_size, {}, [&](std::size_t k) { return sizes[k]; });
+  // What rounding takes from a class goes to the larger ones.
+  std::vector<Strata> strata(sizes.size());
+  Index rows_so_far = 0;
+  Index held_so_far = 0;
+  for (const std::size_t k : by_size) {
+    rows_so_far += sizes[k];
+    const auto due = static_cast<Index>((__int128_t{wanted} * rows_so_far + rows / 2) / rows);
+    const Index count = std::max<Index>(std::min(due - held_so_far, sizes[k] - 1), 0);
+    strata[k] = {sizes[k], count, derive_key(seed, k + 2), 0};
+    held_so_far += count;
+  }
+  std::vector<Index> taken(sizes.size());
+  return split_classes(source, classes, [&](Index k, Index i) {
+    const bool held = strata[k].chosen(taken[k]) == i;
+    taken[k] += held;
+    return held;
+  });
+}
+
+std::shared_ptr<RowSource> row_range(const std::shared_ptr<RowSource>& source, Index first,
+                                     Index count) {
+  if (count == source->shape().rows) return source;
+  return std::make_shared<Subset<Stretch>>(source, Stretch{first, count}, true);
 }
 
 std::shared_ptr<RowSource> sample_rows(const std::shared_ptr<RowSource>& source, Index count) {
-  return count < source->shape().rows ? split_rows(source, count, sample_seed).held_out : source;
+  const Index rows = source->shape().rows;
+  return count < rows ? split_by(source, Strata{rows, count, sample_seed, 0}).held_out : source;
 }
 
 Index sampled_row(Index rows, Index count, Index index) {

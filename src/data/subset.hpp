@@ -12,14 +12,20 @@ struct Split {
   std::shared_ptr<RowSource> held_out;
 };
 
-/// Holds out one row, chosen by the seed, from each of `count` equal stretches of the source. That
-/// needs no list of rows, and a file sorted by its target splits in proportion. Each `fold` up to
-/// the stretches' length holds out other rows. Both parts are views.
-Split split_rows(const std::shared_ptr<RowSource>& source, Index count, std::uint64_t seed,
-                 int fold = 0);
+// These two hold out one row, chosen by the seed, from each of some equal stretches of the source,
+// so a file sorted by its target splits in proportion. Given the targets' sorted `classes`, they
+// split each class in that way, and keep a row of each. Both parts are views. They throw
+// InputError.
 
-/// The same for a share of the rows, leaving at least one on each side. Throws InputError.
-Split split_share(const std::shared_ptr<RowSource>& source, double share, std::uint64_t seed);
+/// Each `fold` holds out other rows.
+Split split_fold(const std::shared_ptr<RowSource>& source, int folds, int fold, std::uint64_t seed,
+                 std::span<const double> classes = {});
+/// It leaves at least one row on each side.
+Split split_share(const std::shared_ptr<RowSource>& source, double share, std::uint64_t seed,
+                  std::span<const double> classes = {});
+
+std::shared_ptr<RowSource> row_range(const std::shared_ptr<RowSource>& source, Index first,
+                                     Index count);
 
 /// At most `count` rows from all over the source, the same ones every time.
 std::shared_ptr<RowSource> sample_rows(const std::shared_ptr<RowSource>& source, Index count);

@@ -4,11 +4,13 @@
 #include "data/class_names.hpp"
 #include "descend/names.hpp"
 #include "math/loss.hpp"
+#include "model/listed_form.hpp"
+#include "model/seen_fields.hpp"
 
 namespace descend {
 namespace {
 
-constexpr FileKind model_file{"model", 1};
+constexpr FileKind model_file{"model", 2};
 
 Json column_to_json(const Column& column) {
   Json json{{"name", column.name}, {"position", column.position}};
@@ -16,41 +18,26 @@ Json column_to_json(const Column& column) {
     json["fill"] = column.fill;
   } else {
     json["categories"] = column.categories;
+    if (column.as_written) json["as_written"] = true;
   }
   return json;
 }
 
 Column column_from_json(const Json& json) {
   return {json.at("name"), json.at("position"),
-          json.value("categories", std::vector<std::string>()), json.value("fill", 0.0)};
-}
-
-Json schema_to_json(const Schema& schema) {
-  Json json{{"format", name(schema.format)},         {"has_header", schema.has_header},
-            {"file_columns", schema.file_columns},   {"index_base", schema.index_base},
-            {"decimal_comma", schema.decimal_comma}, {"columns", Json::array()}};
-  for (const Column& column : schema.columns) json["columns"].push_back(column_to_json(column));
-  if (schema.target) json["target"] = column_to_json(*schema.target);
-  if (schema.weight) json["weight"] = column_to_json(*schema.weight);
-  return json;
-}
-
-Schema schema_from_json(const Json& json, std::int64_t features, const std::string& origin) {
-  Schema schema{
-      .format = from_name<Format>(json.at("format").get<std::string>(), origin + ": format"),
-      .features = features,
-      .has_header = json.at("has_header"),
-      .file_columns = json.at("file_columns"),
-      .index_base = json.at("index_base"),
-      .decimal_comma = json.at("decimal_comma")};
-  for (const Json& column : json.at("columns")) schema.columns.push_back(column_from_json(column));
-  if (json.contains("target")) schema.target = column_from_json(json["target"]);
-  if (json.contains("weight")) schema.weight = column_from_json(json["weight"]);
-  return schema;
+          json.value("categories", std::vector<std::string>()), json.value("fill", 0.0),
+          json.value("as_written", false)};
 }
 
 bool is_consistent(const Model& model) {
   const auto classes = std::ssize(model.classes);
+  const Schema& schema = model.schema;
+  const Seen& seen = model.seen;
+  for (const std::size_t size : {seen.means.size(), seen.deviations.size(), seen.nonzeros.size()})
+    if (size != seen.features.size()) return false;
+  if (schema.is_narrowed() &&
+      (schema.features == 0 || std::ssize(schema.occurring) != schema.features))
+    return false;
   return model.loss != Loss::automatic && (classifies(model.loss) ? classes >= 2 : classes == 0) &&
          model.outputs() == outputs_for(classes) &&
          std::ssize(model.coef) == model.outputs() * model.schema.features &&
@@ -67,12 +54,63 @@ Model model_from_json(const Json& json, const std::string& origin) {
   for (const double intercept : json.at("intercept")) model.intercept.push_back(intercept);
   for (const Json& entry : json.at("coef"))
     for (const double weight : entry) model.coef.push_back(weight);
+  model.class_type = json.value("class_type", "");
+  if (json.contains("seen")) {
+    read_json(json["seen"], model.seen);
+    rising_below(model.seen.features, std::max(model.schema.features, model.schema.all_features),
+                 origin);
+  }
   if (!is_consistent(model))
     throw InputError(origin + " is not a valid model: its sizes do not agree");
   return model;
 }
 
 }  // namespace
+
+std::vector<std::int32_t> rising_below(const Json& list, std::int64_t limit,
+                                       const std::string& origin) {
+  std::vector<std::int32_t> features = list;
+  if (limit > std::numeric_limits<std::int32_t>::max() ||
+      std::ranges::adjacent_find(features, std::greater_equal()) != features.end() ||
+      (!features.empty() && (features.front() < 0 || features.back() >= limit)))
+    throw InputError(origin + " is not valid: its list of features is out of order or range");
+  return features;
+}
+
+Json schema_to_json(const Schema& schema) {
+  Json json{{"format", name(schema.format)},         {"has_header", schema.has_header},
+            {"file_columns", schema.file_columns},   {"index_base", schema.index_base},
+            {"decimal_comma", schema.decimal_comma}, {"columns", Json::array()}};
+  for (const Column& column : schema.columns) json["columns"].push_back(column_to_json(column));
+  if (schema.target) json["target"] = column_to_json(*schema.target);
+  if (schema.weight) json["weight"] = column_to_json(*schema.weight);
+  if (!schema.missing.empty()) json["missing"] = schema.missing;
+  if (!schema.units.empty()) json["units"] = schema.units;
+  if (schema.is_narrowed()) {
+    json["all_features"] = schema.all_features;
+    json["occurring"] = schema.occurring;
+  }
+  return json;
+}
+
+Schema schema_from_json(const Json& json, std::int64_t features, const std::string& origin) {
+  Schema schema{
+      .format = from_name<Format>(json.at("format").get<std::string>(), origin + ": format"),
+      .features = features,
+      .has_header = json.at("has_header"),
+      .file_columns = json.at("file_columns"),
+      .index_base = json.at("index_base"),
+      .decimal_comma = json.at("decimal_comma"),
+      .missing = json.value("missing", std::vector<std::string>()),
+      .units = json.value("units", std::vector<std::string>()),
+      .all_features = json.value("all_features", std::int64_t{0})};
+  if (schema.is_narrowed())
+    schema.occurring = rising_below(json.at("occurring"), schema.all_features, origin);
+  for (const Json& column : json.at("columns")) schema.columns.push_back(column_from_json(column));
+  if (json.contains("target")) schema.target = column_from_json(json["target"]);
+  if (json.contains("weight")) schema.weight = column_from_json(json["weight"]);
+  return schema;
+}
 
 Json weights_to_json(const Model& model) {
   Json json{{"features", model.schema.feature_names()}};
@@ -100,15 +138,27 @@ Json scores_to_json(const Scores& scores) {
 }
 
 std::string Model::to_text() const {
+  Model listed{schema, loss, classes, text_classes, {}, intercept, class_type, seen};
+  set_listed_coef(listed, coef);
   Json json{{"loss", name(loss)}};
-  json.update(weights_to_json(*this));
-  json["input"] = schema_to_json(schema);
+  json.update(weights_to_json(listed));
+  if (!class_type.empty()) json["class_type"] = class_type;
+  json["input"] = schema_to_json(listed.schema);
+  json["seen"] = json_of(seen);
   return seal(model_file, json);
 }
 
-Model Model::from_text(const std::string& text, const std::string& origin) {
+Model model_as_listed(const std::string& text, const std::string& origin) {
   return read_sealed(model_file, text, origin,
                      [&](const Json& json) { return model_from_json(json, origin); });
+}
+
+Model load_model_as_listed(const std::filesystem::path& path) {
+  return model_as_listed(read_file(path), path);
+}
+
+Model Model::from_text(const std::string& text, const std::string& origin) {
+  return widened(model_as_listed(text, origin));
 }
 
 void Model::save(const std::filesystem::path& path) const { write_file(path, to_text()); }

@@ -150,7 +150,11 @@ const OptionTable<ReadOptions>& read_option_table() {
       {"ignore", "", field(&T::ignore, ColumnValue{}), columns, "Columns to leave out"},
       {"categorical", "", field(&T::categorical, ColumnValue{}), columns,
        "Columns to one-hot encode though numeric"},
+      {"numeric", "", field(&T::numeric, ColumnValue{}), columns,
+       "Columns to read as numbers though they look like codes"},
       {"weight", "", field(&T::weight, ColumnValue{}), columns, "Sample weights"},
+      {"missing", "", field(&T::missing, SpellingValue{}), reading,
+       "Spellings of a missing value, in place of NA, null, ? and the like"},
       {"encoding", "", field(&T::encoding), reading, "Text encoding, as iconv names it"},
       {"decimal", "", field(&T::decimal), reading, "Decimal mark: auto, point, comma"},
   };

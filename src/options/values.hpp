@@ -93,6 +93,12 @@ struct PathValue : TextValue {
   static constexpr const char* placeholder = "FILE";
 };
 
+/// Text that may be empty.
+struct SpellingValue : TextValue {
+  static constexpr const char* placeholder = "LIST";
+  static std::string parse(const std::string& word, const std::string& /*option*/) { return word; }
+};
+
 /// A column of a table, by name or number.
 struct ColumnValue : TextValue {
   static constexpr const char* placeholder = "COLUMN";

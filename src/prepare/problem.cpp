@@ -11,8 +11,8 @@ namespace {
 /// It takes the caller's hold on the rows, so that the two parts are left as their only owners.
 Split hold_out(std::shared_ptr<RowSource>&& source, const Preparation& how) {
   const std::shared_ptr<RowSource> rows = std::move(source);
-  if (how.folds > 0) return split_rows(rows, rows->shape().rows / how.folds, how.seed, how.fold);
-  if (how.held_out_share > 0) return split_share(rows, how.held_out_share, how.seed);
+  if (how.folds > 0) return split_fold(rows, how.folds, how.fold, how.seed, how.classes);
+  if (how.held_out_share > 0) return split_share(rows, how.held_out_share, how.seed, how.classes);
   return {rows};
 }
 

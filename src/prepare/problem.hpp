@@ -17,6 +17,7 @@ struct Preparation {
   int folds = 0;
   int fold = 0;
   std::uint64_t seed = 0;
+  std::span<const double> classes;  ///< If there are any, each is split on its own.
 
   /// Gives the units for the training rows: fitted to them, saved, or brought up to date.
   std::function<Units(const std::shared_ptr<RowSource>& rows)> units;

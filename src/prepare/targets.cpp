@@ -129,6 +129,15 @@ std::shared_ptr<RowSource> with_coded_labels(std::shared_ptr<RowSource> rows,
   return std::make_shared<CodedSource>(std::move(rows), targets);
 }
 
+Model TargetCoding::to_model(const Schema& schema, std::span<const double> weights) const {
+  Model model{schema, loss.kind, class_names, text_classes};
+  for (auto first = weights.begin(); first != weights.end(); first += schema.features + 1) {
+    model.coef.insert(model.coef.end(), first, first + schema.features);
+    model.intercept.push_back(first[schema.features]);
+  }
+  return model;
+}
+
 void TargetCoding::set_classes(std::vector<double> values,
                                const std::vector<std::string>& text_labels,
                                const TrainOptions& options) {
@@ -172,9 +181,10 @@ TargetCoding identify_targets(const Dataset& data, const TrainOptions& options) 
   const bool text = !data.text_labels().empty();
   const bool must_classify = classifies(options.loss) || text;
   if (text && options.loss != Loss::automatic && !classifies(options.loss))
-    throw InputError(fmt::format(
-        "--loss {} needs a numeric target, but this one is text, such as \"{}\". Use log_loss.",
-        name(options.loss), data.text_labels().front()));
+    throw InputError(
+        fmt::format("--loss {} needs a numeric target, but this one is text, such as \"{}\". Use "
+                    "log_loss, or --numeric if the target holds numbers that look like codes.",
+                    name(options.loss), data.text_labels().front()));
 
   TargetCoding targets;
   targets.loss.kind = options.loss;

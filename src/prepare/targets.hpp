@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "data/row_source.hpp"
-#include "descend/dataset.hpp"
+#include "descend/model.hpp"
 #include "math/loss.hpp"
 #include "math/moments.hpp"
 
@@ -47,6 +47,9 @@ struct TargetCoding {
 
   /// Turns a scaled loss into the target's units.
   double loss_unit() const { return std::pow(spread, traits_of(loss.kind).unit_power); }
+
+  /// The model that has these weights, which are in the user's units and laid out as in a Job.
+  Model to_model(const Schema& schema, std::span<const double> weights) const;
 
   /// Sets the classes and all that follows from them. Throws InputError.
   void set_classes(std::vector<double> values, const std::vector<std::string>& text_labels,

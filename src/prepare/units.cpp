@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "backends/finite.hpp"
+#include "prepare/seen.hpp"
 #include "prepare/whitening.hpp"
 
 namespace descend {
@@ -36,9 +37,30 @@ void rescale_output(const Scaling& scaling, std::span<double> weights) {
   for (std::size_t i = 0; i < solved.size(); ++i) weights[scaling.whitened[i]] = solved[i];
 }
 
+/// A step moves a rare column's weight by one row's share of the batch, so thousands of categories
+/// would need thousands of epochs. With no penalty, stretching them leaves the optimum alone.
+void stretch_rare_columns(const ColumnStats& stats, Scaling& scaling) {
+  constexpr double squared_row_length = 128;  // Four automatic batches.
+  const auto rows = static_cast<double>(stats.rows);
+  std::vector<std::int32_t> rare;
+  double values = 0;
+  for (std::int32_t j = 0; j < stats.features(); ++j) {
+    if (stats.nonzeros[j] == 0 || !stats.mostly_zero(j) ||
+        std::ranges::binary_search(scaling.whitened, j))
+      continue;
+    rare.push_back(j);
+    values += stats.nonzeros[j];
+  }
+  // With fewer rows than such columns there are many optima, and the scale would choose among them.
+  if (std::ssize(rare) > stats.rows) return;
+  for (const std::int32_t j : rare)
+    scaling.multipliers[j] *=
+        std::sqrt(std::max(rows / std::max(stats.nonzeros[j], values / squared_row_length), 1.0));
+}
+
 }  // namespace
 
-void Units::unscale(std::span<double> weights) const {
+void Units::unscale(std::span<double> weights, std::span<const double> unseen) const {
   const std::size_t width = weights.size() / targets.loss.outputs;
   for (std::size_t first = 0; first < weights.size(); first += width) {
     const std::span<double> output = weights.subspan(first, width);
@@ -46,6 +68,7 @@ void Units::unscale(std::span<double> weights) const {
     for (double& weight : output) weight *= targets.spread;
     output.back() += targets.offset;
   }
+  for (std::size_t at = 0; at < unseen.size(); ++at) weights[at] += unseen[at];
 }
 
 void Units::rescale(std::span<double> weights) const {
@@ -58,19 +81,37 @@ void Units::rescale(std::span<double> weights) const {
   }
 }
 
-Model Units::to_model(const Schema& schema, std::span<const double> weights) const {
-  Model model{schema, targets.loss.kind, targets.class_names, targets.text_classes};
-  std::vector<double> unscaled(weights.begin(), weights.end());
-  unscale(unscaled);
-  for (auto first = unscaled.begin(); first != unscaled.end(); first += schema.features + 1) {
-    model.coef.insert(model.coef.end(), first, first + schema.features);
-    model.intercept.push_back(first[schema.features]);
+std::vector<double> Units::unseen_part(std::span<const double> weights) const {
+  if (scaling.identity() || weights.empty()) return {};
+  std::vector<double> unseen(weights.begin(), weights.end());
+  rescale(unseen);
+  unscale(unseen);
+  const std::size_t features = scaling.multipliers.size();
+  for (std::size_t at = 0; at < unseen.size(); ++at) {
+    const auto j = static_cast<std::int32_t>(at % (features + 1));
+    // Elsewhere the difference is rounding, which would spoil L1's zeros.
+    const bool may_lose = at % (features + 1) == features || scaling.multipliers[j] == 0 ||
+                          std::ranges::binary_search(scaling.whitened, j);
+    unseen[at] = may_lose ? weights[at] - unseen[at] : 0;
   }
+  return unseen;
+}
+
+Model Units::to_model(const Schema& schema, std::span<const double> weights, Index steps,
+                      std::span<const double> warm_start) const {
+  std::vector<double> unscaled(weights.begin(), weights.end());
+  unscale(unscaled, unseen_part(warm_start));
+  Model model = targets.to_model(schema, unscaled);
+  model.seen = seen;
+  model.seen.steps = steps;
+  if (schema.is_narrowed())
+    for (std::int32_t& feature : model.seen.features) feature = schema.occurring[feature];
   return model;
 }
 
 void measure_columns(Backend& backend, const RowSource& rows, ColumnStats& stats) {
   backend.add_column_stats(rows, stats);
+  stats.given = rows.shape().given;
   for (Index j = 0; j < stats.features(); ++j) {
     if (std::isfinite(stats.stored[j].mean + stats.stored[j].squared_deviations)) continue;
     require_finite(backend, rows);
@@ -88,7 +129,7 @@ Scaling standard_scaling(const ColumnStats& stats, bool intercept) {
       spread *= std::sqrt(column.weight / std::max(stats.nonzeros[j], 1.0));
     } else if (intercept) {
       scaling.centres[j] = column.mean;
-      spread = column.deviation();
+      spread = stats.is_constant(j) ? 0 : column.deviation();
     }
     scaling.multipliers[j] = spread > 0 ? 1 / spread : 0;
   }
@@ -98,15 +139,22 @@ Scaling standard_scaling(const ColumnStats& stats, bool intercept) {
 Units fit_units(Backend& backend, const std::shared_ptr<RowSource>& rows, TargetCoding targets,
                 const TrainOptions& options) {
   fit_targets(targets, rows, options);
-  if (options.scale == Scale::none) return {std::move(targets), {}};
+  if (options.scale == Scale::none) return {std::move(targets), {}, {.rows = rows->shape().rows}};
   ColumnStats stats(rows->shape().features);
   measure_columns(backend, *rows, stats);
   Scaling scaling = standard_scaling(stats, options.intercept);
   const bool penalised =
       penalty_in_use(options, targets.loss.kind) != Penalty::none && alpha_of(options) > 0;
-  if (options.scale == Scale::automatic && !penalised)
+  if (options.scale == Scale::automatic && !penalised) {
     whiten_if_needed(backend, with_coded_labels(rows, targets), stats, options.intercept, scaling);
-  return {std::move(targets), std::move(scaling)};
+    if (traits_of(targets.loss.kind).least_squares && !options.lr && !options.batch_size &&
+        options.schedule == Schedule::linear && rows->shape().sparse)
+      stretch_rare_columns(stats, scaling);
+  }
+  const double weight = static_cast<double>(rows->shape().rows) / targets.weight_factor;
+  Seen seen = seen_in(rows->shape().rows,
+                      {weight, targets.offset, weight * targets.spread * targets.spread}, stats);
+  return {std::move(targets), std::move(scaling), std::move(seen)};
 }
 
 Penalty penalty_in_use(const TrainOptions& options, Loss loss) {

@@ -13,14 +13,20 @@ namespace descend {
 struct Units {
   TargetCoding targets;
   Scaling scaling;
+  Seen seen;  ///< What the two were fitted to.
 
-  /// Turns weights, laid out as in a Job, into the user's units, in place.
-  void unscale(std::span<double> weights) const;
+  /// Turns weights, laid out as in a Job, into the user's units, in place, and adds `unseen`.
+  void unscale(std::span<double> weights, std::span<const double> unseen = {}) const;
   /// The reverse: scaled weights that predict the same on the training rows.
   void rescale(std::span<double> weights) const;
 
-  /// The model that scaled weights stand for.
-  Model to_model(const Schema& schema, std::span<const double> weights) const;
+  /// What rescale() drops because the training rows cannot tell it: the weight of a constant
+  /// column, or how two equal columns share theirs. Training leaves that part as it was.
+  std::vector<double> unseen_part(std::span<const double> weights) const;
+
+  /// The model that scaled weights stand for, after so many steps from any warm start.
+  Model to_model(const Schema& schema, std::span<const double> weights, Index steps,
+                 std::span<const double> warm_start) const;
 };
 
 /// Adds the rows to `stats`. Throws InputError if a value is not finite.

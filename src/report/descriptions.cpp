@@ -6,10 +6,18 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/printable.hpp"
 #include "descend/names.hpp"
 
 namespace descend {
 namespace {
+
+std::string first_classes(const Model& model) {
+  constexpr std::ptrdiff_t most_shown = 6;
+  const auto shown = model.classes.begin() + std::min(std::ssize(model.classes), most_shown);
+  return fmt::format("{}{}", fmt::join(model.classes.begin(), shown, ", "),
+                     shown == model.classes.end() ? "" : ", ...");
+}
 
 std::string describe_task(const Fit& fit, const TrainOptions& options) {
   const Model& model = fit.model;
@@ -17,11 +25,7 @@ std::string describe_task(const Fit& fit, const TrainOptions& options) {
   if (model.classes.empty()) {
     text += ", regression";
   } else {
-    constexpr std::ptrdiff_t most_shown = 6;
-    const auto shown = model.classes.begin() + std::min(std::ssize(model.classes), most_shown);
-    text += fmt::format(", {} classes ({}{})", model.classes.size(),
-                        fmt::join(model.classes.begin(), shown, ", "),
-                        shown == model.classes.end() ? "" : ", ...");
+    text += fmt::format(", {} classes ({})", model.classes.size(), first_classes(model));
   }
   if (fit.choices.epsilon > 0) text += fmt::format(", epsilon {:.4g}", fit.choices.epsilon);
   if (options.loss != Loss::automatic || fit.few_whole_targets == 0) return text;
@@ -34,12 +38,17 @@ std::string describe_task(const Fit& fit, const TrainOptions& options) {
 std::string describe_reading(const Fit& fit, const ReadSummary& read) {
   const Schema& schema = fit.model.schema;
   std::string text = counted(fit.rows, "row") + ", " + counted(schema.features, "feature");
+  if (schema.is_narrowed())
+    text += fmt::format(" of the {} that are numbered", fmt::group_digits(schema.all_features));
   const auto categorical =
       std::count_if(schema.columns.begin(), schema.columns.end(),
                     [](const Column& column) { return !column.categories.empty(); });
   if (categorical > 0) text += fmt::format(" ({} one-hot encoded)", counted(categorical, "column"));
   if (schema.target && schema.has_header)
     text += fmt::format(", target \"{}\"", schema.target->name);
+  if (schema.target && !schema.has_header)
+    text +=
+        fmt::format(", target column {} of {}", schema.target->position + 1, schema.file_columns);
   if (read.missing_values > 0)
     text += fmt::format("; {} filled", counted(read.missing_values, "missing value"));
   if (read.rows_without_target > 0)
@@ -84,10 +93,14 @@ std::string describe_scores(const Scores& scores) {
                          : fmt::format("accuracy {:.4f}", scores.accuracy.value());
   if (scores.log_loss) text += fmt::format(", log loss {:.5f}", *scores.log_loss);
   text += " on " + counted(scores.rows, "row");
-  if (scores.unknown_labels > 0)
-    text += fmt::format("; {} had a label that the model lacks, and count as wrong",
-                        scores.unknown_labels);
   return text;
+}
+
+std::string describe_scores(const Scores& scores, const Model& model) {
+  if (scores.unknown_labels == 0) return describe_scores(scores);
+  return fmt::format(
+      "{}; {} had a label that the model lacks, and count as wrong: \"{}\" is not among {}",
+      describe_scores(scores), scores.unknown_labels, scores.unknown_label, first_classes(model));
 }
 
 Facts describe_fit(const Fit& fit, const TrainOptions& options, const ReadSummary& read) {
@@ -109,10 +122,7 @@ Facts describe_fit(const Fit& fit, const TrainOptions& options, const ReadSummar
                          : fmt::format("{}, alpha {:g}", name(choices.penalty), choices.alpha));
   if (fit.stages.size() > 1) facts.emplace_back("opening", describe_opening(fit));
   facts.emplace_back("steps", describe_steps(fit, options));
-  if (choices.may_fall_short)
-    facts.emplace_back("warning",
-                       "the columns are so correlated that these steps may not reach the optimum; "
-                       "see whether more --epochs raise the score");
+  for (const std::string& warning : fit.warnings) facts.emplace_back("warning", warning);
   facts.emplace_back("device", describe_device(fit));
   if (fit.train) facts.emplace_back("train", describe_scores(*fit.train));
   if (fit.validation) facts.emplace_back("validation", describe_scores(*fit.validation));
@@ -122,7 +132,7 @@ Facts describe_fit(const Fit& fit, const TrainOptions& options, const ReadSummar
 std::string fact_lines(const Facts& facts) {
   std::string lines;
   for (const auto& [label, text] : facts) lines += fmt::format("{:<11}{}\n", label, text);
-  return lines;
+  return printable(lines);
 }
 
 std::string in_brief(double value, int digits) {

@@ -23,6 +23,8 @@ std::string in_brief(double value, int digits = 3);
 std::string seconds_in_brief(double seconds);
 
 std::string describe_scores(const Scores& scores);
+/// On other rows than those of training, which may have other labels.
+std::string describe_scores(const Scores& scores, const Model& model);
 
 /// What was read and what was chosen, down to the training and validation scores.
 Facts describe_fit(const Fit& fit, const TrainOptions& options, const ReadSummary& read);

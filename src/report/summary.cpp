@@ -22,6 +22,7 @@ Json summary_to_json(const Fit& fit, const TrainOptions& options, const ReadSumm
                    {"steps", fit.steps},
                    {"stages", json_of(fit.stages)},
                    {"stop_reason", fit.stop_reason},
+                   {"warnings", fit.warnings},
                    {"device", fit.placement.device},
                    {"kernel", fit.placement.kernel},
                    {"emulated", fit.placement.emulated},

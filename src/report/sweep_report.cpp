@@ -1,6 +1,7 @@
 // A sweep for a browser, a terminal and a spreadsheet.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 
@@ -175,14 +176,16 @@ std::string sweep_report(const Sweep& sweep, const ReportContext& context) {
   Facts facts = sweep_facts(sweep);
   facts.emplace_back("options", train_command(context, sweep.options.train));
   facts.emplace_back("schedule", describe_lengths(sweep));
-  if (context.test) facts.emplace_back("test", describe_scores(*context.test));
+  if (context.test && sweep.best)
+    facts.emplace_back("test", describe_scores(*context.test, sweep.best->model));
   page.facts(facts);
   return page.html();
 }
 
 std::string sweep_text(const Sweep& sweep, const ReportContext& context) {
   std::string text = fact_lines(sweep_facts(sweep));
-  if (context.test) text += fact_lines({{"test", describe_scores(*context.test)}});
+  if (context.test && sweep.best)
+    text += fact_lines({{"test", describe_scores(*context.test, sweep.best->model)}});
   text += "\nEach batch size at its best rate. Steps, rows and time are those to the target.\n" +
           table_lines(batch_table(sweep)) + '\n';
   for (const std::string& note : sweep.notes) text += "Note: " + note + '\n';

@@ -170,7 +170,7 @@ std::string train_report(const Fit& fit, const TrainOptions& options, const Data
   Page page("Training" + (context.data_name.empty() ? "" : " on " + context.data_name));
   if (fit.placement.emulated) page.paragraph(emulation_warning, "note");
   Facts facts = describe_fit(fit, options, data.summary());
-  if (context.test) facts.emplace_back("test", describe_scores(*context.test));
+  if (context.test) facts.emplace_back("test", describe_scores(*context.test, fit.model));
   facts.emplace_back("hardware", describe_hardware(fit.placement, options.threads));
   facts.emplace_back("seed", std::to_string(options.seed));
   page.facts(facts);

@@ -5,6 +5,8 @@
 #include "backends/devices.hpp"
 #include "base/clock.hpp"
 #include "base/wording.hpp"
+#include "data/narrowing.hpp"
+#include "model/listed_form.hpp"
 #include "options/table.hpp"
 #include "sweep/findings.hpp"
 #include "sweep/progress_file.hpp"
@@ -65,7 +67,10 @@ class Sweeper {
   void set_up(int fold) {
     fold_ = fold;
     problem_.reset();
-    Preparation how = usual_preparation(backend_, request_.targets, options_.train);
+    TrainOptions as_for_runs = options_.train;
+    as_for_runs.batch_size =
+        1;  // Each run is given a size, and so must be scaled as such a fit is.
+    Preparation how = usual_preparation(backend_, request_.targets, as_for_runs);
     how.folds = options_.folds.value_or(0);
     how.fold = fold;
     // Only folds need the rows again. Otherwise their memory can go as they are scaled.
@@ -125,7 +130,8 @@ class Sweeper {
           settings_of(run) == std::tuple(size.batch_size, size.best.lr, best.seed, fold_))
         result_.noise_scale.at_target = noise_after(*run.steps_to_target);
     const SoloRun run = finish_best(runner, best, size.best.ends_at_target);
-    result_.best->model = problem_->units().to_model(request_.schema, run.weights);
+    result_.best->model =
+        problem_->units().to_model(request_.schema, run.weights, run.steps, best.initial_weights);
     result_.placement.kernel = run.kernel;
   }
 
@@ -179,7 +185,8 @@ class Sweeper {
     Problem all(backend_, std::move(rows_), usual_preparation(backend_, request_.targets, best));
     Trainer trainer(all, best, make_plan(all, best));
     drive(trainer, {[&] { tick(); }});
-    result_.best->model = all.units().to_model(request_.schema, trainer.weights());
+    result_.best->model = all.units().to_model(request_.schema, trainer.weights(),
+                                               trainer.steps_taken(), best.initial_weights);
     result_.placement.kernel = trainer.run().kernel_name();
   }
 
@@ -200,7 +207,10 @@ class Sweeper {
 Sweep sweep(Dataset data, const SweepOptions& given, const Observer& observer) {
   const double began = host_clock();
   check_sweep_options(given);
-  const SweepOptions options = with_sweep_defaults(given, data.rows());
+  SweepOptions options = with_sweep_defaults(given, data.rows());
+  // The recommendation hands the options back, so a warm start must keep its width.
+  const bool is_narrowed =
+      options.train.initial_weights.empty() && narrow_for_fit(data, options.train);
   const FitRequest request(data, options.train);
   std::shared_ptr<RowSource> rows = Dataset(std::move(data)).source();
   const RowShape shape = expected_shape(*rows, request.precision);
@@ -213,6 +223,8 @@ Sweep sweep(Dataset data, const SweepOptions& given, const Observer& observer) {
       [&](Backend& backend, std::shared_ptr<RowSource> uploaded) {
         result = Sweeper(backend, std::move(uploaded), request, options, observer).run();
       });
+  if (is_narrowed) result.schema = widened(result.schema);
+  if (is_narrowed && result.best) result.best->model = widened(std::move(result.best->model));
   result.placement.reason = placement.reason;
   result.hardware = describe_hardware(placement, options.train.threads);
   result.seconds = host_clock() - began;

@@ -20,7 +20,8 @@ struct Checkpoint {
   Choices choices;
   std::vector<OpeningStage> opening;
   Position position;
-  Json state;  ///< state_to_json
+  Json state;                   ///< state_to_json
+  bool split_by_class = false;  ///< Format 1 held out rows whatever their class.
 
   bool in_last_stage() const { return position.stage == std::ssize(opening); }
   /// Whether it has taken some steps, and has more to take.

@@ -61,11 +61,26 @@ Index range_steps(const RowShape& shape, const Job& job) {
   // On a GPU a step takes a microsecond however small it is, unless the scan takes it.
   const bool scans = gpu::scan_takes(job, shape);
   const double most_steps = scans ? 0x1p22 : 0x1p18;
-  const Index steps =
-      std::min(static_cast<Index>(std::min(0x1p28 / step_work(shape, job), most_steps)),
-               cost::most_range_rows / job.batching.batch_size);
+  // Deferred updates reach every weight at the end of each epoch, which may be a few steps long.
+  const Index settling = job.lazy ? job.weight_count() / job.epoch_steps : 0;
+  const double work = step_work(shape, job) + static_cast<double>(settling);
+  const Index steps = std::min(static_cast<Index>(std::min(0x1p28 / work, most_steps)),
+                               cost::most_range_rows / job.batching.batch_size);
+  const Index between_settlings =
+      job.lazy ? std::min(job.settle_steps, job.epoch_steps) : job.settle_steps;
   return round_up(std::max<Index>(steps, 1),
-                  job.lazy || job.batching.batch_size == 1 ? job.settle_steps : 1);
+                  job.lazy || job.batching.batch_size == 1 ? between_settlings : 1);
+}
+
+std::vector<double> checked_warm_start(const Job& job, std::vector<double> weights) {
+  if (std::ssize(weights) != job.weight_count())
+    throw InputError(
+        fmt::format("the warm start has {} weights, but {} features and {} outputs need {}",
+                    weights.size(), job.features, job.loss.outputs, job.weight_count()));
+  for (Index at = job.features; !job.rule.intercept && at < job.weight_count();
+       at += job.features + 1)
+    weights[at] = 0;
+  return weights;
 }
 
 State state_at(const Job& job, std::span<const double> weights) {

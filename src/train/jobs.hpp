@@ -22,6 +22,9 @@ Job make_job(const RowShape& shape, const LossFunction& loss, const TrainOptions
 /// for progress, checkpoints and Ctrl-C.
 Index range_steps(const RowShape& shape, const Job& job);
 
+/// With no intercepts if the job fits none. Throws InputError if the size is wrong.
+std::vector<double> checked_warm_start(const Job& job, std::vector<double> weights);
+
 /// The state of a run that starts at these scaled weights.
 State state_at(const Job& job, std::span<const double> weights);
 

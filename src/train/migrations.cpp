@@ -3,6 +3,7 @@
 #include "train/migrations.hpp"
 
 #include <array>
+#include <numeric>
 #include <vector>
 
 namespace descend {
@@ -47,6 +48,24 @@ void name_history(Json& position) {
   }
 }
 
+/// A learner of version 1 kept its weights scaled. It never whitened.
+void unscale_slot(Json& slot, const Json& units, std::size_t features) {
+  std::vector<double> weights = slot;
+  const std::vector<double> centres = units.at("centres");
+  const std::vector<double> multipliers = units.at("multipliers");
+  const double spread = units.at("target_spread");
+  for (std::size_t first = 0; first < weights.size(); first += features + 1) {
+    double& intercept = weights.at(first + features);
+    for (std::size_t j = 0; j < multipliers.size(); ++j) {
+      weights.at(first + j) *= multipliers[j];
+      intercept -= weights[first + j] * centres.at(j);
+    }
+    for (std::size_t j = 0; j <= features; ++j) weights[first + j] *= spread;
+    intercept += units.at("target_offset").get<double>();
+  }
+  slot = weights;
+}
+
 }  // namespace
 
 void migrate_checkpoint(Json& contents) {
@@ -61,9 +80,19 @@ void migrate_checkpoint(Json& contents) {
 
 void migrate_online_learner(Json& contents) {
   if (contents.at("version") != 1) return;
-  describe_whitening(contents.at("units"));
   const Json model = Json::parse(contents.at("model").get<std::string>());
-  name_slots(contents, model.at("features").size());
+  const Json units = contents.at("units");
+  const Json rows = contents.at("rows");
+  std::vector<std::size_t> all(model.at("features").size());
+  std::iota(all.begin(), all.end(), 0);
+  name_slots(contents, all.size());
+  for (const char* name : {"weights", "average"})
+    if (contents["state"].contains(name)) unscale_slot(contents["state"][name], units, all.size());
+  contents.update(Json{{"input", model.at("input")},
+                       {"features", all.size()},
+                       {"listed", all},
+                       {"coding", units},
+                       {"measured_rows", rows}});
 }
 
 }  // namespace descend

@@ -10,18 +10,13 @@ namespace {
 
 std::vector<double> initial_weights(const Job& job, const Units& units,
                                     const TrainOptions& options) {
-  std::vector<double> weights = options.initial_weights;
-  if (weights.empty()) {
-    weights.assign(job.weight_count(), options.init == Init::ones ? 1 : 0);
-  } else if (std::ssize(weights) == job.weight_count()) {
+  if (!options.initial_weights.empty()) {
+    std::vector<double> weights = checked_warm_start(job, options.initial_weights);
     units.rescale(weights);
-  } else {
-    throw InputError(
-        fmt::format("the warm start has {} weights, but {} features and {} outputs need {}",
-                    weights.size(), job.features, job.loss.outputs, job.weight_count()));
+    return weights;
   }
-  if (options.initial_weights.empty() || !options.intercept)
-    for (Index at = job.features; at < job.weight_count(); at += job.features + 1) weights[at] = 0;
+  std::vector<double> weights(job.weight_count(), options.init == Init::ones ? 1 : 0);
+  for (Index at = job.features; at < job.weight_count(); at += job.features + 1) weights[at] = 0;
   return weights;
 }
 

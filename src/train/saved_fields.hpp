@@ -6,6 +6,7 @@
 
 #include "base/json_fields.hpp"
 #include "descend/train.hpp"
+#include "model/seen_fields.hpp"
 #include "prepare/units.hpp"
 #include "train/opening.hpp"
 #include "train/position.hpp"
@@ -70,8 +71,7 @@ void list_fields(Matrix& matrix, auto field) {
   field("values", matrix.values);
 }
 
-void list_fields(Units& units, auto field) {
-  TargetCoding& targets = units.targets;
+void list_fields(TargetCoding& targets, auto field) {
   field("loss", targets.loss.kind);
   field("epsilon", targets.loss.epsilon);
   field("outputs", targets.loss.outputs);
@@ -83,6 +83,11 @@ void list_fields(Units& units, auto field) {
   field("target_spread", targets.spread);
   field("weight_factor", targets.weight_factor);
   field("few_whole_values", targets.few_whole_values);
+}
+
+void list_fields(Units& units, auto field) {
+  list_fields(units.targets, field);
+  field("seen", units.seen);
   field("centres", units.scaling.centres);
   field("multipliers", units.scaling.multipliers);
   field("whitened", units.scaling.whitened);

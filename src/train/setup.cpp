@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/resources.hpp"
+#include "data/narrowing.hpp"
 #include "options/saved_options.hpp"
 #include "train/automatic.hpp"
 #include "train/fingerprint.hpp"
@@ -44,6 +45,7 @@ Preparation preparation_for(Backend& backend, const FitRequest& request) {
   Preparation how = usual_preparation(backend, request.targets, request.options);
   if (!request.resumed) return how;
   const Choices& choices = request.resumed->choices;
+  if (!request.splits_by_class()) how.classes = {};
   how.units = [&](const std::shared_ptr<RowSource>&) { return request.resumed->units; };
   how.storage.precision = choices.precision;
   how.storage.blocks = {choices.block_rows, choices.buffer_blocks};
@@ -77,9 +79,30 @@ Preparation usual_preparation(Backend& backend, const TargetCoding& targets,
   };
   return {.held_out_share = options.validation_fraction,
           .seed = options.seed,
+          .classes = targets.class_values,
           .units = fit,
           .storage = {precision_asked_for(options), memory_budget(options.memory)},
           .intercept = options.intercept};
+}
+
+bool narrow_for_fit(Dataset& data, TrainOptions& options) {
+  const Index width = data.features();
+  if (!data.source()->shape().sparse || width < least_narrowed_width ||
+      !data.schema().columns.empty() || data.schema().is_narrowed() ||
+      (options.init == Init::ones && options.initial_weights.empty()) ||
+      std::ssize(options.initial_weights) % (width + 1) != 0)
+    return false;
+  // A run goes on at the width that it began with.
+  if (!options.resume.empty() &&
+      Checkpoint::load(options.resume).data.value("features", 0L) == width)
+    return false;
+  IndexSet features = occurring_features(*data.source());
+  insert_nonzero_features(options.initial_weights, width, features);
+  const auto kept = std::make_shared<const KeptFeatures>(std::move(features), width);
+  if (!is_worth_narrowing(kept->set.size(), width)) return false;
+  data = narrowed(data, kept);
+  options.initial_weights = kept->gather(options.initial_weights, 1);
+  return true;
 }
 
 FitRequest::FitRequest(const Dataset& data, const TrainOptions& options)
@@ -94,7 +117,8 @@ FitRequest::FitRequest(const Dataset& data, const TrainOptions& options)
 }
 
 Setup::Setup(Backend& backend, std::shared_ptr<RowSource> rows, const FitRequest& request)
-    : data(checked_fingerprint(backend, *rows, request)),
+    : split_by_class(request.splits_by_class()),
+      data(checked_fingerprint(backend, *rows, request)),
       problem(backend, std::move(rows), preparation_for(backend, request)) {
   if (!request.resumed) {
     plan = make_plan(problem, request.options);

@@ -13,6 +13,10 @@ namespace descend {
 Preparation usual_preparation(Backend& backend, const TargetCoding& targets,
                               const TrainOptions& options);
 
+/// Narrows wide sparse data, and any warm start, to the features that matter, if those are few.
+/// Says whether it did.
+bool narrow_for_fit(Dataset& data, TrainOptions& options);
+
 /// What a fit knows before it has a device: the loss and classes, and any checkpoint to go on from.
 struct FitRequest {
   /// `options` must outlive it. Throws InputError.
@@ -24,12 +28,15 @@ struct FitRequest {
   TargetCoding targets;
   std::optional<Checkpoint> resumed;
   Precision precision;
+
+  bool splits_by_class() const { return !resumed || resumed->split_by_class; }
 };
 
 /// A fit that is ready for its first step: fresh, or where its checkpoint left it.
 struct Setup {
   Setup(Backend& backend, std::shared_ptr<RowSource> rows, const FitRequest& request);
 
+  bool split_by_class;
   Json data;  ///< describe_data, if the fit saves or resumes a checkpoint.
   Problem problem;
   Plan plan;

@@ -5,11 +5,13 @@
 #include "backends/finite.hpp"
 #include "base/clock.hpp"
 #include "base/save_timer.hpp"
+#include "model/listed_form.hpp"
 #include "options/saved_options.hpp"
 #include "train/driver.hpp"
 #include "train/placement.hpp"
 #include "train/saved_fields.hpp"
 #include "train/setup.hpp"
+#include "train/warnings.hpp"
 
 namespace descend {
 namespace {
@@ -23,7 +25,8 @@ void save_checkpoint(const Setup& setup, const TrainOptions& options, const Trai
              setup.plan.choices,
              setup.plan.opening,
              position,
-             state_to_json(state, trainer.job())}
+             state_to_json(state, trainer.job()),
+             setup.split_by_class}
       .save(options.checkpoint);
 }
 
@@ -73,10 +76,14 @@ Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const FitRequest& 
   run_to_end(trainer, setup, options, observer);
   fit.seconds.steps = backend.clock() - steps_began;
   const std::vector<double> weights = trainer.weights();
-  fit.model = problem.units().to_model(request.schema, weights);
+  fit.model = problem.units().to_model(request.schema, weights, trainer.steps_taken(),
+                                       options.initial_weights);
   fit.rows = problem.rows().rows();
   fit.few_whole_targets = problem.units().targets.few_whole_values;
   describe_run(trainer, fit);
+  bool& doubt = fit.choices.may_fall_short;
+  doubt = doubt && !is_at_optimum(problem, trainer.job(), weights);
+  fit.warnings = warnings_for(fit, trainer, options, weights);
   fit.seconds.fit = host_clock() - began;
 
   if (options.score) fit.train = problem.score(problem.rows(), weights);
@@ -86,8 +93,10 @@ Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const FitRequest& 
 
 }  // namespace
 
-Fit train(Dataset data, const TrainOptions& options, const Observer& observer) {
+Fit train(Dataset data, const TrainOptions& given, const Observer& observer) {
   const double began = host_clock();
+  TrainOptions options = given;
+  const bool is_narrowed = narrow_for_fit(data, options);
   const FitRequest request(data, options);
   std::shared_ptr<RowSource> rows = Dataset(std::move(data)).source();
   const RowShape shape = expected_shape(*rows, request.precision);
@@ -103,6 +112,7 @@ Fit train(Dataset data, const TrainOptions& options, const Observer& observer) {
                     });
   placement.kernel = fit.placement.kernel;
   fit.placement = std::move(placement);
+  if (is_narrowed) fit.model = widened(std::move(fit.model));
   return fit;
 }
 

@@ -40,6 +40,20 @@ TEST(Input, UnpacksEveryMemberAndNoticesDamage) {
   }
 }
 
+TEST(Input, TakesPaddedGzipAndZstdWithALongWindow) {
+  const std::string padding(70'000, '\0');
+  EXPECT_THAT(targets_of(read_bytes(gzipped("1,2\n") + padding + gzipped("3,4\n") + padding)),
+              ElementsAre(2, 4));
+  // A frame with a window of 2 GiB and one raw block.
+  const std::string frame("\x28\xb5\x2f\xfd\x00\xa8\x21\x00\x00", 9);
+  EXPECT_THAT(targets_of(read_bytes(frame + "1,2\n")), ElementsAre(2));
+}
+
+TEST(Input, TheLastLetterOfAnEncodingWithCombiningMarksIsKept) {
+  EXPECT_THAT(read_with_y("a,y\n1,no\n2,yes", {.encoding = "windows-1258"}).text_labels(),
+              ElementsAre("no", "yes"));
+}
+
 TEST(Input, ReadsStandardInput) {
   const ScratchFolder folder;
   const int saved = ::dup(STDIN_FILENO);

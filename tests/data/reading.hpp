@@ -80,6 +80,7 @@ inline Pieces pieces_of(std::string_view bytes, const Schema& schema,
       if (!piece.text_labels().empty())
         all.text_targets.push_back(piece.text_labels().at(static_cast<Index>(target)));
     }
+    for (const std::string& note : piece.summary().notes) all.summary.notes.push_back(note);
     all.summary.missing_values += piece.summary().missing_values;
     all.summary.rows_without_target += piece.summary().rows_without_target;
     all.summary.unseen_categories += piece.summary().unseen_categories;

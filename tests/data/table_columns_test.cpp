@@ -103,7 +103,7 @@ TEST(TableColumns, RefusesDatesQuantitiesAndIdentifiers) {
 
 TEST(TableColumns, NotesDoubtfulColumns) {
   const auto notes = [](const std::string& text) { return read_with_y(text).summary().notes; };
-  EXPECT_THAT(notes("a,y\nRed,1\nred,2\n"),
+  EXPECT_THAT(notes("a,y\nRed,1\nred,2\nRed,1\nred,2\nRed,1\nred,2\n"),
               Contains(HasSubstr("\"Red\" (line 2) and \"red\" (line 3)")));
   EXPECT_THAT(notes(column_a_of(50, [](int row) { return row == 9 ? "rde" : "red"; })),
               Contains(HasSubstr("only once, on line 11")));

@@ -28,6 +28,10 @@ TEST(TableLayout, SavedFormsOfOneTableReadAlike) {
            "# a,b,y\n1.5,2,3\n4,5,6\n7,8,9\n",
            ",a,b,y\n0,1.5,2,3\n1,4,5,6\n2,7,8,9\n",
            "Unnamed: 0,a,b,y\n0,1.5,2,3\n1,4,5,6\n2,7,8,9\n",
+           "\"a\" \"b\" \"y\"\n\"x\" 1.5 2 3\n\"2\" 4 5 6\n\"z\" 7 8 9\n",
+           "a\tb\ty\n1\t1.5\t2\t3\n2\t4\t5\t6\n3\t7\t8\t9\n",
+           "row.names,a,b,y\n1,1.5,2,3\n2,4,5,6\n3,7,8,9\n",
+           "rownames,a,b,y\nu,1.5,2,3\nv,4,5,6\nw,7,8,9\n",
            "y,a,b\n3,1.5,2\n6,4,5\n9,7,8\n",
        }) {
     SCOPED_TRACE(text);
@@ -35,8 +39,23 @@ TEST(TableLayout, SavedFormsOfOneTableReadAlike) {
     EXPECT_EQ(rows_of(data), (Matrix{{1.5, 2}, {4, 5}, {7, 8}}));
     EXPECT_THAT(targets_of(data), ElementsAre(3, 6, 9));
     EXPECT_THAT(data.schema().feature_names(), ElementsAre("a", "b"));
-    EXPECT_EQ(pieces_of(text, data.schema()).rows, rows_of(data));
+    EXPECT_EQ(pieces_of(text, data.schema(), Targets::required).rows, rows_of(data));
   }
+}
+
+TEST(TableLayout, EveryRowWithTheTablesFieldsGetsAPrediction) {
+  const Schema schema = read_with_y("a,b,y\nmm,kg,\n1,2,3\n3,6,5\n").schema();
+  const Pieces pieces = pieces_of("a,b\n1,2\n,\n\n3,4\n", schema);
+  EXPECT_EQ(pieces.rows, (Matrix{{1, 2}, {2, 4}, {3, 4}}));
+  EXPECT_THAT(pieces.summary.notes, ElementsAre(HasSubstr("Line 3 has no values")));
+  for (const char* with_units : {"a,b\nmm,kg\n1,2\n", "a,b\n[cm],[g]\n1,2\n"})
+    EXPECT_EQ(pieces_of(with_units, schema).rows, (Matrix{{1, 2}}));
+  EXPECT_THAT(refusal_of_pieces("a,b\nunknown,unknown\n1,2\n", schema), HasSubstr("line 2"));
+
+  const Schema unnamed = read_bytes("1,u,2,3\n3,v,6,5\n").schema();
+  EXPECT_THAT(refusal_of_pieces("unknown,u,unknown\n1,v,2\n3,u,4\n", unnamed), HasSubstr("line 1"));
+  const Schema tagged = read_bytes("#1,1,2\n#2,3,4\n#1,5,6\n").schema();
+  EXPECT_EQ(pieces_of("#1,1\n#2,3\n", tagged).rows.size(), 2);
 }
 
 TEST(TableLayout, SaysWhatItSkips) {

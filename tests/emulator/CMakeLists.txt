@@ -24,24 +24,16 @@ set_source_files_properties(${DESCEND_KERNEL_SOURCES} PROPERTIES LANGUAGE CXX)
 # Headers take most of the host code's compile time, so each module compiles it as one unit.
 set_source_files_properties(${DESCEND_CUDA_HOST_SOURCES} PROPERTIES UNITY_GROUP host)
 
-# descend_internals without OpenMP, which TSan cannot follow.
-add_library(serial_internals INTERFACE)
-foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS LINK_LIBRARIES)
-  get_target_property(values descend_internals INTERFACE_${property})
-  list(FILTER values EXCLUDE REGEX OpenMP)
-  set_property(TARGET serial_internals PROPERTY INTERFACE_${property} ${values})
-endforeach()
-
 add_library(planted_faults_test OBJECT self_tests/planted_faults_test.cpp)
 target_compile_options(planted_faults_test PRIVATE -O0)
 target_link_libraries(planted_faults_test PUBLIC cuda_emulator GTest::gmock_main)
 
-# The module and the test of planted faults, both compiled with the flags after `internals`.
-function(descend_add_emulated_build suffix internals)
+# The module and the test of planted faults, both compiled with the flags after `suffix`.
+function(descend_add_emulated_build suffix)
   set(module descend_cuda_emulated${suffix})
   add_library(${module} MODULE ${DESCEND_KERNEL_SOURCES} ${DESCEND_CUDA_HOST_SOURCES})
   set_target_properties(${module} PROPERTIES UNITY_BUILD ${DESCEND_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
-  target_link_libraries(${module} PRIVATE cuda_emulator ${internals})
+  target_link_libraries(${module} PRIVATE cuda_emulator descend_internals)
   # A CUDA call that the emulator lacks fails the link. Its signal handler must outlive dlclose.
   target_link_options(${module} PRIVATE LINKER:-z,defs,-z,nodelete,-Bsymbolic)
 
@@ -60,7 +52,7 @@ endfunction()
 # are linked once more.
 function(descend_add_sanitized_build name)
   set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)  # Or clang-tidy would read each kernel three times.
-  descend_add_emulated_build(_${name} serial_internals -O1 -g1 ${ARGN})
+  descend_add_emulated_build(_${name} -O1 -g1 ${ARGN})
   if(NOT TARGET descend_cli)
     return()
   endif()
@@ -74,7 +66,7 @@ function(descend_add_sanitized_build name)
   set_tests_properties(verify_${name} PROPERTIES ENVIRONMENT "${environment}")
 endfunction()
 
-descend_add_emulated_build("" descend_internals -O2)
+descend_add_emulated_build("" -O2)
 # Thrust forms references from null pointers to its tag types.
 descend_add_sanitized_build(asan ${sanitizer_flags} -fno-sanitize=null)
 descend_add_sanitized_build(tsan -fsanitize=thread)

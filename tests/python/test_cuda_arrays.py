@@ -51,6 +51,7 @@ def assert_same_fit(fitted, expected, tolerance):
     ],
     ids=repr,
 )
+@pytest.mark.filterwarnings("ignore:the run ended after 2 epochs")
 def test_a_fit_equals_that_from_the_host(awkward, estimator, whitened, weighted):
     X, y = awkward
     y = np.digitize(y, [5.5, 8.5]) if isinstance(estimator, SGDClassifier) else y

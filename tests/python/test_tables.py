@@ -76,7 +76,9 @@ def test_a_frames_model_finds_its_columns_in_the_program(
     fitted = estimator(max_iter=20).fit(X, table[target], sample_weight=1 + table.new)
     fitted.save(tmp_path / "model.json")
     files = tmp_path / "model.json", tmp_path / "table.csv"
-    assert predicted_by(program, *files).prediction.tolist() == pytest.approx(fitted.predict(X))
+    assert predicted_by(program, *files).prediction.tolist() == pytest.approx(
+        fitted.predict(X).tolist()
+    )
     score = fitted.score(X, table[target])
     assert score > 0.8
     scores = json.loads(program("evaluate", *files, "--json"))

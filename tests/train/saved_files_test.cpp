@@ -64,7 +64,9 @@ TEST_F(SavedFiles, OtherKindsAndLaterVersionsAreRefused) {
   };
   EXPECT_THAT(refused(R"({"format": "descend model", "version": 99})"), HasSubstr("Upgrade"));
   EXPECT_THAT(refused(read_file(interrupted().resume)), HasSubstr("is not a descend model"));
-  EXPECT_THAT(refused(std::string(100000, '[')), HasSubstr("is not a descend model"));
+  EXPECT_THAT(refused(R"({"format": "descend model", "version": 1, "coef": )" +
+                      std::string(100000, '[') + std::string(100000, ']') + "}"),
+              HasSubstr("is not a descend model"));
 }
 
 TEST_F(SavedFiles, ADamagedCheckpointIsRefusedByName) {
@@ -132,6 +134,31 @@ TEST(ReleasedFormats, AModelOfVersion1Predicts) {
   const Scores scores = model.evaluate_file(source_file("tests/fixtures/sample.csv"));
   EXPECT_EQ(scores.accuracy, 1);
   EXPECT_NEAR(scores.log_loss.value(), 0.004184252698487043, 1e-12);
+}
+
+TEST(ReleasedFormats, ModelsOfVersion2KeepTheirStatistics) {
+  const Model table = Model::load(source_file("tests/fixtures/model_v2.json"));
+  EXPECT_EQ(table.evaluate_file(source_file("tests/fixtures/sample.csv")).accuracy, 1);
+  EXPECT_EQ(table.seen.rows, 6);
+  EXPECT_THAT(table.seen.features, testing::ElementsAre(0, 1, 2));
+  EXPECT_THAT(table.schema.missing, testing::ElementsAre("unknown"));
+  EXPECT_TRUE(table.schema.columns.at(1).as_written);
+
+  const Model wide = Model::load(source_file("tests/fixtures/model_v2_wide.json"));
+  ASSERT_EQ(wide.coef.size(), 100'000);
+  EXPECT_NEAR(wide.coef[6], 2, 1e-4);
+  EXPECT_NEAR(wide.coef[99'999], -1, 1e-4);
+  EXPECT_THAT(wide.seen.features, testing::ElementsAre(6, 99'999));
+}
+
+// Format 1 split rows whatever their class, and kept a weight for features that never occur.
+TEST(ReleasedFormats, ACheckpointOfVersion1KeepsItsSplitAndItsWidth) {
+  const Fit fit = train(read_dataset(source_file("tests/fixtures/wide.svm")),
+                        {.epochs = 6,
+                         .validation_fraction = 0.25,
+                         .resume = source_file("tests/fixtures/checkpoint_v1_wide.json")});
+  EXPECT_TRUE(is_close({fit.model.coef.front(), fit.model.coef.back(), fit.model.intercept[0]},
+                       {1.0231695, -0.32081307, -1.8068458}, 1e-5));
 }
 
 TEST(ReleasedFormats, ACheckpointOfVersion1Resumes) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/parallel.hpp"
+
 namespace descend::gpu {
 
 template <class T>
@@ -33,15 +35,18 @@ void DeviceData<T>::load_dense(const Rows& rows, Home& home) {
   Records<T> records{nullptr, rows.rows, static_cast<int>(rows.features)};
   const Index stride = records.stride();
   records.values = send(home.values, rows.rows, stride, [&](Index first, Index count, T* out) {
-#pragma omp parallel for num_threads(context_.host_threads()) if (count * stride > 1 << 16)
-    for (Index row = first; row < first + count; ++row) {
-      T* record = out + (row - first) * stride;
-      std::copy_n(static_cast<const T*>(rows.values) + row * rows.stride, rows.features, record);
-      std::fill(record + rows.features, record + stride, T{0});
-      record[rows.features] = 1;
-      record[records.target_column()] = static_cast<T>(target_of(rows, row));
-      record[records.weight_column()] = static_cast<T>(sample_weight_of(rows, row));
-    }
+    const Index block_rows = divide_up<Index>(1 << 16, stride);
+    parallel_for(divide_up(count, block_rows), context_.host_threads(), [&](Index block, int) {
+      for (Index at = block * block_rows; at < std::min(count, (block + 1) * block_rows); ++at) {
+        const Index row = first + at;
+        T* record = out + at * stride;
+        std::copy_n(static_cast<const T*>(rows.values) + row * rows.stride, rows.features, record);
+        std::fill(record + rows.features, record + stride, T{0});
+        record[rows.features] = 1;
+        record[records.target_column()] = static_cast<T>(target_of(rows, row));
+        record[records.weight_column()] = static_cast<T>(sample_weight_of(rows, row));
+      }
+    });
   });
   records_ = records;
 }

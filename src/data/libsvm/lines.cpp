@@ -32,6 +32,23 @@ bool looks_like_pair(std::string_view item) {
                                       item.find_first_of(":,;|\"", colon + 1) == item.npos);
 }
 
+/// The items of a line, with any spaces around a colon taken out.
+std::vector<std::string> items_of_line(const char* at) {
+  constexpr std::size_t enough = 8;
+  std::vector<std::string> items;
+  for (at = after_blanks(at); !ends_items(*at) && items.size() <= enough;) {
+    const std::string_view item = item_at(at);
+    const bool goes_on =
+        !items.empty() &&
+        (item.starts_with(':') || (items.back().ends_with(':') && !looks_like_pair(item)));
+    if (!goes_on) items.emplace_back();
+    items.back() += item;
+    at = after_blanks(at + item.size());
+  }
+  if (items.size() > enough) items.pop_back();  // It may be only part of one.
+  return items;
+}
+
 class LibsvmParser {
  public:
   LibsvmParser(const Chunk& chunk, const LibsvmRules& rules, LibsvmPiece& piece)
@@ -87,10 +104,12 @@ class LibsvmParser {
       Index index = 0;
       while (is_ascii_digit(*at) && index <= limits::feature_index)
         index = 10 * index + (*at++ - '0');
+      if (*at != ':' && at != item) at = after_blanks(at);
       if (at == item || *at != ':' || index > limits::feature_index || index < rules_.least_index)
         refuse_index(item_at(item), index);
       double value = 0;
-      at = scan_number(at + (at[1] == '+' && at[2] != '-' ? 2 : 1), end_, '.', value);
+      at = after_blanks(at + 1);
+      at = scan_number(at + (at[0] == '+' && at[1] != '-' ? 1 : 0), end_, '.', value);
       if (at == nullptr || !ends_item(*at))
         refuse_input(rules_.origin.at(line_), "{} has no number after its colon. Correct it.",
                      shown(item_at(item)));
@@ -166,27 +185,34 @@ class LibsvmParser {
 }  // namespace
 
 std::optional<bool> is_libsvm(std::string_view sample) {
-  constexpr int enough_lines = 20;
+  int lines = 0;
   int with_pairs = 0;
-  int others = 0;
-  for (; !sample.empty() && with_pairs + others < enough_lines;
-       sample.remove_prefix(sample.find('\n') + 1)) {
-    const char* start = after_blanks(sample.data());
-    const std::string_view first = item_at(start);
-    const std::string_view second = item_at(after_blanks(start + first.size()));
-    if (first.empty() || (second.empty() && parse_number(first, DecimalMark::unsettled))) continue;
+  // A table with a column of times has lines of one length, and a header or another column.
+  std::size_t width = 0;
+  bool same_width = true;
+  bool has_header = false;
+  bool always_a_plain_item = true;
+  for (; !sample.empty(); sample.remove_prefix(sample.find('\n') + 1)) {
+    const std::vector<std::string> items = items_of_line(sample.data());
+    if (items.empty()) continue;
+    const std::string& first = items[0];
+    const bool is_number = parse_number(first, DecimalMark::unsettled).has_value();
+    if (items.size() == 1 && is_number) continue;
+    if (lines++ == 0) {
+      width = items.size();
+      has_header = !is_number && std::ranges::none_of(items, looks_like_pair);
+    }
+    same_width &= items.size() == width;
+    always_a_plain_item &= !std::all_of(items.begin() + 1, items.end(), looks_like_pair);
     // Commas between digits are several labels, which the parser explains. Others make a table.
     const bool is_label = first.find_first_of(",;|\"/") == first.npos ||
                           first.find_first_not_of(",0123456789") == first.npos;
-    const bool is_date = is_label && looks_like_date(first);
-    if (looks_like_pair(first) || (is_label && !is_date && looks_like_pair(second))) {
-      ++with_pairs;
-    } else {
-      ++others;
-    }
+    with_pairs += looks_like_pair(first) || (is_label && items.size() > 1 &&
+                                             looks_like_pair(items[1]) && !looks_like_date(first));
   }
-  if (with_pairs + others == 0) return std::nullopt;
-  return with_pairs >= others;
+  if (lines == 0) return std::nullopt;
+  if (lines > 1 && same_width && (has_header || always_a_plain_item)) return false;
+  return 2 * with_pairs >= lines;
 }
 
 void parse_libsvm(const Chunk& chunk, const LibsvmRules& rules, LibsvmPiece& piece) {

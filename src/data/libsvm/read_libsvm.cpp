@@ -18,6 +18,8 @@ void refuse_column_options(const Origin& origin, const ReadOptions& options) {
   for (const auto& [option, unset] : {std::pair{"--target", options.target.empty()},
                                       {"--ignore", options.ignore.empty()},
                                       {"--categorical", options.categorical.empty()},
+                                      {"--numeric", options.numeric.empty()},
+                                      {"--missing", options.missing.empty()},
                                       {"--weight", options.weight.empty()}})
     if (!unset)
       refuse_input(

@@ -13,9 +13,12 @@ using Word = TablePiece::Word;
 
 std::string ways_out(const ColumnMapping& mapping, Index slot) {
   const std::string column = mapping.argument(slot);
-  return slot < mapping.width()
-             ? fmt::format("--ignore {0}, or --categorical {0} for one feature a value", column)
-             : fmt::format("another --target, or --categorical {} for one class a value", column);
+  const std::string as_numbers =
+      mapping.slots[slot].holds_codes ? fmt::format("--numeric {}, ", column) : "";
+  return as_numbers +
+         (slot < mapping.width()
+              ? fmt::format("--ignore {0}, or --categorical {0} for one feature a value", column)
+              : fmt::format("another --target, or --categorical {} for one class a value", column));
 }
 
 /// The first word that passes `test`, if most words do. A sample of the words is enough to tell.
@@ -35,7 +38,7 @@ void check_not_numbers(const ColumnMapping& mapping, Index slot, const Vocabular
     if (parse_number(word.text, mapping.decimal)) {
       counts.numbers += word.count;
       ++counts.distinct_numbers;
-    } else if (!is_missing_number(word.text)) {
+    } else if (!mapping.missing.among_numbers(word.text)) {
       counts.words += word.count;
       ++counts.distinct_words;
       if (stray == nullptr) stray = &word;
@@ -83,7 +86,7 @@ void check_not_identifiers(const ColumnMapping& mapping, Index slot, const Vocab
 void check_categories(const ColumnMapping& mapping, Index slot, const Vocabulary& vocabulary,
                       bool complete) {
   const bool declared = mapping.slots[slot].categorical;
-  if (!declared) {
+  if (!declared && !mapping.slots[slot].holds_codes) {
     check_not_numbers(mapping, slot, vocabulary);
     check_not_dates(mapping, slot, vocabulary);
     check_not_quantities(mapping, slot, vocabulary);
@@ -111,11 +114,20 @@ void check_no_summary_row(const ColumnMapping& mapping, Index slot, const Vocabu
 }
 
 std::optional<std::string> doubtful_category(const ColumnMapping& mapping, Index slot,
-                                             const Vocabulary& vocabulary) {
+                                             const Vocabulary& vocabulary,
+                                             const Vocabulary::Sorted& sorted) {
   const std::vector<Word>& words = vocabulary.words();
+  for (std::size_t code = 0; code < words.size(); ++code)
+    if (const std::string& category = sorted.words[sorted.places[code]];
+        category != words[code].text)
+      return fmt::format(
+          "In {}, {} ({} {}) is read as {}. To keep them apart, pass --categorical {}.",
+          mapping.column(slot), shown(words[code].text), mapping.origin.unit,
+          words[code].first_line, shown(category), mapping.argument(slot));
   std::unordered_map<std::string, const Word*> by_folded_text;
   for (const Word& word : words) {
-    if (word.text.size() < 2) continue;  // Codes of one letter often differ by case.
+    if (word.text.size() < 2 || word.count == 0)
+      continue;  // Codes of one letter often differ by case.
     const auto [other, is_new] = by_folded_text.try_emplace(folded(word.text), &word);
     if (!is_new)
       return fmt::format("In {}, {} ({} {}) and {} ({} {}) count as different values.",

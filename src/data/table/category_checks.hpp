@@ -18,6 +18,7 @@ void check_no_summary_row(const ColumnMapping& mapping, Index slot, const Vocabu
 
 /// A note on a category that may be another one mistyped.
 std::optional<std::string> doubtful_category(const ColumnMapping& mapping, Index slot,
-                                             const Vocabulary& vocabulary);
+                                             const Vocabulary& vocabulary,
+                                             const Vocabulary::Sorted& sorted);
 
 }  // namespace descend

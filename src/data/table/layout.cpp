@@ -11,8 +11,25 @@
 namespace descend {
 namespace {
 
-bool is_comment_row(const SampleRow& row) {
-  return row.cells[0].starts_with('#') && !is_missing_number(row.cells[0]);
+/// A full row that starts with a value such as #12 is data.
+bool is_comment_row(const SampleRow& row, Index width) {
+  const std::string_view first = row.cells[0];
+  return first.starts_with('#') && !is_missing_number(first) &&
+         (row.filled != width || first.starts_with("# ") || first == "#");
+}
+
+/// R's write.table gives the row names, which are quoted or counted, no cell in the header.
+bool lacks_row_name_cell(const SampleRow& header, std::span<const SampleRow> data) {
+  std::unordered_set<std::string_view> names;
+  bool any_full = false;
+  for (const SampleRow& row : data) {
+    const bool counted = row.cells[0] == std::to_string(names.size() + 1);
+    if (row.cells.size() != header.cells.size() + 1 || !(row.starts_quoted || counted) ||
+        !names.insert(row.cells[0]).second)
+      return false;
+    any_full |= row.filled > std::ssize(header.cells);
+  }
+  return any_full;
 }
 
 /// As Excel reads and writes it.
@@ -22,13 +39,11 @@ bool names_separator(const SampleRow& row) { return row.cells[0] == "sep="; }
 class HeaderFinder {
  public:
   HeaderFinder(const SampleRows& sample, const HeaderHints& hints)
-      : rows_(sample.rows()),
-        numeric_(sample.width()),
-        guess_among_words_(hints.guess_among_words) {
+      : rows_(sample.rows()), numeric_(sample.width()), hints_(hints) {
     const auto body = rows_.subspan(rows_.size() / 2);
     for (Index j = 0; j < sample.width(); ++j) {
       const auto first_of_body = body.first(std::min<std::size_t>(body.size(), 100));
-      numeric_[j] = sample_column(first_of_body, j, sample.separator()).numeric();
+      numeric_[j] = sample_column(first_of_body, j, sample.separator(), hints.missing).numeric();
     }
     any_numeric_ = std::find(numeric_.begin(), numeric_.end(), true) != numeric_.end();
     for (const SampleRow& row : body)
@@ -65,6 +80,11 @@ class HeaderFinder {
     const bool bracketed = std::any_of(row.cells.begin(), row.cells.end(), [](auto cell) {
       return cell.starts_with('[') || cell.starts_with('(');
     });
+    const auto is_known = [&](std::string_view cell) {
+      return cell.empty() ||
+             std::ranges::find(*hints_.known_units, cell) != hints_.known_units->end();
+    };
+    if (hints_.known_units && !bracketed && !std::ranges::all_of(row.cells, is_known)) return false;
     return contents.numbers == 0 && contents.words >= (bracketed ? 1 : 2);
   }
 
@@ -88,7 +108,7 @@ class HeaderFinder {
       const std::string_view cell = row.cells[j];
       if (cell.empty()) continue;
       ++contents.cells;
-      const CellKind kind = kind_of_cell(cell);
+      const CellKind kind = hints_.missing.is_given(cell) ? CellKind::missing : kind_of_cell(cell);
       if (!expected_.empty() && expected_.contains(folded(cell))) {
         expected_numbers += kind == CellKind::number;
         contents.expected += kind != CellKind::number;
@@ -107,8 +127,9 @@ class HeaderFinder {
 
   bool could_be_header(Index at, const Contents& contents) const {
     if (contents.expected > 0) return true;
+    if (hints_.known_units && contents.distinct_words < contents.words) return false;
     if (any_numeric_) return contents.words > contents.numbers || numbers_the_columns(at);
-    if (!guess_among_words_) return false;
+    if (!hints_.guess_among_words) return false;
     // All text: a header's names do not come again further down.
     const SampleRow& row = rows_[at];
     for (const SampleRow& later : rows_.subspan(at + 1))
@@ -132,7 +153,7 @@ class HeaderFinder {
 
   std::span<const SampleRow> rows_;
   std::vector<bool> numeric_;
-  bool guess_among_words_;
+  const HeaderHints& hints_;
   bool any_numeric_ = false;
   Index filled_ = 0;
   std::unordered_set<std::string> expected_;
@@ -146,10 +167,15 @@ std::vector<std::string> names_in(const SampleRow& row) {
 
 }  // namespace
 
+bool names_row_index(std::string_view name, Index position) {
+  return name == "Unnamed: 0" || (position == 0 && (name.empty() || name.starts_with("Unnamed: ") ||
+                                                    name == "row.names" || name == "rownames"));
+}
+
 TableLayout find_layout(std::string_view sample, const Origin& origin, const HeaderHints& hints) {
   const SampleRows split(sample, origin);
   const HeaderFinder finder(split, hints);
-  TableLayout layout{.origin = origin, .separator = split.separator()};
+  TableLayout layout{.origin = origin, .separator = split.separator(), .missing = hints.missing};
   std::span<const SampleRow> data = split.rows();
   Index width = split.width();
   const SampleRow* last_skipped = nullptr;
@@ -162,25 +188,31 @@ TableLayout find_layout(std::string_view sample, const Origin& origin, const Hea
     skip_rows(*header + 1);
     layout.header = names_in(*last_skipped);
     layout.filled_columns = last_skipped->filled;
+    if (lacks_row_name_cell(*last_skipped, data)) {
+      layout.header.insert(layout.header.begin(), "");
+      ++layout.filled_columns;
+    }
     width = std::ssize(layout.header);
     if (*header > 0)
       layout.notes.push_back(fmt::format(
           "The header is on line {}; the lines above it are skipped.", last_skipped->line));
     if (!data.empty() && finder.holds_units(data[0])) {
       skip_rows(1);
+      layout.units.assign(last_skipped->cells.begin(), last_skipped->cells.end());
       layout.notes.push_back(
           fmt::format("Line {} is skipped: it holds units, not numbers.", last_skipped->line));
     }
   } else {
     // Other lines above a table with no header may be a header that does not fit, or data.
-    while (!data.empty() && (is_comment_row(data[0]) || names_separator(data[0]))) skip_rows(1);
+    while (!data.empty() && (is_comment_row(data[0], width) || names_separator(data[0])))
+      skip_rows(1);
   }
   if (last_skipped != nullptr) layout.data_start = last_skipped->end;
 
   for (const SampleRow& row : data)
     if (row.filled <= width) layout.filled_columns = std::max(layout.filled_columns, row.filled);
   for (Index j = 0; j < width; ++j)
-    layout.columns.push_back(sample_column(data, j, layout.separator));
+    layout.columns.push_back(sample_column(data, j, layout.separator, hints.missing));
   return layout;
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "data/input/origin.hpp"
+#include "data/text/missing.hpp"
 
 namespace descend {
 
@@ -26,8 +28,26 @@ struct ColumnSample : CellCounts {
   Index comma_numbers = 0;  ///< Cells such as 1,5.
   Index unclear_line = 0;   ///< Of the first cell such as 1,234, which could be either.
   std::string unclear_cell;
+  Index digit_strings = 0;          ///< Numbers that are digits alone, after any minus sign.
+  Index codes = 0;                  ///< Those with a leading zero.
+  Index huge = 0;                   ///< Those of 2⁵³ or more, which a double cannot keep apart.
+  std::vector<std::string> levels;  ///< The categories that a data frame declares.
 
   bool empty() const { return numbers + words == 0; }
+
+  void add_number(std::string_view cell, double value) {
+    ++numbers;
+    const bool digits = is_all_digits(cell.substr(cell.starts_with('-') ? 1 : 0));
+    digit_strings += digits;
+    codes += looks_like_code(cell);
+    huge += digits && std::abs(value) >= 0x1p53;
+  }
+
+  /// Whether its numbers are names. Huge ones are if they are a target's, and repeat.
+  bool holds_codes(bool is_target) const {
+    return digit_strings == numbers &&
+           (codes > 0 || (is_target && huge > 0 && 2 * distinct_numbers <= numbers + 2));
+  }
 };
 
 /// The shape of a table, as its first rows show it.
@@ -39,13 +59,23 @@ struct TableLayout {
   Index filled_columns = 0;  ///< Without the last ones, if they have no name and no value.
   Index data_start = 0;      ///< In bytes.
   std::vector<std::string> notes;
+  MissingValues missing;
+  std::vector<std::string> units;    ///< The cells of a row of units that was skipped.
+  Precision given = Precision::f64;  ///< What the numbers were stored as.
 };
 
 struct HeaderHints {
   std::vector<std::string> names;  ///< A row that holds some of these is the header.
   /// Whether, where there are no numbers, a first row unlike the others is taken for the header.
   bool guess_among_words = true;
+  MissingValues missing;
+  /// Set for a file to predict, where a skipped row would shift the predictions. A row of units
+  /// must then be in brackets, or be made of these, the training file's.
+  std::optional<std::vector<std::string>> known_units;
 };
+
+/// Whether a column of this name holds the row index that pandas or R saved with a table.
+bool names_row_index(std::string_view name, Index position);
 
 /// Finds the separator, the header and the first row of data in the start of a file.
 TableLayout find_layout(std::string_view sample, const Origin& origin, const HeaderHints& hints);

@@ -9,6 +9,13 @@ void ColumnMapping::add_slot(std::string name, Index position, FieldType type, b
   slots.push_back({std::move(name), position, categorical});
 }
 
+std::optional<double> ColumnMapping::boolean_in(Index slot, std::string_view word) const {
+  if (!slots[slot].takes_booleans) return std::nullopt;
+  const std::string key = caseless(word);
+  if (key != "true" && key != "false") return std::nullopt;
+  return key == "true" ? 1 : 0;
+}
+
 std::string ColumnMapping::column(Index slot) const {
   return "column " + (has_header ? shown(slots[slot].name) : argument(slot));
 }
@@ -30,7 +37,9 @@ void ColumnMapping::refuse_word(Index line, Index slot, std::string_view word) c
         "pass --decimal point or --decimal comma.",
         shown(word), has_commas ? "comma" : "point");
   if (!training || slot == weight_slot())
-    refuse_input(place(line, slot), "{} is not a number, which this column needs. Correct it.",
+    refuse_input(place(line, slot),
+                 "{} is not a number, which this column needs. Correct it, remove the line if it "
+                 "holds units, or list the word in --missing.",
                  shown(word));
   refuse_input(place(line, slot),
                "{} is not a number, though the column's other values are. Correct it, or pass "
@@ -43,6 +52,7 @@ ColumnMapping empty_mapping(const TableLayout& layout, Index columns) {
   return {.origin = layout.origin,
           .separator = layout.separator,
           .has_header = !layout.header.empty(),
+          .missing = layout.missing,
           .fields = std::vector<ColumnMapping::Field>(columns),
           .notes = layout.notes};
 }
@@ -50,7 +60,7 @@ ColumnMapping empty_mapping(const TableLayout& layout, Index columns) {
 FieldType sampled_type(const ColumnSample& sample, bool is_target) {
   // A file sorted by its target may open with a class called "none".
   if (sample.empty() && !(is_target && sample.placeholders > 0)) return FieldType::undecided;
-  return sample.numeric() ? FieldType::number : FieldType::text;
+  return sample.numeric() && !sample.holds_codes(is_target) ? FieldType::number : FieldType::text;
 }
 
 void settle_decimal_mark(ColumnMapping& mapping, const TableLayout& layout,

@@ -25,8 +25,12 @@ struct ColumnMapping {
   };
   struct Slot {
     std::string name;
-    Index position = -1;       ///< In the file; -1 for a target or weight that is not read.
-    bool categorical = false;  ///< The user said so.
+    Index position = -1;          ///< In the file; -1 for a target or weight that is not read.
+    bool categorical = false;     ///< The user said so, and its values are taken as written.
+    bool holds_codes = false;     ///< Its words are digits, such as 01569.
+    bool may_hold_codes = false;  ///< It is read as numbers, but its first rows leave that open.
+    bool takes_booleans = false;  ///< Its numbers may have been a data frame's False and True.
+    std::vector<std::string> levels;  ///< Categories that it has, whether or not they occur.
   };
 
   Origin origin;
@@ -35,6 +39,8 @@ struct ColumnMapping {
   bool has_header = false;
   bool training = false;
   bool allows_missing = true;
+  bool keeps_empty_rows = false;
+  MissingValues missing;
   Precision precision = Precision::f64;
   std::vector<Field> fields;
   std::vector<Slot> slots;
@@ -44,6 +50,15 @@ struct ColumnMapping {
   Index target_slot() const { return width(); }
   Index weight_slot() const { return width() + 1; }
   bool reads(Index slot) const { return slots[slot].position >= 0; }
+  /// For a column of words. A declared category is not missing, unless --missing lists it.
+  bool is_missing_word(Index slot, std::string_view word) const {
+    if (missing.is_given(word)) return true;
+    const Slot& of = slots[slot];
+    return missing.among_words(word) && !of.categorical &&
+           std::ranges::find(of.levels, word) == of.levels.end();
+  }
+  /// For a column of numbers: 0 or 1 for a word such as TRUE, if it takes those.
+  std::optional<double> boolean_in(Index slot, std::string_view word) const;
   /// Gives the next slot to the column at `position`.
   void add_slot(std::string name, Index position, FieldType type, bool categorical = false);
 

@@ -94,7 +94,7 @@ FoundColumns find_by_position(const TableLayout& layout, const Schema& schema, T
 /// For a model that knows only its number of features: they come in order, the target last.
 FoundColumns find_plain_matrix(const TableLayout& layout, const ColumnNames& names,
                                const Schema& schema, Targets targets, const ReadOptions& options) {
-  const Index first = !layout.header.empty() && layout.header[0].empty() ? 1 : 0;  // A row index.
+  const Index first = !layout.header.empty() && names_row_index(layout.header[0], 0) ? 1 : 0;
   const Index count = layout.filled_columns - first;
   if (count != schema.features + 1 && (count != schema.features || targets == Targets::required))
     refuse_input(layout.origin.name, "there are {} columns, and the model reads {} features{}.",
@@ -130,14 +130,26 @@ ColumnMapping map_for_prediction(const TableLayout& layout, const Schema& schema
 
   ColumnMapping mapping = empty_mapping(layout, found.file_columns);
   mapping.allows_missing = !plain;  // Such a model has no means to fill them with.
-  const auto add = [&](Index position, FieldType type) {
+  mapping.keeps_empty_rows = targets == Targets::ignored;
+  if (!plain && !schema.has_header && !layout.header.empty())
+    mapping.notes.push_back(
+        fmt::format("The row {} is taken for a header, and gets no prediction.", names.listed()));
+  const auto add = [&](Index position, FieldType type, const Column* trained = nullptr) {
     mapping.add_slot(position >= 0 ? names[position] : "", position, type);
+    if (trained == nullptr) return;
+    const bool is_feature = std::ssize(mapping.slots) <= std::ssize(schema.columns);
+    mapping.slots.back().takes_booleans = is_feature && trained->fill >= 0 && trained->fill <= 1;
+    for (const std::string& category : trained->categories)
+      if (is_missing_text(category)) mapping.slots.back().levels.push_back(category);
   };
   for (std::size_t j = 0; j < found.features.size(); ++j)
-    add(found.features[j], plain ? FieldType::number : trained_type(schema.columns[j]));
-  add(found.target, schema.target       ? trained_type(*schema.target)
-                    : found.target >= 0 ? sampled_type(layout.columns[found.target], true)
-                                        : FieldType::skipped);
+    add(found.features[j], plain ? FieldType::number : trained_type(schema.columns[j]),
+        plain ? nullptr : &schema.columns[j]);
+  add(found.target,
+      schema.target       ? trained_type(*schema.target)
+      : found.target >= 0 ? sampled_type(layout.columns[found.target], true)
+                          : FieldType::skipped,
+      schema.target ? &*schema.target : nullptr);
   add(found.weight, FieldType::number);
   settle_decimal_mark(mapping, layout, options.decimal,
                       schema.decimal_comma ? DecimalMark::comma : DecimalMark::point);

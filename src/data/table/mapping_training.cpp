@@ -19,6 +19,7 @@ struct ColumnChoices {
   Index weight = -1;
   std::vector<bool> ignored;
   std::vector<bool> categorical;
+  std::vector<bool> numeric;
 };
 
 ColumnChoices choose_columns(const TableLayout& layout, const ColumnNames& names,
@@ -36,7 +37,8 @@ ColumnChoices choose_columns(const TableLayout& layout, const ColumnNames& names
                                        : names.chosen_by("--target", options.target),
       .weight = options.weight.empty() ? -1 : names.chosen_by("--weight", options.weight),
       .ignored = marked("--ignore", options.ignore),
-      .categorical = marked("--categorical", options.categorical)};
+      .categorical = marked("--categorical", options.categorical),
+      .numeric = marked("--numeric", options.numeric)};
   if (choices.target < 0) refuse_input(layout.origin.name, "there are no rows of data.");
   if (choices.ignored[choices.target] || choices.target == choices.weight)
     refuse_input(layout.origin.name, "the target, {}, cannot be given to --ignore or --weight.",
@@ -52,12 +54,12 @@ ColumnChoices choose_columns(const TableLayout& layout, const ColumnNames& names
 bool is_leftover(const TableLayout& layout, Index position, std::vector<std::string>& notes) {
   if (layout.header.empty()) return false;
   const std::string& name = layout.header[position];
-  if (!name.empty() && !name.starts_with("Unnamed: ")) return false;
-  if (layout.columns[position].empty()) return true;
-  if (position > 0 && name != "Unnamed: 0") return false;
+  const bool unnamed = name.empty() || name.starts_with("Unnamed: ");
+  if (unnamed && layout.columns[position].empty()) return true;
+  if (!names_row_index(name, position)) return false;
   notes.push_back(fmt::format(
-      "Column {} has no name and is left out, as a row index. To train on it, give it a name.",
-      position + 1));
+      "Column {} {} and is left out, as a row index. To train on it, give it {} name.",
+      position + 1, unnamed ? "has no name" : "is named " + name, unnamed ? "a" : "another"));
   return true;
 }
 
@@ -71,11 +73,16 @@ ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& opt
   mapping.training = true;
   mapping.precision = options.precision;
   const auto add = [&](Index j) {
+    const ColumnSample& sample = layout.columns[j];
     const bool categorical = choices.categorical[j];
-    mapping.add_slot(
-        names[j], j,
-        categorical ? FieldType::text : sampled_type(layout.columns[j], j == choices.target),
-        categorical);
+    const FieldType type = categorical          ? FieldType::text
+                           : choices.numeric[j] ? FieldType::number
+                                                : sampled_type(sample, j == choices.target);
+    mapping.add_slot(names[j], j, type, categorical);
+    ColumnMapping::Slot& slot = mapping.slots.back();
+    slot.holds_codes = type == FieldType::text && sample.holds_codes(j == choices.target);
+    slot.may_hold_codes = !choices.numeric[j] && sample.digit_strings == sample.numbers;
+    slot.levels = sample.levels;
   };
 
   for (Index j = 0; j < std::ssize(mapping.fields); ++j) {
@@ -87,7 +94,8 @@ ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& opt
                                           shown(names[j]), shown(names[j] + ".1")));
     if (mapping.fields[j].type == FieldType::number && is_named_as_identifier(names[j]))
       mapping.notes.push_back(fmt::format(
-          "Column {} is read as a number. If it only identifies the rows, pass --ignore {}.",
+          "Column {0} is read as a number. If it only identifies the rows, pass --ignore {1}. If "
+          "rows that share a value belong together, pass --categorical {1}.",
           shown(names[j]), mapping.argument(mapping.fields[j].slot)));
   }
   if (mapping.slots.empty())

@@ -12,13 +12,16 @@ namespace {
 
 class NpyTable final : public TableFile {
  public:
-  explicit NpyTable(ByteStream bytes)
+  NpyTable(ByteStream bytes, const MissingValues& missing)
       : bytes_(std::move(bytes)),
         header_(read_npy_header(bytes_)),
         row_bytes_(header_.columns * header_.item_bytes),
         layout_{.origin = {bytes_.origin().name, "row"},
                 .columns = std::vector<ColumnSample>(header_.columns, {{.numbers = 1}}),
-                .filled_columns = header_.columns} {}
+                .filled_columns = header_.columns,
+                .missing = missing,
+                .given = header_.is_float && header_.item_bytes <= 4 ? Precision::f32
+                                                                     : Precision::f64} {}
 
   Format format() const override { return Format::array; }
   const TableLayout& layout() const override { return layout_; }
@@ -126,8 +129,8 @@ class NpyTable final : public TableFile {
 
 }  // namespace
 
-std::unique_ptr<TableFile> open_npy_table(ByteStream bytes) {
-  return std::make_unique<NpyTable>(std::move(bytes));
+std::unique_ptr<TableFile> open_npy_table(ByteStream bytes, const MissingValues& missing) {
+  return std::make_unique<NpyTable>(std::move(bytes), missing);
 }
 
 }  // namespace descend

@@ -1,23 +1,12 @@
 #include "data/table/piece.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "data/limits.hpp"
 #include "data/text/words.hpp"
 
 namespace descend {
-namespace {
-
-/// Spreadsheets and pandas write 12 as 12.0 in some files and not in others.
-std::string_view without_zero_fraction(std::string_view word) {
-  const std::size_t mark = word.find_first_not_of("-0123456789");
-  const bool whole = mark != word.npos && mark > 0 && mark + 3 >= word.size() &&
-                     (word[mark] == '.' || word[mark] == ',') && word.back() == '0' &&
-                     word.find_first_not_of('0', mark + 1) == word.npos;
-  return whole ? word.substr(0, mark) : word;
-}
-
-}  // namespace
 
 void TablePiece::write_codes() {
   for (const auto [row, number] : word_cells) {
@@ -36,6 +25,7 @@ PieceWriter::PieceWriter(const ColumnMapping& mapping, TablePiece& piece)
   piece.words.clear();
   piece.word_cells.clear();
   piece.rows_without_target = 0;
+  piece.first_empty_line = 0;
 }
 
 double* PieceWriter::start_row() {
@@ -60,6 +50,8 @@ void PieceWriter::check_number(Index line, Index slot, double value) const {
 }
 
 void PieceWriter::keep_row(Index line) {
+  for (const double stands_for_none : mapping_.missing.numbers())
+    std::replace(row_, row_ + mapping_.slots.size(), stands_for_none, double{NAN});
   if (mapping_.reads(mapping_.target_slot())) {
     const double target = row_[mapping_.target_slot()];
     if (std::isnan(target) && !target_is_word_) {
@@ -80,6 +72,11 @@ void PieceWriter::keep_row(Index line) {
   keep_words(line);
   ++piece_.block.rows;
   piece_.last_line = line;
+}
+
+void PieceWriter::keep_empty_row(Index line) {
+  if (piece_.first_empty_line == 0) piece_.first_empty_line = line;
+  keep_row(line);
 }
 
 void PieceWriter::check_complete(Index line) const {

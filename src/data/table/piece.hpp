@@ -28,7 +28,8 @@ struct TablePiece : ParsedRows {
   std::vector<Word> words;  ///< In the order in which they first came.
   std::vector<WordCell> word_cells;
   Index rows_without_target = 0;
-  Index last_line = 0;  ///< Of the last row kept.
+  Index first_empty_line = 0;  ///< Of the rows that were kept with no values, if any.
+  Index last_line = 0;         ///< Of the last row kept.
 
   /// Puts each word's code in its cells.
   void write_codes();
@@ -47,6 +48,7 @@ class PieceWriter {
   void check_number(Index line, Index slot, double value) const;
   /// Adds the row, unless it lacks a target. A row that is only started is forgotten.
   void keep_row(Index line);
+  void keep_empty_row(Index line);
   void finish();
 
  private:

@@ -1,7 +1,10 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
 
+#include "base/wording.hpp"
 #include "data/limits.hpp"
 #include "data/readers.hpp"
 #include "data/store/encoded_source.hpp"
@@ -62,7 +65,11 @@ class TableLearner {
   TableLearner(const ColumnMapping& mapping, const StoreSettings& storage)
       : mapping_(mapping),
         store_(std::make_shared<RowStore>(storage)),
-        summary_{.notes = mapping.notes} {}
+        summary_{.notes = mapping.notes} {
+    for (Index slot = 0; slot < mapping.width(); ++slot)
+      for (const std::string& level : mapping.slots[slot].levels)
+        vocabularies_[slot].add({slot, with_plain_spaces(without_zero_fraction(level))});
+  }
 
   void add(std::span<MeasuredPiece> pieces) {
     for (MeasuredPiece& piece : pieces) {
@@ -74,16 +81,17 @@ class TableLearner {
     }
     // Checking the first batch as well spares the wait for a long file that will be refused.
     const bool first = store_->shape().rows == 0;
-    for (const auto& [slot, vocabulary] : vocabularies_) {
-      const TablePiece::Word& word = vocabulary.words()[0];
-      if (totals_.count(slot) > 0) mapping_.refuse_word(word.first_line, slot, word.text);
-      if (first || std::ssize(vocabulary.words()) > limits::categories)
-        check_categories(mapping_, slot, vocabulary, false);
-    }
+    const auto is_refused = [&](const auto& entry) {
+      const auto& [slot, vocabulary] = entry;
+      const bool due =
+          first || has_numbers(slot) || std::ssize(vocabulary.words()) > limits::categories;
+      return due && fault_of(slot, false);
+    };
+    if (std::ranges::any_of(vocabularies_, is_refused)) refuse_faulty_columns();
     store_->append(pieces);
   }
 
-  Dataset finish(Format format) {
+  Dataset finish(Format format, const TableLayout& layout) {
     const Index rows = store_->shape().rows;
     if (rows == 0 && summary_.rows_without_target > 0)
       refuse_input(mapping_.origin.name,
@@ -91,10 +99,13 @@ class TableLearner {
                    mapping_.column(mapping_.target_slot()));
     if (rows == 0) refuse_input(mapping_.origin.name, "there are no rows of data.");
 
+    refuse_faulty_columns();
     Schema schema{.format = format,
                   .has_header = mapping_.has_header,
                   .file_columns = std::ssize(mapping_.fields),
-                  .decimal_comma = mapping_.decimal == DecimalMark::comma};
+                  .decimal_comma = mapping_.decimal == DecimalMark::comma,
+                  .missing = layout.missing.given(),
+                  .units = layout.units};
     std::vector<std::vector<std::int32_t>> places(mapping_.width() + 1);
     for (Index slot = 0; slot < mapping_.width(); ++slot)
       schema.columns.push_back(learned_column(slot, places[slot]));
@@ -104,6 +115,11 @@ class TableLearner {
       schema.weight = {weight.name, weight.position};
 
     note_unlabelled_total(rows);
+    if (summary_.rows_without_target > 0 && !schema.target->categories.empty() &&
+        schema.missing.empty() && !schema.target->as_written)
+      note(fmt::format(
+          "{} left out for want of a label. If a word such as NA is a class, pass --missing \"\".",
+          counted(summary_.rows_without_target, "row is", "rows are")));
 
     CellEncoding encoding(schema.columns);
     encoding.places = std::move(places);
@@ -118,6 +134,39 @@ class TableLearner {
   }
 
  private:
+  bool has_numbers(Index slot) const {
+    return totals_.count(slot) > 0 ||
+           mapping_.fields[mapping_.slots[slot].position].type == FieldType::number;
+  }
+
+  /// Why a column with words cannot be read as it is, if it cannot.
+  std::optional<std::string> fault_of(Index slot, bool complete) const {
+    const Vocabulary& vocabulary = vocabularies_.at(slot);
+    try {
+      const TablePiece::Word& word = vocabulary.words()[0];
+      if (has_numbers(slot)) mapping_.refuse_word(word.first_line, slot, word.text);
+      check_categories(mapping_, slot, vocabulary, complete);
+      return std::nullopt;
+    } catch (const InputError& error) {
+      return error.what();
+    }
+  }
+
+  /// One message names them all, to spare the user a run for each.
+  void refuse_faulty_columns() const {
+    constexpr std::size_t most_shown = 20;
+    std::vector<std::string> faults;
+    for (const auto& entry : vocabularies_)
+      if (auto fault = fault_of(entry.first, true)) faults.push_back(*std::move(fault));
+    if (faults.empty()) return;
+    if (faults.size() == 1) throw InputError(faults[0]);
+    const std::size_t count = faults.size();
+    faults.resize(std::min(count, most_shown));
+    throw InputError(fmt::format("{} columns cannot be read as they are{}:\n{}", count,
+                                 count > most_shown ? ", among them" : "",
+                                 fmt::join(faults, "\n")));
+  }
+
   Column learned_column(Index slot, std::vector<std::int32_t>& places) {
     Column column{mapping_.slots[slot].name, mapping_.slots[slot].position};
     const auto found = vocabularies_.find(slot);
@@ -127,10 +176,16 @@ class TableLearner {
         note(fmt::format("There are no values in {}.", mapping_.column(slot)));
       return column;
     }
-    check_categories(mapping_, slot, found->second, true);
     check_no_summary_row(mapping_, slot, found->second, last_row_.line);
-    if (auto doubt = doubtful_category(mapping_, slot, found->second)) note(*std::move(doubt));
-    Vocabulary::Sorted sorted = found->second.sorted();
+    column.as_written = mapping_.slots[slot].categorical;
+    Vocabulary::Sorted sorted = found->second.sorted(column.as_written);
+    if (auto doubt = doubtful_category(mapping_, slot, found->second, sorted))
+      note(*std::move(doubt));
+    if (mapping_.slots[slot].holds_codes && !column.as_written)
+      note(
+          fmt::format("The values in {}, such as {}, are read as codes, not numbers. If they are "
+                      "amounts, pass --numeric {}.",
+                      mapping_.column(slot), shown(sorted.words.front()), mapping_.argument(slot)));
     column.categories = std::move(sorted.words);
     places = std::move(sorted.places);
     return column;
@@ -178,7 +233,9 @@ class TableLearner {
 
 Dataset read_table(TableFile& file, const ReadJob& job) {
   const ColumnMapping mapping = map_for_training(file.layout(), job.options);
-  TableLearner learner(mapping, job.storage);
+  StoreSettings storage = job.storage;
+  storage.given = file.layout().given;
+  TableLearner learner(mapping, storage);
   run_in_batches<MeasuredPiece>(
       job.run, [&](Chunk& chunk) { return file.next(chunk); },
       [&](const Chunk& chunk, MeasuredPiece& piece) {
@@ -186,7 +243,7 @@ Dataset read_table(TableFile& file, const ReadJob& job) {
         piece.totals.measure(piece);
       },
       [&](std::span<MeasuredPiece> pieces) { learner.add(pieces); });
-  return learner.finish(file.format());
+  return learner.finish(file.format(), file.layout());
 }
 
 }  // namespace descend

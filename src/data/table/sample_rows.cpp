@@ -17,7 +17,7 @@ std::vector<SampleRow> split_sample(FieldReader& reader, Index most_rows) {
   const char* text = reader.position();
   std::vector<SampleRow> rows;
   for (Index cells = 0; std::ssize(rows) < most_rows && cells < most_cells && reader.start_row();) {
-    SampleRow row{.line = reader.line()};
+    SampleRow row{.line = reader.line(), .starts_quoted = *reader.position() == '"'};
     while (!reader.row_ended() && std::ssize(row.cells) <= limits::columns) {
       row.cells.push_back(reader.next());
       if (!row.cells.back().empty()) row.filled = std::ssize(row.cells);
@@ -100,23 +100,26 @@ CellKind kind_of_cell(std::string_view cell) {
   return is_missing_number(cell) ? CellKind::missing : CellKind::word;
 }
 
-ColumnSample sample_column(std::span<const SampleRow> rows, Index column, char separator) {
+ColumnSample sample_column(std::span<const SampleRow> rows, Index column, char separator,
+                           const MissingValues& missing) {
   ColumnSample sample;
   std::vector<std::string_view> numbers;
   std::vector<std::string_view> words;
   for (const SampleRow& row : rows) {
     const std::string_view cell = column < row.filled ? row.cells[column] : "";
+    if (missing.is_given(cell)) continue;
     const auto with_point = parse_number(cell, DecimalMark::point);
     const auto with_comma = parse_number(cell, DecimalMark::comma);
     if (!with_point && !with_comma) {
-      if (!is_missing_number(cell)) {
+      if (!missing.among_numbers(cell)) {
         words.push_back(cell);
-      } else if (!is_missing_text(cell)) {
+      } else if (!missing.among_words(cell)) {
         ++sample.placeholders;
       }
       continue;
     }
     numbers.push_back(cell);
+    sample.add_number(cell, with_point.value_or(0));
     sample.point_numbers += !with_comma;
     sample.comma_numbers += !with_point;
     // 1.234 is in doubt only beside semicolons, the separator of countries with a decimal comma.
@@ -126,9 +129,8 @@ ColumnSample sample_column(std::span<const SampleRow> rows, Index column, char s
       sample.unclear_cell = cell;
     }
   }
-  sample.numbers = std::ssize(numbers);
   sample.words = std::ssize(words);
-  if (sample.words > sample.numbers) {
+  if (sample.words > sample.numbers || sample.huge > 0) {
     sample.distinct_numbers = count_distinct(numbers);
     sample.distinct_words = count_distinct(words);
   }

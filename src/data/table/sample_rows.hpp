@@ -14,6 +14,7 @@ struct SampleRow {
   Index filled = 0;  ///< Cells up to the last that is not empty.
   Index line = 0;
   Index end = 0;  ///< In bytes.
+  bool starts_quoted = false;
 };
 
 /// The first rows of a table that are not empty, split at the separator that fits them best.
@@ -38,6 +39,7 @@ enum class CellKind { missing, number, word };
 /// With either decimal mark.
 CellKind kind_of_cell(std::string_view cell);
 
-ColumnSample sample_column(std::span<const SampleRow> rows, Index column, char separator);
+ColumnSample sample_column(std::span<const SampleRow> rows, Index column, char separator,
+                           const MissingValues& missing);
 
 }  // namespace descend

@@ -23,6 +23,6 @@ class TableFile {
 std::unique_ptr<TableFile> open_text_table(TextStream text, const HeaderHints& hints);
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
-std::unique_ptr<TableFile> open_npy_table(ByteStream bytes);
+std::unique_ptr<TableFile> open_npy_table(ByteStream bytes, const MissingValues& missing);
 
 }  // namespace descend

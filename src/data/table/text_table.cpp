@@ -44,7 +44,12 @@ class TextRowParser {
       ++count;
       if (!cell.empty()) filled = count;
     }
-    if (filled == 0) return;
+    if (filled == 0) {
+      // That is how pandas writes a row of missing values.
+      if (mapping_.keeps_empty_rows && count > 1 && count >= expected)
+        writer_.keep_empty_row(line_);
+      return;
+    }
     if (count < expected || filled > expected) refuse_field_count(count);
     writer_.keep_row(line_);
   }
@@ -58,6 +63,7 @@ class TextRowParser {
     const char* at = reader_.position();
     Index next = first;
     while (next < std::ssize(fields) && fields[next].type == FieldType::number) {
+      if (at[0] == '0' && is_ascii_digit(at[1])) break;  // It may be a code.
       double value = 0;
       const char* stop = scan_number(at, end_, mark_, value);
       if (stop == nullptr || (*stop != separator && *stop != '\n') || !range_.holds(value)) break;
@@ -73,12 +79,22 @@ class TextRowParser {
     if (field.type == FieldType::skipped) return;
     slots[field.slot] = NAN;
     if (field.type == FieldType::text) {
-      if (!is_missing_text(cell)) writer_.set_word(field.slot, cell);
+      if (!mapping_.is_missing_word(field.slot, cell)) writer_.set_word(field.slot, cell);
     } else if (const std::optional<double> number = parse_number(cell, mapping_.decimal)) {
       if (!range_.holds(*number)) writer_.check_number(line_, field.slot, *number);
+      if (mapping_.slots[field.slot].may_hold_codes && looks_like_code(cell))
+        refuse_input(mapping_.place(line_, field.slot),
+                     "{0} has a leading zero, as a code does, but the column's first values are "
+                     "plain numbers. Pass --categorical {1} or --numeric {1}.",
+                     shown(cell), mapping_.argument(field.slot));
       slots[field.slot] = *number;
-    } else if (!is_missing_number(cell)) {
-      if (field.type == FieldType::undecided) return writer_.set_word(field.slot, cell);
+    } else if (const std::optional<double> truth = mapping_.boolean_in(field.slot, cell)) {
+      slots[field.slot] = *truth;
+    } else if (!mapping_.missing.among_numbers(cell)) {
+      // Training refuses stray words later, in all the columns at once.
+      if (field.type == FieldType::undecided ||
+          (mapping_.training && field.slot < mapping_.width()))
+        return writer_.set_word(field.slot, cell);
       // A line of another shape explains the word better than its column does.
       Index count = mapping_.slots[field.slot].position + 1;
       for (; !reader_.row_ended(); ++count) reader_.next();

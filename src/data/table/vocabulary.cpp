@@ -1,6 +1,9 @@
 #include "data/table/vocabulary.hpp"
 
 #include <algorithm>
+#include <numeric>
+
+#include "data/text/words.hpp"
 
 namespace descend {
 
@@ -15,12 +18,37 @@ std::int32_t Vocabulary::add(const TablePiece::Word& word) {
   return found->second;
 }
 
-Vocabulary::Sorted Vocabulary::sorted() const {
+Vocabulary::Sorted Vocabulary::sorted(bool as_written) const {
+  constexpr Index least_frequent_count = 3;
+  constexpr Index commonest_over_frequent = 4;
+  std::vector<std::int32_t> by_text(words_.size());
+  std::iota(by_text.begin(), by_text.end(), 0);
+  std::ranges::sort(
+      by_text, {}, [&](std::int32_t code) -> auto& { return words_[code].text; });
+
+  std::vector<std::int32_t> read_as(words_.size());
+  std::iota(read_as.begin(), read_as.end(), 0);
+  if (!as_written) {
+    std::unordered_map<std::string, std::int32_t> commonest;
+    for (const std::int32_t code : by_text) {
+      std::int32_t& leader = commonest.try_emplace(caseless(words_[code].text), code).first->second;
+      if (words_[code].count > words_[leader].count) leader = code;
+    }
+    for (std::size_t code = 0; code < words_.size() && commonest.size() < words_.size(); ++code) {
+      const std::int32_t leader = commonest.at(caseless(words_[code].text));
+      const Index count = words_[code].count;
+      if (count < least_frequent_count || commonest_over_frequent * count < words_[leader].count)
+        read_as[code] = leader;
+    }
+  }
   Sorted sorted{.places = std::vector<std::int32_t>(words_.size())};
-  for (const TablePiece::Word& word : words_) sorted.words.push_back(word.text);
-  std::sort(sorted.words.begin(), sorted.words.end());
-  for (std::int32_t place = 0; place < std::ssize(words_); ++place)
-    sorted.places[codes_.at(sorted.words[place])] = place;
+  for (const std::int32_t code : by_text) {
+    if (read_as[code] != code) continue;
+    sorted.places[code] = static_cast<std::int32_t>(sorted.words.size());
+    sorted.words.push_back(words_[code].text);
+  }
+  for (std::size_t code = 0; code < words_.size(); ++code)
+    sorted.places[code] = sorted.places[read_as[code]];
   return sorted;
 }
 

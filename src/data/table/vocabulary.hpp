@@ -21,7 +21,9 @@ class Vocabulary {
     std::vector<std::string> words;
     std::vector<std::int32_t> places;  ///< In `words`, by code.
   };
-  Sorted sorted() const;
+  /// Unless they are taken `as_written`, spellings that differ only in letter case or Unicode form
+  /// share the commonest one's place. A spelling that is frequent itself stays apart.
+  Sorted sorted(bool as_written) const;
 
  private:
   std::vector<TablePiece::Word> words_;

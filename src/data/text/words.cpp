@@ -1,10 +1,11 @@
 #include "data/text/words.hpp"
 
+#include <utf8proc.h>
+
 #include <algorithm>
-#include <boost/locale/encoding_utf.hpp>
-#include <clocale>
-#include <cwctype>
+#include <cstdlib>
 #include <initializer_list>
+#include <memory>
 
 namespace descend {
 namespace {
@@ -83,19 +84,44 @@ bool is_missing_number(std::string_view cell) {
                                          "nil", "missing", "-", "--", "–", "—", "."}));
 }
 
+std::string caseless(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; }))
+    return ascii_lowered(text);
+  utf8proc_uint8_t* mapped = nullptr;
+  const auto size = ::utf8proc_map(
+      reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &mapped,
+      static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD));
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(mapped, &std::free);
+  return size < 0 ? std::string(text) : std::string(mapped, mapped + size);
+}
+
 std::string folded(std::string_view name) {
-  // Not the process's locale: a model must read a file the same way everywhere.
-  static const locale_t unicode = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  std::wstring letters = boost::locale::conv::utf_to_utf<wchar_t>(ascii_lowered(name));
-  std::wstring kept;
+  const std::string letters = caseless(with_plain_spaces(name));
+  std::string kept;
   for (std::size_t at = 0; at < letters.size(); ++at) {
-    const bool between_words = at > 0 && at + 1 < letters.size() &&
-                               std::wstring_view(L" \u00A0\n_-.").find(letters[at]) != name.npos &&
-                               !(std::iswdigit(letters[at - 1]) && std::iswdigit(letters[at + 1]));
-    if (!between_words)
-      kept += unicode != nullptr ? ::towlower_l(letters[at], unicode) : letters[at];
+    const bool between_words =
+        at > 0 && at + 1 < letters.size() &&
+        std::string_view(" \n_-.").find(letters[at]) != name.npos &&
+        !(is_ascii_digit(letters[at - 1]) && is_ascii_digit(letters[at + 1]));
+    if (!between_words) kept += letters[at];
   }
-  return boost::locale::conv::utf_to_utf<char>(kept);
+  return kept;
+}
+
+bool is_all_digits(std::string_view cell) {
+  return !cell.empty() && std::ranges::all_of(cell, is_ascii_digit);
+}
+
+bool looks_like_code(std::string_view cell) {
+  return cell.size() > 1 && cell[0] == '0' && is_all_digits(cell);
+}
+
+std::string_view without_zero_fraction(std::string_view word) {
+  const std::size_t mark = word.find_first_not_of("-0123456789");
+  const bool whole = mark != word.npos && mark > 0 && mark + 3 >= word.size() &&
+                     (word[mark] == '.' || word[mark] == ',') && word.back() == '0' &&
+                     word.find_first_not_of('0', mark + 1) == word.npos;
+  return whole ? word.substr(0, mark) : word;
 }
 
 std::string shown(std::string_view text) {

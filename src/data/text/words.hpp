@@ -16,7 +16,16 @@ std::string with_plain_spaces(std::string_view text);
 bool is_missing_text(std::string_view cell);
 bool is_missing_number(std::string_view cell);
 
-/// Equal for names that differ only in letter case, or in spaces, '_', '-' and '.' between words.
+bool is_all_digits(std::string_view cell);
+/// Digits with a leading zero, such as a postcode.
+bool looks_like_code(std::string_view cell);
+/// Spreadsheets and pandas write 12 as 12.0 in some files and not in others.
+std::string_view without_zero_fraction(std::string_view word);
+
+/// Equal for texts that differ only in letter case, or in how Unicode spells an accent.
+std::string caseless(std::string_view text);
+
+/// Equal for names that differ only in those ways, or in spaces, '_', '-' and '.' between words.
 std::string folded(std::string_view name);
 
 /// In quotes, on one line and cut to a readable length, for a message.

@@ -1,0 +1,49 @@
+#pragma once
+
+// Wide sparse rows without the features that never occur, so that those cost nothing.
+
+#include <memory>
+#include <span>
+
+#include "data/index_set.hpp"
+#include "data/row_source.hpp"
+#include "descend/dataset.hpp"
+
+namespace descend {
+
+/// Below this many features, narrowing saves too little.
+inline constexpr Index least_narrowed_width = 1 << 10;
+/// From this many, model files and the program's output list only the features that occur.
+inline constexpr Index least_listed_width = 1 << 16;
+
+inline bool is_worth_narrowing(Index kept, Index features) { return 2 * kept < features; }
+
+/// The features that sparse rows store a value for. The set is still to be counted.
+IndexSet occurring_features(const RowSource& rows);
+
+/// Adds the features that have a weight, among any number of outputs with their intercepts.
+void insert_nonzero_features(std::span<const double> weights, Index features, IndexSet& set);
+
+/// Some of the features of a wider matrix.
+struct KeptFeatures {
+  /// Rows must have a feature, so an empty set keeps the first.
+  KeptFeatures(IndexSet features, Index width);
+  explicit KeptFeatures(const Schema& narrow);
+
+  IndexSet set;
+  std::vector<std::int32_t> list;
+  Index width;
+
+  // These two take weights that lie output by output, each followed by `extra` more numbers.
+  std::vector<double> gather(std::span<const double> wide, int extra) const;
+  void scatter(std::span<const double> narrow, std::span<double> wide, int extra) const;
+};
+
+/// A view of the rows with those features alone, renumbered from 0.
+std::shared_ptr<RowSource> narrowed(std::shared_ptr<RowSource> rows,
+                                    std::shared_ptr<const KeptFeatures> kept);
+Dataset narrowed(const Dataset& data, const std::shared_ptr<const KeptFeatures>& kept);
+Schema narrowed(Schema schema, const KeptFeatures& kept);
+Schema widened(Schema schema);
+
+}  // namespace descend

@@ -1,0 +1,111 @@
+#include "model/predictor.hpp"
+
+#include <fmt/format.h>
+
+#include "backends/devices.hpp"
+#include "backends/finite.hpp"
+#include "base/resources.hpp"
+#include "data/narrowing.hpp"
+#include "data/subset.hpp"
+#include "descend/names.hpp"
+
+namespace descend {
+namespace {
+
+constexpr Index most_decisions_at_once = 1 << 20;
+
+}  // namespace
+
+std::vector<double> ModelView::with_intercepts(std::span<const double> some) const {
+  const Index width = std::ssize(some) / outputs();
+  std::vector<double> weights;
+  weights.reserve(some.size() + outputs());
+  for (int k = 0; k < outputs(); ++k) {
+    weights.insert(weights.end(), some.begin() + k * width, some.begin() + (k + 1) * width);
+    weights.push_back(intercept[k]);
+  }
+  return weights;
+}
+
+Predictor::Predictor(const ModelView& model, DeviceName device, std::optional<int> threads)
+    : model_(model), backend_(open_backend(device, thread_count(threads))) {
+  if (model.outputs() == 0 || std::ssize(model.coef) != model.outputs() * model.features)
+    throw InputError("the model's coefficients do not match its features and intercepts");
+}
+
+Predictor::Predictor(const ModelView& model, const Dataset& data, const std::string& device,
+                     std::optional<int> threads)
+    : Predictor(model, device_for(*data.source(), device), threads) {}
+
+void Predictor::require_width(const Dataset& data) const {
+  if (data.features() != model_.features)
+    throw InputError(fmt::format("the model has {} features, but the data has {}", model_.features,
+                                 data.features()));
+}
+
+void Predictor::require_probabilities() const {
+  if (!has_probabilities(model_.loss))
+    throw InputError(fmt::format(
+        "--proba needs a model trained with log_loss or modified_huber, and this one has {}",
+        name(model_.loss)));
+}
+
+/// `rows` are some or all of `whole`.
+std::vector<double> Predictor::decide(const std::shared_ptr<RowSource>& rows,
+                                      const RowSource& whole) {
+  const RowSource::Shape shape = rows->shape();
+  std::vector<double> decisions;
+  // A few sparse rows need only a few of the weights.
+  if (shape.sparse && shape.features >= least_narrowed_width &&
+      16 * shape.stored_values < shape.features) {
+    const auto kept =
+        std::make_shared<const KeptFeatures>(occurring_features(*rows), shape.features);
+    decisions =
+        backend_->predict(*narrowed(rows, kept),
+                          model_.with_intercepts(kept->gather(model_.coef, 0)), model_.outputs());
+  } else {
+    if (weights_.empty()) weights_ = model_.with_intercepts(model_.coef);
+    decisions = backend_->predict(*rows, weights_, model_.outputs());
+  }
+  if (!all_finite(decisions)) require_finite(*backend_, whole);
+  return decisions;
+}
+
+void Predictor::for_each_row(const Dataset& data,
+                             const std::function<void(Index, double*)>& visit) {
+  require_width(data);
+  const Index rows = data.rows();
+  const Index at_once = divide_up<Index>(most_decisions_at_once, model_.outputs());
+  for (Index first = 0; first < rows; first += at_once) {
+    const Index count = std::min(at_once, rows - first);
+    std::vector<double> decisions = decide(row_range(data.source(), first, count), *data.source());
+    for (Index row = 0; row < count; ++row) visit(first + row, &decisions[row * model_.outputs()]);
+  }
+}
+
+std::vector<double> Predictor::decision_function(const Dataset& data) {
+  require_width(data);
+  return decide(data.source(), *data.source());
+}
+
+std::vector<double> Predictor::predict(const Dataset& data) {
+  if (!classifies(model_.loss)) return decision_function(data);
+  std::vector<double> classes(data.rows());
+  for_each_row(data, [&](Index row, const double* decisions) {
+    classes[row] = best_class(decisions, model_.outputs());
+  });
+  return classes;
+}
+
+std::vector<double> Predictor::predict_proba(const Dataset& data) {
+  require_probabilities();
+  std::vector<double> probabilities;
+  probabilities.reserve(data.rows() * std::max(model_.outputs(), 2));
+  for_each_row(data, [&](Index, const double* decisions) {
+    const ClassProbabilities classes(model_.loss_function(), decisions);
+    for (int k = 0; k < classes.classes(); ++k) probabilities.push_back(classes.of(k));
+  });
+  return probabilities;
+}
+
+}  // namespace descend
