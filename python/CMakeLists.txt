@@ -14,6 +14,9 @@ target_link_libraries(descend_python PRIVATE descend descend_internals)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/descend)
 set_target_properties(descend_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
+# An RPATH, because a RUNPATH would hide the interpreter's own RPATH. Conda's leads to the newer
+# libstdc++ that its SciPy needs, and the first copy to be loaded serves the whole process.
+target_link_options(descend_python PRIVATE LINKER:--disable-new-dtags)
 
 if(SKBUILD)
   install(TARGETS descend_python DESTINATION descend)
