@@ -24,6 +24,11 @@ foreach(target descend descend_program descend_cuda)
   endif()
 endforeach()
 if(SKBUILD)
+  if(DESCEND_HAS_CUDA)
+    # Where NVIDIA's wheels keep cuBLAS: from CUDA 13 on, and before it.
+    set_target_properties(descend_cuda PROPERTIES INSTALL_RPATH
+      "$ORIGIN/../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib;$ORIGIN/../nvidia/cublas/lib")
+  endif()
   return()
 endif()
 
