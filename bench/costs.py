@@ -1,6 +1,6 @@
 """How time and memory grow with the data, and jobs whose cost could run away. CPU only.
 
-Run it with the package importable: PYTHONPATH=build/python python bench/costs.py
+After scripts/test.sh: PYTHONPATH=build/python .venv/bin/python bench/costs.py. It needs GNU time.
 """
 
 import os
@@ -98,7 +98,8 @@ def one_sparse_row() -> Iterator[str]:
     for method, arguments in (("predict", (X[:1],)), ("partial_fit", (X[:1], y[:1]))):
         calls = [partial(getattr(model, method), *arguments) for model in models]
         ours, theirs = (min(timeit.repeat(call, number=20, repeat=5)) / 20 for call in calls)
-        yield f"`{method}` of one sparse row, 2²⁰ features: {1e3 * ours:.2f} ms; scikit-learn {1e3 * theirs:.2f} ms"
+        times = f"{1e3 * ours:.2f} ms; scikit-learn {1e3 * theirs:.2f} ms"
+        yield f"`{method}` of one sparse row, 2²⁰ features: {times}"
 
 
 def threads_on_a_busy_machine() -> Iterator[str]:
@@ -123,7 +124,8 @@ def threads_on_a_busy_machine() -> Iterator[str]:
                 other.wait()
         yield (
             f"2 threads against 1 at batch 1,024, {load} machine: "
-            f"{two.seconds / one.seconds:.2f} × the time, {two.cpu_seconds / one.cpu_seconds:.2f} × the CPU time"
+            f"{two.seconds / one.seconds:.2f} × the time, "
+            f"{two.cpu_seconds / one.cpu_seconds:.2f} × the CPU time"
         )
 
 

@@ -48,7 +48,7 @@ void copy_weights(SharedLearner& self, const Writable& coef, const Writable& int
   const auto outputs = static_cast<Index>(intercept.size());
   self.for_each_output(outputs, static_cast<Index>(coef.size()) / outputs,
                        [&](Index k, std::span<const double> own, double offset) {
-                         std::ranges::copy(own, coef.data() + k * own.size());
+                         std::memcpy(coef.data() + k * own.size(), own.data(), own.size_bytes());
                          intercept.data()[k] = offset;
                        });
 }

@@ -40,7 +40,8 @@ void rescale_output(const Scaling& scaling, std::span<double> weights) {
 /// A step moves a rare column's weight by one row's share of the batch, so thousands of categories
 /// would need thousands of epochs. With no penalty, stretching them leaves the optimum alone.
 void stretch_rare_columns(const ColumnStats& stats, Scaling& scaling) {
-  constexpr double squared_row_length = 128;  // Four automatic batches.
+  constexpr double squared_row_length = 512;  // Sixteen automatic batches.
+  constexpr Index least_stretched = 200;
   const auto rows = static_cast<double>(stats.rows);
   std::vector<std::int32_t> rare;
   double values = 0;
@@ -52,7 +53,7 @@ void stretch_rare_columns(const ColumnStats& stats, Scaling& scaling) {
     values += stats.nonzeros[j];
   }
   // With fewer rows than such columns there are many optima, and the scale would choose among them.
-  if (std::ssize(rare) > stats.rows) return;
+  if (std::ssize(rare) > stats.rows || std::ssize(rare) < least_stretched) return;
   for (const std::int32_t j : rare)
     scaling.multipliers[j] *=
         std::sqrt(std::max(rows / std::max(stats.nonzeros[j], values / squared_row_length), 1.0));
@@ -148,7 +149,7 @@ Units fit_units(Backend& backend, const std::shared_ptr<RowSource>& rows, Target
   if (options.scale == Scale::automatic && !penalised) {
     whiten_if_needed(backend, with_coded_labels(rows, targets), stats, options.intercept, scaling);
     if (traits_of(targets.loss.kind).least_squares && !options.lr && !options.batch_size &&
-        options.schedule == Schedule::linear && rows->shape().sparse)
+        options.schedule == Schedule::linear)
       stretch_rare_columns(stats, scaling);
   }
   const double weight = static_cast<double>(rows->shape().rows) / targets.weight_factor;

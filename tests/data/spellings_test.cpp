@@ -61,6 +61,12 @@ TEST(Spellings, RareSpellingsJoinTheCommonOne) {
   EXPECT_EQ(read_with_y(both).features(), 2);
 }
 
+TEST(Spellings, ARowOfNothingButSumsIsRefusedThoughItHasNoLabel) {
+  const auto rows = text_of("a,b,y\n", 6, [](int row) { return fmt::format("{},u,2", row); });
+  EXPECT_THAT(refusal_with_y(rows + "15,,12\n"), HasSubstr("line 8: the row holds the sums"));
+  EXPECT_THAT(read_with_y(rows + "7,u,12\n").summary().notes, Contains(HasSubstr("sum of all")));
+}
+
 TEST(Spellings, OneMessageNamesEveryColumnThatNeedsAnOption) {
   const auto text = text_of("name,day,size,fine,y\n", 30, [](int row) {
     return fmt::format("n{}x,2024-01-{:02},{},u,1", row, row + 1, row == 7 ? "big" : "2");

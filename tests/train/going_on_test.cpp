@@ -1,5 +1,6 @@
 // Warm starts, online learning from a model, and rows that are far wider than they are full.
 
+#include "math/moments.hpp"
 #include "support/files.hpp"
 #include "support/tables.hpp"
 
@@ -105,6 +106,44 @@ TEST(GoingOn, AColumnThatIsConstantButForRoundingGetsNoWeight) {
   std::vector<float> narrow(table.x.begin(), table.x.end());
   for (std::size_t at = 0; at < narrow.size(); at += 6) narrow[at] = std::nextafter(0.3F, 1.0F);
   EXPECT_EQ(train(Dataset::dense(narrow, 3, table.y)).model.coef[0], 0);
+}
+
+TEST(WideRows, ThousandsOfRareCategoriesReachTheirMeansInDozensOfEpochs) {
+  constexpr int categories = 2000;
+  Random random;
+  std::vector<std::int64_t> starts{0};
+  std::vector<std::int32_t> columns;
+  std::vector<double> targets;
+  std::vector<Moments> by_category(categories);
+  for (int row = 0; row < 10 * categories; ++row) {
+    columns.push_back(static_cast<std::int32_t>(categories * random.uniform()));
+    starts.push_back(row + 1);
+    targets.push_back(columns.back() % 5 + 0.3 * random.normal());
+    by_category[columns.back()].add(targets.back());
+  }
+  double least = 0;
+  for (const Moments& category : by_category)
+    least += category.squared_deviations / (10 * categories);
+  const std::vector<double> ones(targets.size(), 1);
+  const Fit fit = train(Dataset::sparse(starts, columns, ones, categories, targets));
+  EXPECT_LT(fit.epochs, 100);
+  EXPECT_LT(fit.train.value().mse.value(), 1.002 * least);
+}
+
+TEST(Warnings, CorrelatedColumnsGiveOneOnlyIfTheOptimumWasMissed) {
+  Table table = linear_table(200, 2);
+  std::vector<double> differences;
+  for (std::int64_t row = 0; row < table.rows(); ++row) {
+    differences.push_back(table.at(row, 1));
+    table.at(row, 1) = table.at(row, 0) + 1e-4 * differences.back();
+    table.y[row] = table.at(row, 0);
+  }
+  const TrainOptions unwhitened{
+      .batch_size = full_batch, .scale = Scale::standard, .precision = Precision::f64};
+  EXPECT_THAT(train(table.dataset(), unwhitened).warnings, testing::IsEmpty());
+  table.y = differences;
+  EXPECT_THAT(train(table.dataset(), unwhitened).warnings,
+              testing::ElementsAre(testing::HasSubstr("may not reach")));
 }
 
 TEST(Warnings, AnUnmetToleranceAndAModelWithNoWeightsAreNamed) {

@@ -77,7 +77,10 @@ class TableLearner {
       summary_.rows_without_target += piece.rows_without_target;
       for (TablePiece::Word& word : piece.words) word.code = vocabularies_[word.slot].add(word);
       piece.write_codes();
-      if (piece.block.rows > 0) last_row_ = {piece.last_line, piece.labels.targets.back()};
+      if (piece.block.rows == 0) continue;
+      last_row_ = {piece.last_line,
+                   {piece.block.values.end() - piece.block.features, piece.block.values.end()}};
+      last_row_.cells.push_back(piece.labels.targets.back());
     }
     // Checking the first batch as well spares the wait for a long file that will be refused.
     const bool first = store_->shape().rows == 0;
@@ -114,7 +117,7 @@ class TableLearner {
     if (const auto& weight = mapping_.slots[mapping_.weight_slot()]; weight.position >= 0)
       schema.weight = {weight.name, weight.position};
 
-    note_unlabelled_total(rows);
+    check_for_unlabelled_total(rows);
     if (summary_.rows_without_target > 0 && !schema.target->categories.empty() &&
         schema.missing.empty() && !schema.target->as_written)
       note(fmt::format(
@@ -204,13 +207,24 @@ class TableLearner {
   }
 
   /// The label of a row of totals may be missing, or in a column that is ignored.
-  void note_unlabelled_total(Index rows) {
-    const double sum = totals_.mean(mapping_.target_slot()) * static_cast<double>(rows);
-    const double last = last_row_.target;
-    if (rows > 5 && std::abs(last) > 1 && std::abs(sum - 2 * last) < 1e-6 * std::abs(last))
-      note(fmt::format(
-          "The target on {} {} is the sum of all the others. Remove the row if it holds totals.",
-          mapping_.origin.unit, last_row_.line));
+  void check_for_unlabelled_total(Index rows) {
+    const auto is_total = [&](Index slot) {
+      const double sum = totals_.mean(slot) * static_cast<double>(totals_.count(slot));
+      const double last = last_row_.cells[slot];
+      return std::abs(last) > 1 && std::abs(sum - 2 * last) < 1e-6 * std::abs(last);
+    };
+    if (rows <= 5 || !is_total(mapping_.target_slot())) return;
+    // The target alone may add up by chance. With no ordinary value beside it, it does not.
+    bool any_ordinary = false;
+    for (Index slot = 0; slot < mapping_.width(); ++slot)
+      any_ordinary |= !std::isnan(last_row_.cells[slot]) && !is_total(slot);
+    if (!any_ordinary)
+      refuse_input(
+          mapping_.origin.at(last_row_.line),
+          "the row holds the sums of the others. Remove it, or if it is data, move it up.");
+    note(fmt::format(
+        "The target on {} {} is the sum of all the others. Remove the row if it holds totals.",
+        mapping_.origin.unit, last_row_.line));
   }
 
   void note(std::string sentence) {
@@ -224,7 +238,7 @@ class TableLearner {
   NumberTotals totals_;
   struct {
     Index line = 0;
-    double target = 0;
+    std::vector<double> cells;  ///< Up to the target.
   } last_row_;
   std::map<Index, Vocabulary> vocabularies_;
 };

@@ -22,7 +22,8 @@ bool looks_like_code(std::string_view cell);
 /// Spreadsheets and pandas write 12 as 12.0 in some files and not in others.
 std::string_view without_zero_fraction(std::string_view word);
 
-/// Equal for texts that differ only in letter case, or in how Unicode spells an accent.
+/// Equal for texts that differ only in letter case, or in how Unicode spells an accent or a wide
+/// letter.
 std::string caseless(std::string_view text);
 
 /// Equal for names that differ only in those ways, or in spaces, '_', '-' and '.' between words.
