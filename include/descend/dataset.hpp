@@ -41,7 +41,8 @@ struct Schema {
   int index_base = 1;          ///< LIBSVM: the index of the first feature.
   bool decimal_comma = false;  ///< Settles "1,234" in a later file that does not settle it itself.
   std::vector<std::string> missing;  ///< As in ReadOptions.
-  std::vector<std::string> units;    ///< The words in the training file's row of units.
+  /// The cells of the training file's row of units, if it had one. Format 1 does not say.
+  std::optional<std::vector<std::string>> units;
 
   /// Inside the library, very wide sparse data is narrowed to the features that occur. `features`
   /// then counts those, out of `all_features`. What the library hands back is never narrowed.
@@ -120,6 +121,8 @@ struct ReadOptions {
   std::vector<std::string> numeric;  ///< Columns to read as numbers though they look like codes.
   /// The spellings of a missing value, in place of the usual ones. An empty cell always is one.
   std::vector<std::string> missing;
+  /// For resuming a checkpoint of format 1: no codes, and no spellings merged.
+  bool format_1_rules = false;
 };
 
 /// Reads training data: CSV or TSV, LIBSVM or .npy; gzip or zstd; "-" is standard input.

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "descend/seen.hpp"
+
 namespace descend {
 
 // After each enumeration come the names of its values, in order, as the program, Python and saved
@@ -115,6 +117,10 @@ struct TrainOptions {
 
   bool history = false;  ///< Record the loss after each epoch, which costs a pass over the data.
   bool score = true;     ///< Score the training rows at the end, which costs one more.
+
+  /// The `seen` of the model that `initial_weights` come from. A column that has all but lost the
+  /// spread that it had there keeps its weight.
+  Seen initial_seen;
 };
 
 }  // namespace descend

@@ -93,6 +93,8 @@ nb::object to_python(const Json& value) {
 TrainOptions options_from(const nb::dict& given) {
   TrainOptions options{.score = false};
   set_given(train_option_table(), given, options);
+  if (given.contains("--initial-seen"))
+    options.initial_seen = nb::cast<Seen>(given["--initial-seen"]);
   if (given.contains("--initial-weights")) {
     const auto weights = nb::cast<Array<double>>(given["--initial-weights"]);
     options.initial_weights.assign(weights.data(), weights.data() + weights.size());

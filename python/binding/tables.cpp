@@ -30,12 +30,9 @@ using Frame = std::vector<FrameColumn>;
 
 class FrameTable final : public TableFile {
  public:
-  FrameTable(const Frame& frame, Index chunk_rows, const MissingValues& missing, Precision given)
+  FrameTable(const Frame& frame, Index chunk_rows, const MissingValues& missing)
       : frame_(frame), chunk_rows_(chunk_rows) {
-    layout_ = {.origin = {"X", "row"},
-               .filled_columns = std::ssize(frame),
-               .missing = missing,
-               .given = given};
+    layout_ = {.origin = {"X", "row"}, .filled_columns = std::ssize(frame), .missing = missing};
     for (const FrameColumn& column : frame) {
       if (column.cells.size() != frame[0].cells.size())
         throw InputError("the columns of X differ in length");
@@ -127,17 +124,14 @@ ReadJob job_for_frame(const ReadOptions& options) {
 Dataset learn_frame(const Frame& frame, const std::string& target, const std::string& weight,
                     std::optional<int> threads) {
   ReadOptions options{.target = target, .weight = weight, .decimal = "point", .threads = threads};
-  bool any_float32 = false;
   for (const FrameColumn& column : frame) {
     if (column.declared_categorical) options.categorical.push_back(column.name);
     // As in an array, float64 values keep their digits until they are scaled.
     const bool is_feature = column.name != target && column.name != weight;
     if (is_feature && column.numeric && column.precision() == Precision::f64)
       options.precision = Precision::f64;
-    any_float32 |= column.precision() == Precision::f32;
   }
-  FrameTable table(frame, divide_up<Index>(chunk_bytes / 4, std::ssize(frame)), {},
-                   any_float32 ? options.precision : Precision::f64);
+  FrameTable table(frame, divide_up<Index>(chunk_bytes / 4, std::ssize(frame)), {});
   return read_table(table, job_for_frame(options));
 }
 
@@ -150,7 +144,7 @@ Dataset encode_frame(const Frame& frame, const std::string& target, const std::s
   by_name.weight = weight.empty() ? std::nullopt : std::optional(Column{weight});
   // Chunks this large make one batch, and so one piece.
   FrameTable table(frame, divide_up(static_cast<Index>(frame.at(0).cells.size()), chunks_a_batch),
-                   MissingValues(schema.missing), Precision::f64);
+                   MissingValues(schema.missing));
   const ReadOptions options{.precision = Precision::f64, .threads = threads};
   std::optional<Dataset> encoded;
   read_table_in_pieces(table, by_name, target.empty() ? Targets::ignored : Targets::required,

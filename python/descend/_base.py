@@ -51,6 +51,8 @@ class BaseSGD(Parameters, BaseEstimator):
         warm = self.warm_start and self.__sklearn_is_fitted__()
         with python_wording():
             data, options, classes = self._training_input(X, y, sample_weight, warm)
+            if warm and coef_init is None:
+                options["--initial-seen"] = self._seen_so_far()
             if warm and classes is not None:
                 _require_every_class(target_vector(y), classes)
             if warm or coef_init is not None or intercept_init is not None:

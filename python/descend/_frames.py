@@ -3,7 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +38,23 @@ def column_names(X: Any) -> list[str] | None:
 def columns_of(X: Any, names: list[str]) -> dict[str, Any]:
     if is_pandas_frame(X):
         return dict(X.items())
-    return {name: np.asarray(X[name]) for name in names}
+    return {name: _cells_of(X[name]) for name in names}
+
+
+class _Declared(NamedTuple):
+    cells: list[Any]
+    levels: list[Any]
+
+
+def _cells_of(column: Any) -> Any:
+    if type(getattr(column, "dtype", None)).__name__ == "Enum":  # polars
+        return _Declared(column.to_list(), column.dtype.categories.to_list())
+    # As an array, an Arrow dictionary would have a level in place of each null.
+    if hasattr(getattr(column, "type", None), "index_type"):
+        chunks = getattr(column, "chunks", [column])
+        levels = [level for chunk in chunks for level in chunk.dictionary.to_pylist()]
+        return _Declared(column.to_pylist(), levels)
+    return np.asarray(column)
 
 
 def learn_table(
@@ -77,6 +93,8 @@ def _frame(
 
 
 def _column(name: str, cells: Any, categories: list[str]) -> _core.FrameColumn:
+    if isinstance(cells, _Declared):
+        return _column_of_objects(name, *cells)
     kind = cells.dtype.kind
     if kind == "c":
         raise _core.InputError(f"Complex data not supported: column {name!r} must be real")
@@ -90,7 +108,7 @@ def _column(name: str, cells: Any, categories: list[str]) -> _core.FrameColumn:
 
     pandas = sys.modules.get("pandas")
     if pandas is None:
-        return _column_of_objects(name, cells.tolist())
+        return _column_of_objects(name, cells.tolist(), [])
     series = pandas.Series(cells)
     if series.dtype == object and (typed := series.convert_dtypes()).dtype.kind in "bfiu":
         return _column(name, typed, categories)
@@ -101,13 +119,16 @@ def _column(name: str, cells: Any, categories: list[str]) -> _core.FrameColumn:
     return _core.FrameColumn(name, places, [str(value) for value in values], False, declared)
 
 
-def _column_of_objects(name: str, cells: list[Any]) -> _core.FrameColumn:
+def _column_of_objects(name: str, cells: list[Any], levels: list[Any]) -> _core.FrameColumn:
     """The same without pandas. The engine takes text that spells numbers for numbers."""
-    place_of: dict[str, int] = {}
+    words = dict.fromkeys(str(level) for level in levels if level is not None)
+    place_of = {word: place for place, word in enumerate(words)}
     places = [
         np.nan if cell is None else place_of.setdefault(str(cell), len(place_of)) for cell in cells
     ]
-    return _core.FrameColumn(name, np.array(places, np.float64), list(place_of), False)
+    return _core.FrameColumn(
+        name, np.array(places, np.float64), list(place_of), False, bool(levels)
+    )
 
 
 def _numbers(cells: Any) -> NDArray[np.floating[Any]]:

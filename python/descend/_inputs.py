@@ -38,6 +38,10 @@ def dataset_like(
                 f"X has {width} features, but {estimator} is expecting {expected} features as input"
             )
 
+    if schema.has_header and is_pandas_frame(X) and column_names(X) is None:
+        # A column with some other kind of name cannot be one of the model's.
+        worded = [isinstance(name, str) for name in X.columns]
+        X = X.loc[:, worded] if any(worded) else X
     if schema.has_header and (names := column_names(X)) is not None:
         if is_on_gpu(X):
             X = X[[column.name for column in columns]]

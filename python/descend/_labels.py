@@ -38,6 +38,8 @@ def target_vector(y: Any) -> NDArray[Any]:
     own_type = getattr(getattr(y, "dtype", None), "numpy_dtype", None)
     if own_type is not None and own_type.kind in "biu" and not np.any(y.isna()):
         y = y.to_numpy(own_type)
+    elif getattr(getattr(y, "dtype", None), "name", "") == "category" and not np.any(y.isna()):
+        y = np.asarray(y)
     vector: NDArray[Any] = (
         y if type(y) is np.ndarray and y.ndim == 1 else column_or_1d(y, warn=True)
     )
@@ -115,6 +117,8 @@ def saved_classes(classes: NDArray[Any]) -> tuple[list[float], list[str], str]:
     exact = classes.dtype.kind == "f" or (
         classes.dtype.kind in "iu" and max(map(abs, classes.tolist())) < _FIRST_INEXACT_WHOLE_NUMBER
     )
+    if classes.dtype.kind == "S":
+        return [], [label.decode("latin-1") for label in classes.tolist()], classes.dtype.str
     spelled = [str(label) for label in (classes.tolist() if exact else classes.astype(str))]
     told = loaded_classes(spelled, not exact, "").dtype
     class_type = "" if told == classes.dtype else classes.dtype.str
@@ -126,6 +130,8 @@ def loaded_classes(spelled: list[str], are_text: bool, class_type: str) -> NDArr
         numbers = np.array(spelled, dtype=np.float64)
         whole = (np.abs(numbers) <= _FIRST_INEXACT_WHOLE_NUMBER).all() and (numbers % 1 == 0).all()
         return numbers.astype(class_type or (np.int64 if whole else np.float64))
+    if class_type and np.dtype(class_type).kind == "S":
+        return np.array([label.encode("latin-1") for label in spelled], class_type)
     if class_type and np.dtype(class_type).kind == "b":
         return np.array([label == "True" for label in spelled])
     return np.array(spelled).astype(class_type) if class_type else np.array(spelled, dtype=object)

@@ -21,7 +21,6 @@ struct ColumnStats {
   Index rows = 0;
   std::vector<Moments> stored;  ///< Of the values that the rows store. The rest are zeros.
   std::vector<double> nonzeros;
-  Precision given = Precision::f64;  ///< See RowSource::Shape.
 
   ColumnStats() = default;
   explicit ColumnStats(Index features) : stored(features), nonzeros(features) {}
@@ -47,14 +46,6 @@ struct ColumnStats {
     Moments all = stored[column];
     all.add(0, static_cast<double>(rows) - all.weight);
     return all;
-  }
-
-  /// Whether its values differ by no more than rounding would make them.
-  bool is_constant(Index column) const {
-    // Text often holds a double to 15 digits, which is some dozens of units in the last place.
-    const double rounding = given == Precision::f32 ? 1.5e-7 : 1e-14;
-    const Moments all = of(column);
-    return all.deviation() <= rounding * std::abs(all.mean);
   }
 
   bool mostly_zero(Index column) const { return 2 * nonzeros[column] < static_cast<double>(rows); }

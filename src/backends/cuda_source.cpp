@@ -24,7 +24,6 @@ class CudaSource final : public RowSource {
   Shape shape() const override {
     Shape shape = labels_.shape();
     shape.gpu_only = true;
-    shape.given = array_.type == CudaArray::Type::f32 ? Precision::f32 : Precision::f64;
     return shape;
   }
 

@@ -51,4 +51,10 @@ void require_finite(Backend& backend, const RowSource& source) {
   require_finite(block.view(), row);
 }
 
+void require_finite(const RowSource& rows) {
+  for_each_block(rows, 1, [](Index first, const RowBlock& block, int) {
+    require_finite(block.view(), first);
+  });
+}
+
 }  // namespace descend

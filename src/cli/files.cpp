@@ -88,6 +88,8 @@ TrainingInput read_training_input(const Arguments& arguments) {
   ProgressBar bar("reading", arguments.quiet);
   ReadOptions read = bar.attached_to(arguments.read);
   read.precision = data_precision(arguments.train);
+  const fs::path& resume = arguments.train.resume;
+  read.format_1_rules = !resume.empty() && Checkpoint::load(resume).began_in_format_1;
   TrainingInput input{read_dataset(arguments.data, read), arguments.train};
   // Models and reports then list only the features that occur.
   if (input.data.features() >= least_listed_width) narrow_for_fit(input.data, input.options);

@@ -8,8 +8,7 @@ RowSource::Shape ArraySource::shape() const {
           .stored_values = matrix_.stored_values(),
           .sparse = matrix_.sparse(),
           .has_targets = !targets_.empty(),
-          .has_sample_weights = !sample_weights_.empty(),
-          .given = matrix_.precision};
+          .has_sample_weights = !sample_weights_.empty()};
 }
 
 void ArraySource::read(Index first, Index count, RowBlock& block) const {

@@ -69,7 +69,8 @@ HeaderHints hints_in_schema(const Schema& schema, Targets targets, const ReadOpt
   HeaderHints hints{
       .guess_among_words = schema.columns.empty(),
       .missing = MissingValues(options.missing.empty() ? schema.missing : options.missing)};
-  if (targets == Targets::ignored) hints.known_units = schema.units;
+  hints.for_prediction = targets == Targets::ignored;
+  hints.known_units = schema.columns.empty() ? std::vector<std::string>() : schema.units;
   if (schema.has_header)
     for (const Column& column : schema.columns) hints.names.push_back(column.name);
   return hints;

@@ -70,7 +70,6 @@ class RowSource {
     bool has_sample_weights = false;
     bool on_disk = false;
     bool gpu_only = false;  ///< The host has no copy of the features, and `read` fetches them.
-    Precision given = Precision::f64;  ///< What the features were rounded to before they came.
 
     Index values_per_row() const { return rows > 0 ? divide_up(stored_values, rows) : 0; }
   };

@@ -85,7 +85,7 @@ Json schema_to_json(const Schema& schema) {
   if (schema.target) json["target"] = column_to_json(*schema.target);
   if (schema.weight) json["weight"] = column_to_json(*schema.weight);
   if (!schema.missing.empty()) json["missing"] = schema.missing;
-  if (!schema.units.empty()) json["units"] = schema.units;
+  if (schema.units) json["units"] = *schema.units;
   if (schema.is_narrowed()) {
     json["all_features"] = schema.all_features;
     json["occurring"] = schema.occurring;
@@ -102,7 +102,7 @@ Schema schema_from_json(const Json& json, std::int64_t features, const std::stri
       .index_base = json.at("index_base"),
       .decimal_comma = json.at("decimal_comma"),
       .missing = json.value("missing", std::vector<std::string>()),
-      .units = json.value("units", std::vector<std::string>()),
+      .units = optional_from<std::vector<std::string>>(json.value("units", Json())),
       .all_features = json.value("all_features", std::int64_t{0})};
   if (schema.is_narrowed())
     schema.occurring = rising_below(json.at("occurring"), schema.all_features, origin);

@@ -79,7 +79,8 @@ class Scorer {
 Schema with_classes_named(const Model& model) {
   Schema schema = model.schema;
   const auto is_word = [](const std::string& label) {
-    return !parse_number(label, DecimalMark::point);
+    const std::optional<double> number = parse_number(label, DecimalMark::point);
+    return !number || spell_class(*number) != label;
   };
   if (schema.target || !schema.columns.empty() || std::ranges::none_of(model.classes, is_word))
     return schema;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "backends/finite.hpp"
+#include "prepare/rounding.hpp"
 #include "prepare/seen.hpp"
 #include "prepare/whitening.hpp"
 
@@ -59,6 +60,17 @@ void stretch_rare_columns(const ColumnStats& stats, Scaling& scaling) {
         std::sqrt(std::max(rows / std::max(stats.nonzeros[j], values / squared_row_length), 1.0));
 }
 
+/// Over a sliver of a column's range, the best weight is mostly noise. A warm start knows better.
+void hold_shrunken_columns(const Seen& before, const ColumnStats& stats, Scaling& scaling) {
+  constexpr double sliver = 0.01;
+  for (std::size_t at = 0; at < before.features.size(); ++at) {
+    const Index j = before.features[at];
+    if (j >= 0 && j < stats.features() && scaling.centres[j] != 0 &&
+        stats.of(j).deviation() < sliver * before.deviations.at(at))
+      scaling.multipliers[j] = 0;
+  }
+}
+
 }  // namespace
 
 void Units::unscale(std::span<double> weights, std::span<const double> unseen) const {
@@ -112,13 +124,13 @@ Model Units::to_model(const Schema& schema, std::span<const double> weights, Ind
 
 void measure_columns(Backend& backend, const RowSource& rows, ColumnStats& stats) {
   backend.add_column_stats(rows, stats);
-  stats.given = rows.shape().given;
   for (Index j = 0; j < stats.features(); ++j) {
     if (std::isfinite(stats.stored[j].mean + stats.stored[j].squared_deviations)) continue;
     require_finite(backend, rows);
     throw InputError(fmt::format(
         "the values of feature {} are too large to square. Give it in larger units.", j + 1));
   }
+  discard_rounding(rows, stats);
 }
 
 Scaling standard_scaling(const ColumnStats& stats, bool intercept) {
@@ -130,7 +142,7 @@ Scaling standard_scaling(const ColumnStats& stats, bool intercept) {
       spread *= std::sqrt(column.weight / std::max(stats.nonzeros[j], 1.0));
     } else if (intercept) {
       scaling.centres[j] = column.mean;
-      spread = stats.is_constant(j) ? 0 : column.deviation();
+      spread = column.deviation();
     }
     scaling.multipliers[j] = spread > 0 ? 1 / spread : 0;
   }
@@ -144,6 +156,7 @@ Units fit_units(Backend& backend, const std::shared_ptr<RowSource>& rows, Target
   ColumnStats stats(rows->shape().features);
   measure_columns(backend, *rows, stats);
   Scaling scaling = standard_scaling(stats, options.intercept);
+  hold_shrunken_columns(options.initial_seen, stats, scaling);
   const bool penalised =
       penalty_in_use(options, targets.loss.kind) != Penalty::none && alpha_of(options) > 0;
   if (options.scale == Scale::automatic && !penalised) {

@@ -154,7 +154,7 @@ void whiten_if_needed(Backend& backend, const std::shared_ptr<RowSource>& rows,
   for (const std::int32_t j : scaling.whitened) {
     const Moments column = stats.of(j);
     if (intercept) scaling.centres[j] = column.mean;
-    if (!stats.is_constant(j)) scaling.multipliers[j] = 1 / column.deviation();
+    if (column.deviation() > 0) scaling.multipliers[j] = 1 / column.deviation();
   }
   scaling.whitening = whitening_for(backend, rows, scaling);
 }

@@ -19,7 +19,7 @@ void list_fields(Checkpoint& checkpoint, auto field) {
   field("position", checkpoint.position);
   field("units", checkpoint.units);
   field("state", checkpoint.state);
-  field("split_by_class", checkpoint.split_by_class);
+  field("began_in_format_1", checkpoint.began_in_format_1);
 }
 
 bool Checkpoint::is_under_way() const {

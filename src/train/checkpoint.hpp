@@ -20,8 +20,9 @@ struct Checkpoint {
   Choices choices;
   std::vector<OpeningStage> opening;
   Position position;
-  Json state;                   ///< state_to_json
-  bool split_by_class = false;  ///< Format 1 held out rows whatever their class.
+  Json state;  ///< state_to_json
+  /// Such a run reads its file by the rules of then, and holds out rows whatever their class.
+  bool began_in_format_1 = false;
 
   bool in_last_stage() const { return position.stage == std::ssize(opening); }
   /// Whether it has taken some steps, and has more to take.

@@ -76,6 +76,7 @@ void migrate_checkpoint(Json& contents) {
   name_history(position);
   const int high_losses = position.at("strikes");
   position["high_losses"] = high_losses;
+  contents["began_in_format_1"] = true;
 }
 
 void migrate_online_learner(Json& contents) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "backends/finite.hpp"
 #include "descend/names.hpp"
 #include "model/listed_form.hpp"
 #include "model/predictor.hpp"
@@ -48,6 +49,7 @@ TrainOptions for_one_epoch(TrainOptions options) {
   options.history = false;
   options.resume.clear();
   options.initial_weights = {};
+  options.initial_seen = {};
   return options;
 }
 
@@ -66,6 +68,7 @@ void learn(Learned& learned, std::shared_ptr<RowSource> rows, const TrainOptions
       raw.sparse && raw.features >= least_narrowed_width &&
       !(learned.state.empty() && options.init == Init::ones)) {
     kept = std::make_shared<KeptFeatures>(learned.features_in_play(*rows, options), raw.features);
+    require_finite(*rows);
     rows = narrowed(std::move(rows), kept);
   }
   const RowShape shape = expected_shape(*rows, data_precision(options));

@@ -41,6 +41,19 @@ void add_targets(Learned& learned, const RowSource& rows, const TrainOptions& op
   if (coding.class_values.empty()) coding.set_scale(learned.targets, options);
 }
 
+/// A trained weight may meet its column's first spread in rows that show a sliver of the range, and
+/// steps scaled to that would be huge. So the spread starts from a guess, which later rows dilute.
+void widen_new_spreads(ColumnStats& columns, const Scaling& before) {
+  constexpr double guessed_rows = 1000;
+  constexpr double guessed_share_of_mean = 0.1;
+  for (Index j = 0; j < columns.features(); ++j) {
+    Moments& column = columns.stored[j];
+    if ((before.identity() || before.multipliers[j] == 0) && column.squared_deviations > 0 &&
+        !columns.mostly_zero(j))
+      column.squared_deviations += guessed_rows * std::pow(guessed_share_of_mean * column.mean, 2);
+  }
+}
+
 /// These rows' stable rate, but no more than typical rows allow: a few may be unusually short.
 double stable_online_rate(const Problem& problem, Index batch, const TrainOptions& options) {
   Spectrum spectrum = problem.spectrum();
@@ -127,6 +140,8 @@ double add_epoch(Learned& learned, Backend& backend, std::shared_ptr<RowSource> 
   how.units = [&](const std::shared_ptr<RowSource>& training_rows) -> Units {
     if (!scaled) return {learned.coding};
     measure_columns(backend, *training_rows, learned.columns);
+    if (has_automatic_rate(options) && learned.began_trained())
+      widen_new_spreads(learned.columns, before);
     learned.list_centred();
     return {learned.coding, standard_scaling(learned.columns, options.intercept)};
   };

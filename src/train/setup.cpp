@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "backends/finite.hpp"
 #include "base/resources.hpp"
 #include "data/narrowing.hpp"
 #include "options/saved_options.hpp"
@@ -45,7 +46,7 @@ Preparation preparation_for(Backend& backend, const FitRequest& request) {
   Preparation how = usual_preparation(backend, request.targets, request.options);
   if (!request.resumed) return how;
   const Choices& choices = request.resumed->choices;
-  if (!request.splits_by_class()) how.classes = {};
+  if (request.began_in_format_1()) how.classes = {};
   how.units = [&](const std::shared_ptr<RowSource>&) { return request.resumed->units; };
   how.storage.precision = choices.precision;
   how.storage.blocks = {choices.block_rows, choices.buffer_blocks};
@@ -100,6 +101,11 @@ bool narrow_for_fit(Dataset& data, TrainOptions& options) {
   insert_nonzero_features(options.initial_weights, width, features);
   const auto kept = std::make_shared<const KeptFeatures>(std::move(features), width);
   if (!is_worth_narrowing(kept->set.size(), width)) return false;
+  require_finite(*data.source());
+  for (std::int32_t& j : options.initial_seen.features)
+    j = j >= 0 && j < width && kept->set.contains(j)
+            ? static_cast<std::int32_t>(kept->set.place_of(j))
+            : -1;
   data = narrowed(data, kept);
   options.initial_weights = kept->gather(options.initial_weights, 1);
   return true;
@@ -117,7 +123,7 @@ FitRequest::FitRequest(const Dataset& data, const TrainOptions& options)
 }
 
 Setup::Setup(Backend& backend, std::shared_ptr<RowSource> rows, const FitRequest& request)
-    : split_by_class(request.splits_by_class()),
+    : began_in_format_1(request.began_in_format_1()),
       data(checked_fingerprint(backend, *rows, request)),
       problem(backend, std::move(rows), preparation_for(backend, request)) {
   if (!request.resumed) {

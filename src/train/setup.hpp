@@ -29,14 +29,14 @@ struct FitRequest {
   std::optional<Checkpoint> resumed;
   Precision precision;
 
-  bool splits_by_class() const { return !resumed || resumed->split_by_class; }
+  bool began_in_format_1() const { return resumed && resumed->began_in_format_1; }
 };
 
 /// A fit that is ready for its first step: fresh, or where its checkpoint left it.
 struct Setup {
   Setup(Backend& backend, std::shared_ptr<RowSource> rows, const FitRequest& request);
 
-  bool split_by_class;
+  bool began_in_format_1;
   Json data;  ///< describe_data, if the fit saves or resumes a checkpoint.
   Problem problem;
   Plan plan;

@@ -26,7 +26,7 @@ void save_checkpoint(const Setup& setup, const TrainOptions& options, const Trai
              setup.plan.opening,
              position,
              state_to_json(state, trainer.job()),
-             setup.split_by_class}
+             setup.began_in_format_1}
       .save(options.checkpoint);
 }
 

@@ -53,6 +53,16 @@ TEST_F(Outputs, ASecondSweepIntoAFolderIsRefused) {
   succeed("descend sweep v.csv -o out --epochs 1");
 }
 
+TEST_F(Outputs, ACheckpointOfFormat1ResumesOnItsFileAsThatWasRead) {
+  const std::string fixtures = "$DATA/../tests/fixtures/";
+  const auto fit =
+      succeed("descend train " + fixtures + "codes.csv --target y --epochs 3 --json --resume " +
+              fixtures + "checkpoint_v1_codes.json")
+          .json();
+  EXPECT_THAT(fit.at("features"),
+              testing::ElementsAre("rownames", "month", "colour=Red", "colour=red"));
+}
+
 TEST_F(Outputs, TheSummaryNamesTheTargetOfAFileWithNoHeader) {
   EXPECT_THAT(succeed("descend train v.csv").out, HasSubstr("target column 2 of 2"));
 }

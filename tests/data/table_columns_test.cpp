@@ -116,8 +116,7 @@ TEST(TableColumns, NotesDoubtfulColumns) {
 TEST(TableColumns, ARowOfTotalsIsNotTakenSilently) {
   const std::string text = "s,a,y\nA,1,1\nA,2,2\nB,3,3\nB,4,4\nB,5,5\nTotal,15,15\n";
   EXPECT_THAT(refusal_with_y(text), HasSubstr("line 7, column \"s\": \"Total\" marks a row"));
-  EXPECT_THAT(read_with_y(text, {.ignore = {"s"}}).summary().notes,
-              Contains(HasSubstr("line 7 is the sum")));
+  EXPECT_THAT(refusal_with_y(text, {.ignore = {"s"}}), HasSubstr("line 7: the row holds the sums"));
   EXPECT_EQ(read_with_y(text + "Total,1,1\n").rows(), 7);
 }
 

@@ -52,6 +52,12 @@ TEST(TableLayout, EveryRowWithTheTablesFieldsGetsAPrediction) {
     EXPECT_EQ(pieces_of(with_units, schema).rows, (Matrix{{1, 2}}));
   EXPECT_THAT(refusal_of_pieces("a,b\nunknown,unknown\n1,2\n", schema), HasSubstr("line 2"));
 
+  EXPECT_THAT(refusal_of_pieces("a,b\n(none),\n1,2\n", schema), HasSubstr("line 2"));
+  Schema of_format_1 = schema;
+  of_format_1.units.reset();
+  EXPECT_EQ(pieces_of("a,b\ncm,g\n1,2\n", of_format_1).rows, (Matrix{{1, 2}}));
+  EXPECT_THAT(refusal_of_pieces("a,b\ncm,g\n1,2\n", schema), HasSubstr("line 2"));
+
   const Schema unnamed = read_bytes("1,u,2,3\n3,v,6,5\n").schema();
   EXPECT_THAT(refusal_of_pieces("unknown,u,unknown\n1,v,2\n3,u,4\n", unnamed), HasSubstr("line 1"));
   const Schema tagged = read_bytes("#1,1,2\n#2,3,4\n#1,5,6\n").schema();

@@ -103,6 +103,42 @@ def test_a_column_that_is_constant_in_the_new_rows_keeps_its_weight(warm):
     assert_allclose(model.coef_, [3, 1], atol=0.02)
 
 
+@pytest.mark.parametrize("how", ["warm start", "no statistics", "constant before"])
+def test_a_sliver_of_a_columns_range_does_not_set_its_weight(how):
+    rng = np.random.default_rng(0)
+    earlier = np.full(3000, 50) if how == "constant before" else rng.uniform(0, 100, 3000)
+    X = np.c_[rng.normal(size=4000), np.r_[earlier, rng.normal(50, 0.001, 1000)]]
+    y = X @ [1, 3] + rng.normal(size=4000)
+    model = SGDRegressor(warm_start=True).fit(X[:3000], y[:3000])
+    before = model.coef_
+    if how == "no statistics":
+        del model._seen, model.t_
+    for rows in np.split(np.arange(3000, 4000), 5):
+        (model.fit if how == "warm start" else model.partial_fit)(X[rows], y[rows])
+    assert_allclose(model.coef_, before, atol=0.2)
+
+
+def test_float32_rounding_gets_no_weight_on_any_path(program, tmp_path):
+    rng = np.random.default_rng(0)
+    noise = np.where(rng.random(200) < 0.5, np.float32(0.3), np.nextafter(np.float32(0.3), 1))
+    latitude = 51.507351 + 1e-6 * rng.integers(9, size=200)  # As narrow, but real.
+    frame = pd.DataFrame({"noise": noise.astype("f4"), "latitude": latitude})
+    y = 1e6 * (latitude - 51.507351) + 0.1 * rng.normal(size=200)
+    frame.assign(y=y).to_csv(tmp_path / "rows.csv", index=False)
+    program("train", tmp_path / "rows.csv", "--target", "y", "-o", tmp_path / "model.json")
+    for model in (SGDRegressor().fit(frame, y), descend.load(tmp_path / "model.json")):
+        model.set_params(warm_start=True).fit(frame, y).partial_fit(frame[:50].astype("f8"), y[:50])
+        assert model.coef_[0] == 0
+        assert model.coef_[1] == pytest.approx(1e6, rel=0.02)
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_a_bad_value_in_wide_rows_is_named_by_its_own_feature(method):
+    X = scipy.sparse.csr_array(([1.0, np.nan], ([0, 1], [7, 4000])), shape=(2, 5000))
+    with pytest.raises(ValueError, match="row 2, feature 4001"):
+        getattr(SGDRegressor(), method)(X, [1.0, 2.0])
+
+
 def test_a_new_slope_is_followed():
     X = np.random.default_rng(0).normal(size=(11_000, 1))
     model = SGDRegressor().fit(X[:1000], X[:1000, 0])

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.feature_selection import SelectFromModel
@@ -24,6 +25,7 @@ X = pd.DataFrame({"x": np.arange(20.0)})
         np.array([3, 200], np.uint8),
         np.array([2**53, 2**53 + 1]),
         np.array([9, 2**64 - 1], np.uint64),
+        np.array(["1.1", "1.10"]),
         np.array(["00501", "501"]),
         np.array(["EU", "NA"], object),
         np.array([b"a", b"b"]),
@@ -87,3 +89,24 @@ def test_feature_selection_says_why_it_cannot_take_a_text_column():
     assert SelectFromModel(SGDRegressor()).fit(frame, X.x).get_support().tolist() == [True, False]
     with pytest.raises(ValueError, match="'town' has one for each of its categories"):
         SelectFromModel(SGDRegressor()).fit(frame.assign(town=["u", "v"] * 10), X.x)
+
+
+@pytest.mark.filterwarnings("ignore:X has .* missing values")
+@pytest.mark.parametrize("kind", ["arrow", "polars"])
+def test_other_frames_keep_their_nulls_and_declared_levels(kind):
+    cells, levels = ["NA", "EU", None] * 10, ["NA", "EU", "AS"]
+    if kind == "arrow":
+        frame = pa.Table.from_pandas(pd.DataFrame({"region": pd.Categorical(cells, levels)}))
+    else:
+        frame = pl.DataFrame({"region": pl.Series(cells, dtype=pl.Enum(levels))})
+    fitted = SGDRegressor().fit(frame, [0.0, 1.0, 5.0] * 10)
+    assert fitted.coef_names_ == ["region=AS", "region=EU", "region=NA"]
+    assert_allclose(fitted.predict(frame)[:3], [0, 1, 5], atol=1e-3)
+
+
+def test_a_frame_with_a_stray_numbered_column_is_still_read_by_name():
+    frame = X.assign(b=[1.0, 2.0] * 10)
+    fitted = SGDRegressor().fit(frame, X.x)
+    with pytest.raises(ValueError, match='needs a column "x"'):
+        fitted.predict(frame[["b", "x"]].set_axis(["b", 0], axis=1))
+    assert SGDClassifier().fit(X, (X.x > 9).astype("category")).classes_.dtype == bool

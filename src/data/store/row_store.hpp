@@ -19,14 +19,12 @@ struct StoreSettings {
   Precision precision = Precision::f64;
   Index memory = std::numeric_limits<Index>::max();  ///< Bytes, beyond which rows go to disk.
   int threads = 1;
-  Precision given = Precision::f64;  ///< See RowSource::Shape.
 };
 
 /// The rows that a reader has parsed, dense or sparse, in memory or in temporary files.
 class RowStore final : public RowSource {
  public:
-  explicit RowStore(const StoreSettings& settings)
-      : settings_(settings), shape_{.given = settings.given} {}
+  explicit RowStore(const StoreSettings& settings) : settings_(settings) {}
 
   template <class Piece>
   void append(std::span<Piece> pieces) {

@@ -80,12 +80,15 @@ class HeaderFinder {
     const bool bracketed = std::any_of(row.cells.begin(), row.cells.end(), [](auto cell) {
       return cell.starts_with('[') || cell.starts_with('(');
     });
+    if (contents.numbers > 0 || contents.words < (bracketed ? 1 : 2)) return false;
+    if (!hints_.for_prediction) return true;
+    const auto& known = hints_.known_units;
     const auto is_known = [&](std::string_view cell) {
-      return cell.empty() ||
-             std::ranges::find(*hints_.known_units, cell) != hints_.known_units->end();
+      return cell.empty() || std::ranges::find(*known, cell) != known->end();
     };
-    if (hints_.known_units && !bracketed && !std::ranges::all_of(row.cells, is_known)) return false;
-    return contents.numbers == 0 && contents.words >= (bracketed ? 1 : 2);
+    if (known && std::ranges::all_of(row.cells, is_known)) return true;
+    // One word over and over, or alone, more likely stands for missing values.
+    return contents.distinct_words > 1 && (bracketed || !known);
   }
 
  private:
@@ -127,7 +130,7 @@ class HeaderFinder {
 
   bool could_be_header(Index at, const Contents& contents) const {
     if (contents.expected > 0) return true;
-    if (hints_.known_units && contents.distinct_words < contents.words) return false;
+    if (hints_.for_prediction && contents.distinct_words < contents.words) return false;
     if (any_numeric_) return contents.words > contents.numbers || numbers_the_columns(at);
     if (!hints_.guess_among_words) return false;
     // All text: a header's names do not come again further down.

@@ -60,8 +60,7 @@ struct TableLayout {
   Index data_start = 0;      ///< In bytes.
   std::vector<std::string> notes;
   MissingValues missing;
-  std::vector<std::string> units;    ///< The cells of a row of units that was skipped.
-  Precision given = Precision::f64;  ///< What the numbers were stored as.
+  std::vector<std::string> units;  ///< The cells of a row of units that was skipped.
 };
 
 struct HeaderHints {
@@ -69,8 +68,8 @@ struct HeaderHints {
   /// Whether, where there are no numbers, a first row unlike the others is taken for the header.
   bool guess_among_words = true;
   MissingValues missing;
-  /// Set for a file to predict, where a skipped row would shift the predictions. A row of units
-  /// must then be in brackets, or be made of these, the training file's.
+  bool for_prediction = false;  ///< A skipped row would then shift the predictions.
+  /// As in the model's Schema.
   std::optional<std::vector<std::string>> known_units;
 };
 

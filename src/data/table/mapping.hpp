@@ -40,6 +40,7 @@ struct ColumnMapping {
   bool training = false;
   bool allows_missing = true;
   bool keeps_empty_rows = false;
+  bool format_1_rules = false;  ///< See ReadOptions.
   MissingValues missing;
   Precision precision = Precision::f64;
   std::vector<Field> fields;
@@ -54,7 +55,7 @@ struct ColumnMapping {
   bool is_missing_word(Index slot, std::string_view word) const {
     if (missing.is_given(word)) return true;
     const Slot& of = slots[slot];
-    return missing.among_words(word) && !of.categorical &&
+    return missing.among_words(word) && (!of.categorical || format_1_rules) &&
            std::ranges::find(of.levels, word) == of.levels.end();
   }
   /// For a column of numbers: 0 or 1 for a word such as TRUE, if it takes those.

@@ -71,23 +71,27 @@ ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& opt
   ColumnMapping mapping = empty_mapping(
       layout, std::max({layout.filled_columns, choices.target + 1, choices.weight + 1}));
   mapping.training = true;
+  mapping.format_1_rules = options.format_1_rules;
   mapping.precision = options.precision;
   const auto add = [&](Index j) {
     const ColumnSample& sample = layout.columns[j];
     const bool categorical = choices.categorical[j];
-    const FieldType type = categorical          ? FieldType::text
-                           : choices.numeric[j] ? FieldType::number
-                                                : sampled_type(sample, j == choices.target);
+    const bool numeric = choices.numeric[j] || (options.format_1_rules && sample.numeric());
+    const FieldType type = categorical ? FieldType::text
+                           : numeric   ? FieldType::number
+                                       : sampled_type(sample, j == choices.target);
     mapping.add_slot(names[j], j, type, categorical);
     ColumnMapping::Slot& slot = mapping.slots.back();
     slot.holds_codes = type == FieldType::text && sample.holds_codes(j == choices.target);
-    slot.may_hold_codes = !choices.numeric[j] && sample.digit_strings == sample.numbers;
+    slot.may_hold_codes =
+        !numeric && !options.format_1_rules && sample.digit_strings == sample.numbers;
     slot.levels = sample.levels;
   };
 
   for (Index j = 0; j < std::ssize(mapping.fields); ++j) {
     if (j == choices.target || j == choices.weight || choices.ignored[j]) continue;
-    if (!choices.categorical[j] && is_leftover(layout, j, mapping.notes)) continue;
+    const bool was_feature = options.format_1_rules && names[j].starts_with("row");
+    if (!choices.categorical[j] && !was_feature && is_leftover(layout, j, mapping.notes)) continue;
     add(j);
     if (names.repeated(j))
       mapping.notes.push_back(fmt::format("Several columns are named {}. The second is called {}.",

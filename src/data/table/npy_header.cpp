@@ -43,7 +43,6 @@ void set_item_type(NpyHeader& header, std::string_view type) {
   const auto offer = [&]<class T>(std::string_view code, T) {
     if (type.size() != 3 || !type.ends_with(code)) return;
     header.item_bytes = sizeof(T);
-    header.is_float = code.starts_with('f');
     header.convert = swapped ? convert_items<T, true> : convert_items<T, false>;
   };
   offer("f2", Float16{});

@@ -9,7 +9,6 @@ struct NpyHeader {
   Index columns = 0;
   bool by_column = false;  ///< Fortran order.
   Index item_bytes = 0;
-  bool is_float = false;
   /// Turns `count` items into doubles.
   void (*convert)(const char* items, Index count, double* numbers) = nullptr;
 };

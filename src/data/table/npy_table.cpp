@@ -19,9 +19,7 @@ class NpyTable final : public TableFile {
         layout_{.origin = {bytes_.origin().name, "row"},
                 .columns = std::vector<ColumnSample>(header_.columns, {{.numbers = 1}}),
                 .filled_columns = header_.columns,
-                .missing = missing,
-                .given = header_.is_float && header_.item_bytes <= 4 ? Precision::f32
-                                                                     : Precision::f64} {}
+                .missing = missing} {}
 
   Format format() const override { return Format::array; }
   const TableLayout& layout() const override { return layout_; }

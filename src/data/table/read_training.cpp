@@ -181,7 +181,7 @@ class TableLearner {
     }
     check_no_summary_row(mapping_, slot, found->second, last_row_.line);
     column.as_written = mapping_.slots[slot].categorical;
-    Vocabulary::Sorted sorted = found->second.sorted(column.as_written);
+    Vocabulary::Sorted sorted = found->second.sorted(column.as_written || mapping_.format_1_rules);
     if (auto doubt = doubtful_category(mapping_, slot, found->second, sorted))
       note(*std::move(doubt));
     if (mapping_.slots[slot].holds_codes && !column.as_written)
@@ -218,7 +218,7 @@ class TableLearner {
     bool any_ordinary = false;
     for (Index slot = 0; slot < mapping_.width(); ++slot)
       any_ordinary |= !std::isnan(last_row_.cells[slot]) && !is_total(slot);
-    if (!any_ordinary)
+    if (!any_ordinary && !mapping_.format_1_rules)
       refuse_input(
           mapping_.origin.at(last_row_.line),
           "the row holds the sums of the others. Remove it, or if it is data, move it up.");
@@ -247,9 +247,7 @@ class TableLearner {
 
 Dataset read_table(TableFile& file, const ReadJob& job) {
   const ColumnMapping mapping = map_for_training(file.layout(), job.options);
-  StoreSettings storage = job.storage;
-  storage.given = file.layout().given;
-  TableLearner learner(mapping, storage);
+  TableLearner learner(mapping, job.storage);
   run_in_batches<MeasuredPiece>(
       job.run, [&](Chunk& chunk) { return file.next(chunk); },
       [&](const Chunk& chunk, MeasuredPiece& piece) {

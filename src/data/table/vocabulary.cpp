@@ -6,6 +6,14 @@
 #include "data/text/words.hpp"
 
 namespace descend {
+namespace {
+
+/// Too common, beside the commonest spelling, to be a slip.
+bool is_frequent(Index count, Index commonest) {
+  return (count >= 3 && 4 * count >= commonest) || (count >= 20 && 8 * count >= commonest);
+}
+
+}  // namespace
 
 std::int32_t Vocabulary::add(const TablePiece::Word& word) {
   const auto [found, is_new] = codes_.try_emplace(word.text, words_.size());
@@ -19,8 +27,6 @@ std::int32_t Vocabulary::add(const TablePiece::Word& word) {
 }
 
 Vocabulary::Sorted Vocabulary::sorted(bool as_written) const {
-  constexpr Index least_frequent_count = 3;
-  constexpr Index commonest_over_frequent = 4;
   std::vector<std::int32_t> by_text(words_.size());
   std::iota(by_text.begin(), by_text.end(), 0);
   std::ranges::sort(
@@ -36,9 +42,7 @@ Vocabulary::Sorted Vocabulary::sorted(bool as_written) const {
     }
     for (std::size_t code = 0; code < words_.size() && commonest.size() < words_.size(); ++code) {
       const std::int32_t leader = commonest.at(caseless(words_[code].text));
-      const Index count = words_[code].count;
-      if (count < least_frequent_count || commonest_over_frequent * count < words_[leader].count)
-        read_as[code] = leader;
+      if (!is_frequent(words_[code].count, words_[leader].count)) read_as[code] = leader;
     }
   }
   Sorted sorted{.places = std::vector<std::int32_t>(words_.size())};
