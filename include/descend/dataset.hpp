@@ -43,6 +43,7 @@ struct Schema {
   std::vector<std::string> missing;  ///< As in ReadOptions.
   /// The cells of the training file's row of units, if it had one. Format 1 does not say.
   std::optional<std::vector<std::string>> units;
+  std::vector<std::string> label_spellings;  ///< Such as "+1" or "2.0", for writing predictions.
 
   /// Inside the library, very wide sparse data is narrowed to the features that occur. `features`
   /// then counts those, out of `all_features`. What the library hands back is never narrowed.

@@ -44,7 +44,7 @@ void bind_schema(nb::module_& module) {
       .def("feature_names", &Schema::feature_names);
   pickle_as(schema, &Schema::format, &Schema::features, &Schema::columns, &Schema::has_header,
             &Schema::file_columns, &Schema::target, &Schema::weight, &Schema::index_base,
-            &Schema::decimal_comma, &Schema::missing, &Schema::units);
+            &Schema::decimal_comma, &Schema::missing, &Schema::units, &Schema::label_spellings);
 
   nb::class_<Seen> seen(module, "Seen");
   seen.def(nb::init<>()).def_rw("steps", &Seen::steps).def("followed_by", merged);

@@ -85,6 +85,7 @@ Json schema_to_json(const Schema& schema) {
   if (schema.target) json["target"] = column_to_json(*schema.target);
   if (schema.weight) json["weight"] = column_to_json(*schema.weight);
   if (!schema.missing.empty()) json["missing"] = schema.missing;
+  if (!schema.label_spellings.empty()) json["label_spellings"] = schema.label_spellings;
   if (schema.units) json["units"] = *schema.units;
   if (schema.is_narrowed()) {
     json["all_features"] = schema.all_features;
@@ -103,6 +104,7 @@ Schema schema_from_json(const Json& json, std::int64_t features, const std::stri
       .decimal_comma = json.at("decimal_comma"),
       .missing = json.value("missing", std::vector<std::string>()),
       .units = optional_from<std::vector<std::string>>(json.value("units", Json())),
+      .label_spellings = json.value("label_spellings", std::vector<std::string>()),
       .all_features = json.value("all_features", std::int64_t{0})};
   if (schema.is_narrowed())
     schema.occurring = rising_below(json.at("occurring"), schema.all_features, origin);

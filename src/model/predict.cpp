@@ -10,6 +10,7 @@
 #include "base/printable.hpp"
 #include "data/blocks.hpp"
 #include "data/class_names.hpp"
+#include "data/label_spellings.hpp"
 #include "data/text/numbers.hpp"
 #include "math/scores.hpp"
 #include "model/predictor.hpp"
@@ -126,12 +127,13 @@ ReadSummary Model::predict_file(const std::filesystem::path& data,
   Predictor predictor(view, DeviceName::parse(device), options.threads);
   if (probabilities) predictor.require_probabilities();
   std::vector<std::string> labels;
-  for (const std::string& label : classes) labels.push_back(text_classes ? csv_text(label) : label);
+  const std::vector<std::string> written = as_written(classes, schema);
+  for (const std::string& label : written) labels.push_back(text_classes ? csv_text(label) : label);
 
   AtomicFile file(output);
   std::string text = "prediction";
   if (probabilities)
-    for (const std::string& label : classes) (text += ',') += csv_text("proba_" + label);
+    for (const std::string& label : written) (text += ',') += csv_text("proba_" + label);
   text += '\n';
   const auto flush = [&] {
     file.write(file.is_terminal() ? printable(text) : text);

@@ -131,6 +131,7 @@ std::shared_ptr<RowSource> with_coded_labels(std::shared_ptr<RowSource> rows,
 
 Model TargetCoding::to_model(const Schema& schema, std::span<const double> weights) const {
   Model model{schema, loss.kind, class_names, text_classes};
+  if (class_values.empty()) model.schema.label_spellings = {};
   for (auto first = weights.begin(); first != weights.end(); first += schema.features + 1) {
     model.coef.insert(model.coef.end(), first, first + schema.features);
     model.intercept.push_back(first[schema.features]);
@@ -210,6 +211,10 @@ TargetCoding identify_targets(const Dataset& data, const TrainOptions& options) 
         "squared_error.",
         values.size() > most_classes ? fmt::format("more than {} different values", most_classes)
                                      : fmt::format("{} values, not all whole", values.size())));
+  if (std::max(-values.front(), values.back()) >= 0x1p53)
+    throw InputError(
+        "labels from 2^53 up cannot be kept apart as numbers. Give them in a table, with "
+        "--categorical, or for a numeric target use --loss squared_error.");
   targets.set_classes(std::move(values), data.text_labels(), options);
   return targets;
 }

@@ -63,6 +63,19 @@ TEST_F(Outputs, ACheckpointOfFormat1ResumesOnItsFileAsThatWasRead) {
               testing::ElementsAre("rownames", "month", "colour=Red", "colour=red"));
 }
 
+TEST_F(Outputs, LabelsThatAreNumbersAreWrittenAsGiven) {
+  for (const auto& [text, labels] : {std::pair{"1,1.0\n2,2.50\n", "1.0\n2.50\n"},
+                                     {"-1 1:1\n+1 1:2\n", "-1\n+1\n"},
+                                     {"00501 1:1\n00502 1:2\n", "00501\n00502\n"}}) {
+    folder_.write("data", text);
+    succeed("descend train data -o m.json");
+    EXPECT_EQ(succeed("descend predict m.json data").out, std::string("prediction\n") + labels);
+  }
+  expect_failure(
+      "printf '9007199254740992 1:1\\n9007199254740993 1:2\\n1 1:3\\n' | descend train -", 2,
+      "cannot be kept apart");
+}
+
 TEST_F(Outputs, TheSummaryNamesTheTargetOfAFileWithNoHeader) {
   EXPECT_THAT(succeed("descend train v.csv").out, HasSubstr("target column 2 of 2"));
 }

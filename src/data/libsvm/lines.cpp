@@ -215,6 +215,13 @@ std::optional<bool> is_libsvm(std::string_view sample) {
   return 2 * with_pairs >= lines;
 }
 
+std::vector<std::string_view> labels_in(std::string_view sample) {
+  std::vector<std::string_view> labels;
+  for (; !sample.empty(); sample.remove_prefix(sample.find('\n') + 1))
+    labels.push_back(item_at(after_blanks(sample.data())));
+  return labels;
+}
+
 void parse_libsvm(const Chunk& chunk, const LibsvmRules& rules, LibsvmPiece& piece) {
   check_utf8(chunk.bytes, rules.origin, chunk.first_line);
   LibsvmParser(chunk, rules, piece).parse_all();

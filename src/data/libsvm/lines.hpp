@@ -14,6 +14,9 @@ namespace descend {
 /// both a table of one column and a LIBSVM file whose features are all 0.
 std::optional<bool> is_libsvm(std::string_view sample);
 
+/// The first item of each line.
+std::vector<std::string_view> labels_in(std::string_view sample);
+
 struct LibsvmRules {
   Origin origin;
   Precision precision = Precision::f64;

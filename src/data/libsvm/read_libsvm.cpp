@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "data/label_spellings.hpp"
 #include "data/libsvm/lines.hpp"
 #include "data/readers.hpp"
 
@@ -33,6 +34,7 @@ void refuse_column_options(const Origin& origin, const ReadOptions& options) {
 Dataset read_libsvm(TextStream& text, const ReadJob& job) {
   refuse_column_options(text.origin(), job.options);
   const auto store = std::make_shared<RowStore>(job.storage);
+  std::vector<std::string> spellings = unusual_spellings(labels_in(text.sample()));
   int base = 1;
   Index most_index = -1;
   parse_libsvm_batches(text, {text.origin(), job.storage.precision}, job.run,
@@ -46,7 +48,11 @@ Dataset read_libsvm(TextStream& text, const ReadJob& job) {
   if (most_index < 0) refuse_input(text.origin().name, "no line has an index:value pair.");
   const Index features = most_index + 1 - base;
   store->set_columns(base, features);
-  return {store, {.format = Format::libsvm, .features = features, .index_base = base}};
+  return {store,
+          {.format = Format::libsvm,
+           .features = features,
+           .index_base = base,
+           .label_spellings = std::move(spellings)}};
 }
 
 void read_libsvm_in_pieces(TextStream& text, const Schema& schema, Targets targets,

@@ -94,7 +94,7 @@ class TableLearner {
     store_->append(pieces);
   }
 
-  Dataset finish(Format format, const TableLayout& layout) {
+  Dataset finish(Format format, const TableLayout& layout, std::vector<std::string> spellings) {
     const Index rows = store_->shape().rows;
     if (rows == 0 && summary_.rows_without_target > 0)
       refuse_input(mapping_.origin.name,
@@ -113,6 +113,7 @@ class TableLearner {
     for (Index slot = 0; slot < mapping_.width(); ++slot)
       schema.columns.push_back(learned_column(slot, places[slot]));
     schema.target = learned_column(mapping_.target_slot(), places.back());
+    if (places.back().empty()) schema.label_spellings = std::move(spellings);
     if (!places.back().empty()) store_->renumber_targets(places.back());
     if (const auto& weight = mapping_.slots[mapping_.weight_slot()]; weight.position >= 0)
       schema.weight = {weight.name, weight.position};
@@ -247,6 +248,8 @@ class TableLearner {
 
 Dataset read_table(TableFile& file, const ReadJob& job) {
   const ColumnMapping mapping = map_for_training(file.layout(), job.options);
+  std::vector<std::string> spellings =
+      file.spellings_in(mapping.slots[mapping.target_slot()].position);
   TableLearner learner(mapping, job.storage);
   run_in_batches<MeasuredPiece>(
       job.run, [&](Chunk& chunk) { return file.next(chunk); },
@@ -255,7 +258,7 @@ Dataset read_table(TableFile& file, const ReadJob& job) {
         piece.totals.measure(piece);
       },
       [&](std::span<MeasuredPiece> pieces) { learner.add(pieces); });
-  return learner.finish(file.format(), file.layout());
+  return learner.finish(file.format(), file.layout(), std::move(spellings));
 }
 
 }  // namespace descend

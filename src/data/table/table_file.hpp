@@ -13,6 +13,8 @@ class TableFile {
   virtual ~TableFile() = default;
   virtual Format format() const = 0;
   virtual const TableLayout& layout() const = 0;
+  /// For Schema::label_spellings. Call it before next().
+  virtual std::vector<std::string> spellings_in(Index /*column*/) const { return {}; }
   /// False at the end.
   virtual bool next(Chunk& chunk) = 0;
   /// Safe from several threads, also while one is in next().

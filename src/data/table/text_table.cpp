@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "data/label_spellings.hpp"
 #include "data/table/fields.hpp"
 #include "data/table/table_file.hpp"
 #include "data/text/scan_number.hpp"
@@ -130,6 +131,16 @@ class TextTable final : public TableFile {
 
   Format format() const override { return Format::table; }
   const TableLayout& layout() const override { return layout_; }
+
+  std::vector<std::string> spellings_in(Index column) const override {
+    FieldReader reader(text_.sample().substr(layout_.data_start), layout_.separator, 1);
+    std::vector<std::string_view> cells;
+    while (reader.start_row())
+      for (Index at = 0; !reader.row_ended(); ++at)
+        if (const std::string_view cell = reader.next(); at == column) cells.push_back(cell);
+    return unusual_spellings(cells);
+  }
+
   bool next(Chunk& chunk) override { return text_.next(chunk, layout_.separator); }
 
   void parse(const Chunk& chunk, const ColumnMapping& mapping, TablePiece& piece) const override {
