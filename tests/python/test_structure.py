@@ -72,3 +72,11 @@ def test_the_estimators_have_the_tables_options_and_defaults():
     }
     for _, parameter, default, _ in _core.train_options:
         assert fields[parameter] == own.get(parameter, default), parameter
+
+
+def test_every_use_of_fmt_join_includes_the_header_that_fmt_11_has_it_in():
+    folders = ("src", "python", "bench", "tests")
+    sources = [path.read_text() for name in folders for path in (ROOT / name).rglob("*.[ch]pp")]
+    joining = [text for text in sources if "fmt::join" in text]
+    assert joining
+    assert all("<fmt/ranges.h>" in text for text in joining)
