@@ -126,9 +126,9 @@ ReadSummary Model::predict_file(const std::filesystem::path& data,
   const ModelView view = ModelView::of(*this);
   Predictor predictor(view, DeviceName::parse(device), options.threads);
   if (probabilities) predictor.require_probabilities();
-  std::vector<std::string> labels;
   const std::vector<std::string> written = as_written(classes, schema);
-  for (const std::string& label : written) labels.push_back(text_classes ? csv_text(label) : label);
+  std::vector<std::string> labels = written;
+  if (text_classes) std::ranges::transform(written, labels.begin(), csv_text);
 
   AtomicFile file(output);
   std::string text = "prediction";
