@@ -19,7 +19,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--threads", type=int, choices=[1, 2], default=1, help="on the CPU")
     parser.add_argument("--repeats", type=int, help="the best counts; default 3, on a GPU 1")
-    parser.add_argument("--only", choices=["batches", "tasks"])
+    parser.add_argument("--only", choices=["optimum", "batches", "tasks"])
     parser.add_argument("--build", type=Path, default=build, help="the folder of the programs")
     parser.add_argument("--output", type=Path, default=build / "benchmark")
     return parser.parse_args()
@@ -29,7 +29,7 @@ def peer_versions() -> dict[str, str]:
     packages = importlib.metadata.packages_distributions()
     return {
         packages[module][0]: importlib.metadata.version(packages[module][0])
-        for module in ("sklearn", "torch", "cuml", "pyarrow")
+        for module in ("sklearn", "liblinear", "snapml", "torch", "cuml", "pyarrow")
         if module in packages
     }
 
@@ -43,21 +43,27 @@ def main() -> int:
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = str(threads)
     import batch_sizes
+    import optimum
     import tasks
 
     program = Program(arguments.build)
     hardware = program.describe(device)
     ceiling = program.bandwidth(f"cpu/threads:{threads}" if on_cpu else "cuda")
-    timings, outcomes = [], []
+    races, timings, outcomes = [], [], []
+    parts = [arguments.only] if arguments.only else ["batches"] + ["optimum", "tasks"] * on_cpu
+    if "optimum" in parts:
+        sys.path.insert(0, str(arguments.build / "python"))
+        races = optimum.measure(device, threads, repeats)
     with tempfile.TemporaryDirectory() as scratch:
-        if arguments.only != "tasks":
+        if "batches" in parts:
             timings = batch_sizes.measure(program, Path(scratch), device, threads, repeats, ceiling)
-        if arguments.only != "batches" and on_cpu:
+        if "tasks" in parts and on_cpu:
             outcomes = tasks.measure(program, Path(scratch), threads, repeats)
 
     versions = peer_versions()
     peers = ", ".join(f"{name} {version}" for name, version in versions.items())
     lines = [f"{hardware}; {ceiling / 1e9:.1f} GB/s; {peers}", ""]
+    lines += [*optimum.table(races), ""] if races else []
     lines += [*batch_sizes.table(timings, device), ""] if timings else []
     lines += tasks.table(outcomes) if outcomes else []
     report = {
@@ -65,6 +71,7 @@ def main() -> int:
         "threads": threads,
         "bytes_per_second": ceiling,
         "peers": versions,
+        "optimum": [asdict(each) for each in races],
         "batch_sizes": [asdict(each) for each in timings],
         "tasks": [asdict(each) for each in outcomes],
     }
@@ -77,6 +84,8 @@ def main() -> int:
 
     if timings and all(each.solver == "descend" for each in timings):
         sys.exit("No peer is installed, so nothing was compared.")
+    if not all(each.gap <= optimum.NEAR_ENOUGH for each in races):
+        sys.exit("descend ended short of an optimum, so its time is no fair comparison.")
     if not all(each.same_loss for each in timings):
         sys.exit("A peer reached another loss, so its time is no fair comparison.")
     return 0

@@ -26,7 +26,8 @@ function(descend_add_library target)
   target_compile_definitions(${target} PRIVATE
     "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
   # Highway compiles these once for each instruction set, by including them again.
-  foreach(name dense_kernels row_products row_window)
+  foreach(name column_kernels dense_kernels row_products row_window sparse_products sparse_view
+      tile_products tile_terms)
     set_source_files_properties(${PROJECT_SOURCE_DIR}/src/backends/cpu/${name}.cpp
       PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   endforeach()

@@ -55,6 +55,15 @@ struct SparseRows {
   int features = 0;
   double largest_value = 1;  ///< In size, and counting the intercept's 1.
 
+  SparseRows slice(Index first, Index count) const {
+    SparseRows part = *this;
+    part.starts += first;
+    part.targets += first;
+    if (sample_weights != nullptr) part.sample_weights += first;
+    part.rows = count;
+    return part;
+  }
+
   DESCEND_HOST_DEVICE T target(Index row) const { return targets[row]; }
   DESCEND_HOST_DEVICE T weight(Index row) const {
     return sample_weights != nullptr ? sample_weights[row] : 1;

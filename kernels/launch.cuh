@@ -53,6 +53,11 @@ __device__ __forceinline__ Index threads_in_grid() { return Index{gridDim.x} * b
 
 __device__ __forceinline__ int lane_in_warp() { return static_cast<int>(threadIdx.x) % warp_size; }
 
+/// So small that the sum of `count` terms of up to this size just fits in 62 bits.
+__device__ __forceinline__ double fixed_point_unit(double largest_term, Index count) {
+  return std::max(largest_term * static_cast<double>(count) * 0x1p-62, 1e-300);
+}
+
 /// The sum over each aligned group of `lanes` lanes, in all of them. The whole warp must call it.
 template <class T>
 __device__ __forceinline__ T sum_over_lanes(T value, int lanes = warp_size) {

@@ -1,48 +1,9 @@
 #include "row_sums.hpp"
 
-#include <array>
-#include <bit>
-
-#include "launch.cuh"
+#include "warp_rows.cuh"
 
 namespace descend::gpu {
 namespace {
-
-/// The whole warp must call these two, and each lane gets the result.
-template <class DeviceRows>
-__device__ __forceinline__ double predict(const DeviceRows& rows, Index row, const double* weights,
-                                          int output) {
-  weights += Index{output} * (rows.features + 1);
-  double sum = 0;
-  rows.for_each_value(row, lane_in_warp(),
-                      [&](int column, double value) { sum += weights[column] * value; });
-  return sum_over_lanes(sum);
-}
-
-template <class DeviceRows>
-__device__ __forceinline__ double squared_length(const DeviceRows& rows, Index row) {
-  double sum = 0;
-  rows.for_each_value(row, lane_in_warp(), [&](int column, double value) {
-    if (column < rows.features) sum += value * value;
-  });
-  return sum_over_lanes(sum);
-}
-
-template <class Sums>
-__device__ __forceinline__ Sums add_over_lanes(Sums sums) {
-  constexpr int count = sizeof(Sums) / sizeof(double);
-  struct Numbers {
-    double values[count];
-  };
-  for (int distance = warp_size / 2; distance > 0; distance /= 2) {
-    auto numbers = std::bit_cast<Numbers>(sums);
-#pragma unroll
-    for (int i = 0; i < count; ++i)
-      numbers.values[i] = __shfl_xor_sync(whole_warp, numbers.values[i], distance);
-    sums.add(std::bit_cast<Sums>(numbers));
-  }
-  return sums;
-}
 
 // A warp predicts 32 rows, one after another, and then each lane adds in one of them.
 template <class DeviceRows, class Sums>
@@ -51,16 +12,8 @@ __global__ void sum_rows_kernel(DeviceRows rows, RowPass pass, double* scratch, 
   PredictedRow mine{scratch + thread_in_grid() * pass.loss.outputs};
   Sums sums;
   for (Index first = thread_in_grid() - lane; first < rows.rows; first += threads_in_grid()) {
-    for (int offset = 0; offset < warp_size && first + offset < rows.rows; ++offset) {
-      for (int k = 0; k < pass.loss.outputs; ++k) {
-        const double prediction = predict(rows, first + offset, pass.weights, k);
-        if (lane == offset) mine.predictions[k] = prediction;
-      }
-      if constexpr (Sums::needs_length) {
-        const double square = squared_length(rows, first + offset);
-        if (lane == offset) mine.squared_length = square;
-      }
-    }
+    mine.squared_length = predict_own_row(rows, first, pass.weights, pass.loss.outputs,
+                                          Sums::needs_length, mine.predictions);
     if (const Index row = first + lane; row < rows.rows) {
       mine.target = rows.target(row);
       mine.sample_weight = rows.weight(row);

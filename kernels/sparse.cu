@@ -113,11 +113,9 @@ class SparseStep {
     return caught_up({stored}, workspace_.penalties, workspace_.updated_at[column], taken_).weight;
   }
 
-  /// So small that the largest sum that this batch could give just fits in 62 bits.
   __device__ __forceinline__ double fixed_point_unit() const {
     const double largest = std::bit_cast<double>(workspace_.largest[taken_ % 2]);
-    return std::max(largest * rows_.largest_value * static_cast<double>(at_.size) * 0x1p-62,
-                    1e-300);
+    return gpu::fixed_point_unit(largest * rows_.largest_value, at_.size);
   }
 
   __device__ __forceinline__ void update_column(const StepFactors& step, double unit, int column,

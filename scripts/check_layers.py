@@ -13,7 +13,7 @@ LEVELS = [
     ["src/options"],
     ["src/data", "kernels"],
     ["src/backends"],
-    ["src/prepare", "src/model"],
+    ["src/prepare", "src/finish", "src/model"],
     ["src/train"],
     ["src/sweep", "src/verify"],
     ["src/report"],

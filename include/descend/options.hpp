@@ -65,6 +65,9 @@ constexpr auto names_of(Init) { return std::array{"zeros", "ones"}; }
 enum class Kernel { automatic, gemv, fused, scan };
 constexpr auto names_of(Kernel) { return std::array{"auto", "gemv", "fused", "scan"}; }
 
+enum class FinishMode { automatic, on, off };
+constexpr auto names_of(FinishMode) { return std::array{"auto", "on", "off"}; }
+
 enum class Precision { f32, f64 };
 constexpr auto names_of(Precision) { return std::array{"f32", "f64"}; }
 
@@ -121,6 +124,11 @@ struct TrainOptions {
   /// The `seen` of the model that `initial_weights` come from. A column that has all but lost the
   /// spread that it had there keeps its weight.
   Seen initial_seen;
+
+  /// Whether full-batch steps take the fit to the optimum. `automatic` is on unless an option of
+  /// the steps is set.
+  FinishMode finish = FinishMode::automatic;
+  std::optional<double> gap;  ///< The finish ends within this share of the minimum; 1e-6 if unset.
 };
 
 }  // namespace descend

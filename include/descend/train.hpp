@@ -25,23 +25,27 @@ struct Choices {
   /// Not 0 if the data streams from disk. The row order then depends on them.
   std::int64_t block_rows = 0;
   std::int64_t buffer_blocks = 0;
-  /// The columns are so correlated that an affordable number of steps may not reach the optimum.
-  /// In a Fit, the weights were then checked and could not be shown to be there.
-  bool may_fall_short = false;
+  /// Whether full-batch steps end the fit. If nothing comes before them, the batch is all the rows
+  /// and the rate is 1.
+  bool finish = false;
 };
 
-/// A stretch of a fit with one loss and one schedule. Most fits have one. A robust fit may open
-/// with Huber stages.
+/// A stretch of a fit with one loss and one kind of step. Most fits have one. Robust SGD may open
+/// with Huber stages, and SGD may be followed by the finish.
 struct Stage {
   Loss loss = Loss::squared_error;
   double epsilon = 0;  ///< In the target's units.
   double lr = 0;       ///< At its start.
   std::int64_t epochs = 0;
   std::int64_t steps = 0;
+  bool finish = false;  ///< Each of its steps is over all the rows, and counts as an epoch.
 };
 
-enum class StopReason { epochs, steps, order, converged };
-constexpr auto names_of(StopReason) { return std::array{"epochs", "steps", "order", "converged"}; }
+/// A finish that does not converge ends when its `passes` are used up, or has `stalled`.
+enum class StopReason { epochs, steps, order, converged, passes, stalled };
+constexpr auto names_of(StopReason) {
+  return std::array{"epochs", "steps", "order", "converged", "passes", "stalled"};
+}
 
 /// The state of a run at the end of an epoch, over all its training rows.
 struct EpochRecord {
@@ -87,11 +91,14 @@ struct Fit {
   std::vector<EpochRecord> history;
   Seconds seconds;
   std::vector<std::string> warnings;  ///< Reasons to doubt the model, as sentences for the user.
+  std::int64_t passes = 0;            ///< Over the rows, by the epochs and the finish.
+  /// How far the finish estimates the objective to be above its minimum, as a share of it.
+  std::optional<double> gap;
 };
 
 struct Progress {
   std::int64_t done = 0;
-  std::int64_t total = 0;
+  std::int64_t total = 0;  ///< In a finish, an estimate that changes.
 };
 
 /// Called between ranges of steps. Returning false saves the checkpoint, if there is one, and

@@ -84,6 +84,9 @@ def classes_in(y: NDArray[Any]) -> NDArray[Any]:
                 "labels, and give numbers a numeric dtype."
             )
         classes = np.array(sorted(labels), dtype=object)
+    elif y.dtype.kind in "fiub" and len(y) > 0:
+        ends = np.array([y.min(), y.max()], y.dtype)  # Two classes need no search.
+        classes = np.unique(ends if ((y == ends[0]) | (y == ends[1])).all() else y)
     else:
         classes = np.unique(y)
     if classes.dtype.kind == "f" and (classes != np.floor(classes)).any():

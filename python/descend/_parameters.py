@@ -25,6 +25,8 @@ class Parameters:
     l1_ratio: float = 0.15
     epsilon: float | None = None
     fit_intercept: bool = True
+    finish: bool | Literal["auto"] = "auto"
+    gap: float | None = None
     batch_size: int | Literal["auto", "full"] = "auto"
     sampling: str = "shuffle"
     shuffle: bool = True
@@ -61,6 +63,7 @@ class Parameters:
         if self.penalty is None:
             options["--penalty"] = "none"
         options["--batch-size"] = batch_size_option(self.batch_size)
+        options["--finish"] = _finish_option(_plain(self.finish))
         if not self.shuffle:
             if self.sampling == "replacement":
                 raise InputError("shuffle=False cannot go with sampling='replacement'")
@@ -106,6 +109,14 @@ def class_weight_options(class_weight: object, classes: list[Any]) -> dict[str, 
     if strays and len(weights) < len(classes):
         raise InputError(f"class_weight names {strays[0]!r}, but the classes are {classes}")
     return {"--class-weight": weights}
+
+
+def _finish_option(finish: object) -> str:
+    if isinstance(finish, bool):
+        return "on" if finish else "off"
+    if finish != "auto":
+        raise InputError(f"finish must be 'auto', True or False, not {finish!r}")
+    return "auto"
 
 
 def _plain(value: object) -> object:

@@ -15,6 +15,7 @@
 
 #include "backends/column_stats.hpp"
 #include "backends/scaling.hpp"
+#include "backends/slope.hpp"
 #include "data/row_source.hpp"
 #include "descend/errors.hpp"
 #include "math/job.hpp"
@@ -102,6 +103,7 @@ class LoadedRows {
                            std::span<const double> class_weights) = 0;
   /// The gradient may be summed in the rows' precision, as a step's is.
   virtual LossAndGradient gradient(const LossFunction& loss, std::span<const double> weights) = 0;
+  virtual Slope slope(const SlopeRequest& request) = 0;
 
   /// Throws KernelRefused.
   virtual std::unique_ptr<Run> start(const Job& job, const State& state, KernelWish wish) = 0;

@@ -48,6 +48,13 @@ struct ColumnStats {
     return all;
   }
 
+  /// Whether all its values but the zeros are the same.
+  bool is_indicator(Index column) const {
+    const Moments all = of(column);
+    const double squares = all.root_mean_square() * all.root_mean_square();
+    return all.mean * all.mean * all.weight >= (1 - 1e-9) * squares * nonzeros[column];
+  }
+
   bool mostly_zero(Index column) const { return 2 * nonzeros[column] < static_cast<double>(rows); }
 };
 

@@ -26,6 +26,7 @@ inline constexpr double upload_bytes_per_second = 10e9;
 inline constexpr double gpu_bytes_per_second = 2.5e12;
 inline constexpr double gpu_atomics_per_second = 20e9;
 inline constexpr double gemv_step_seconds = 20e-6;
+inline constexpr double finish_pass_seconds = 100e-6;
 inline constexpr double gpu_multiprocessors = 132;
 inline constexpr double tile_seconds = 0.6e-6;             // For the fused kernel's three barriers,
 inline constexpr double tile_seconds_per_output = 0.2e-6;  // plus this for each output,
@@ -127,6 +128,21 @@ inline double gpu_seconds(const Job& job, const RowShape& like, Index steps) {
   return gpu::scan_takes(job, like) ? std::min(general, scan_seconds(work)) : general;
 }
 
+/// Counting what its curvature costs.
+inline double usual_finish_passes(const RowShape& shape, const LossFunction& loss) {
+  return shape.sparse || loss.outputs > 1 || traits_of(loss.kind).has_kink ? 50 : 12;
+}
+
+/// One of the finish's: it reads the rows twice, and the weights go both ways.
+inline double gpu_pass_seconds(const Job& job, const RowShape& like) {
+  const auto values = static_cast<double>(like.stored_values * job.loss.outputs);
+  return finish_pass_seconds +
+         static_cast<double>(job.weight_count()) * 16 / upload_bytes_per_second +
+         values * (like.sparse
+                       ? 1 / gpu_atomics_per_second
+                       : 2 * static_cast<double>(bytes_of(like.precision)) / gpu_bytes_per_second);
+}
+
 inline double cpu_set_up_seconds(const RowShape& shape, int threads) {
   return static_cast<double>(shape.stored_values) * cpu_set_up_seconds_per_value /
          std::min<double>(threads, cpu_most_useful_threads);
@@ -143,6 +159,10 @@ inline double gpu_set_up_seconds(const RowShape& shape, int threads) {
   return gpu_set_up_passes * static_cast<double>(shape.rows * shape.bytes_per_row()) /
          gpu_bytes_per_second;
 }
+
+/// Whether the products of so many values are quicker to scatter into a matrix of this size than to
+/// work out with all the zeros between them.
+inline bool scatters(double values, double size) { return 4 * values < size; }
 
 /// The CPU back end gives each thread at least this many of a batch's values.
 inline constexpr Index cpu_values_per_part = 1 << 15;

@@ -47,6 +47,14 @@ ScaledRows::ScaledRows(Backend& backend, const ScaledRows& other)
   load_host_rows(0);
 }
 
+ScaledRows::ScaledRows(const ScaledRows& all, Index count)
+    : backend_(all.backend_),
+      loss_(all.loss_),
+      host_(std::make_shared<const HostRows>(all.sample(count))) {
+  shape_ = host_->shape();
+  load_host_rows(0);
+}
+
 bool ScaledRows::fits_on_device(Index others) const {
   return shape_.rows + others <= backend_.capacity(shape_, loss_.outputs);
 }
@@ -93,9 +101,8 @@ HostRows ScaledRows::sample(Index count) const {
 }
 
 template <class Visit>
-void ScaledRows::for_each_piece(Visit visit) const {
-  const Index piece_rows =
-      rows_in_chunk(std::max(backend_.traits().chunk_bytes, least_pass_chunk_bytes));
+void ScaledRows::for_each_piece(Index least_bytes, Visit visit) const {
+  const Index piece_rows = rows_in_chunk(std::max(backend_.traits().chunk_bytes, least_bytes));
   HostRows piece(shape_);
   for (Index first = 0; first < rows(); first += piece_rows) {
     const Index count = std::min(piece_rows, rows() - first);
@@ -114,24 +121,31 @@ void ScaledRows::for_each_piece(Visit visit) const {
 }
 
 void ScaledRows::require_finite() const {
-  for_each_piece([](Index first, const Rows& piece) { descend::require_finite(piece, first); });
+  for_each_piece(least_pass_chunk_bytes,
+                 [](Index first, const Rows& piece) { descend::require_finite(piece, first); });
 }
 
 template <class Pass>
-auto ScaledRows::sum_over_chunks(Pass pass) const {
-  if (all_loaded()) return pass(*loaded_);
+auto ScaledRows::sum_over_numbered_chunks(Index least_bytes, Pass pass) const {
+  if (all_loaded()) return pass(*loaded_, 0);
   // Chunks of its own leave the runs' alone, and let several threads make passes at once.
   std::unique_ptr<LoadedRows> chunk;
-  decltype(pass(*chunk)) sums;
-  for_each_piece([&](Index /*first*/, const Rows& piece) {
+  decltype(pass(*chunk, 0)) sums;
+  for_each_piece(least_bytes, [&](Index first, const Rows& piece) {
     if (chunk) {
       chunk->replace(piece);
     } else {
       chunk = backend_.load(piece);
     }
-    sums.add(pass(*chunk));
+    sums.add(pass(*chunk, first));
   });
   return sums;
+}
+
+template <class Pass>
+auto ScaledRows::sum_over_chunks(Pass pass) const {
+  return sum_over_numbered_chunks(least_pass_chunk_bytes,
+                                  [&](LoadedRows& rows, Index) { return pass(rows); });
 }
 
 RowSquares ScaledRows::squares(bool intercept, double heavy) const {
@@ -150,6 +164,16 @@ ScoreSums ScaledRows::scores(std::span<const double> weights,
 
 LossAndGradient ScaledRows::gradient(std::span<const double> weights) const {
   return sum_over_chunks([&](LoadedRows& rows) { return rows.gradient(loss_, weights); });
+}
+
+Slope ScaledRows::slope(SlopeRequest request) const {
+  // Each chunk has sums of its own, which should not outweigh it.
+  const Index sums = std::ssize(request.weights) + request.matrix_size() * request.matrix_size();
+  const Index least_bytes = std::max(least_pass_chunk_bytes, sums * Index{sizeof(double)});
+  return sum_over_numbered_chunks(least_bytes, [&](LoadedRows& rows, Index first) {
+    request.first_row = first;
+    return rows.slope(request);
+  });
 }
 
 std::unique_ptr<Run> ScaledRows::start(const Job& job, const State& state, KernelWish wish) {

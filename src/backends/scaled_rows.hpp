@@ -39,6 +39,9 @@ class ScaledRows {
   /// The very same numbers, for another back end. `other` must outlive it.
   ScaledRows(Backend& backend, const ScaledRows& other);
 
+  /// A sample of so many of them, on the same back end.
+  ScaledRows(const ScaledRows& all, Index count);
+
   Backend& backend() const { return backend_; }
   const RowShape& shape() const { return shape_; }
   Index rows() const { return shape_.rows; }
@@ -58,6 +61,7 @@ class ScaledRows {
   Totals totals(std::span<const double> weights) const;
   ScoreSums scores(std::span<const double> weights, std::span<const double> class_weights) const;
   LossAndGradient gradient(std::span<const double> weights) const;
+  Slope slope(SlopeRequest request) const;
 
   /// Throws KernelRefused.
   std::unique_ptr<Run> start(const Job& job, const State& state, KernelWish wish);
@@ -79,9 +83,12 @@ class ScaledRows {
   void take_large_step(Run& run, const StepRange& step);
   /// Calls `visit(first_row, rows)` with all the rows, in order, in host memory.
   template <class Visit>
-  void for_each_piece(Visit visit) const;
+  void for_each_piece(Index least_bytes, Visit visit) const;
   template <class Pass>
   auto sum_over_chunks(Pass pass) const;
+  /// The same, with the number of each chunk's first row. The chunks are at least so large.
+  template <class Pass>
+  auto sum_over_numbered_chunks(Index least_bytes, Pass pass) const;
 
   Backend& backend_;
   LossFunction loss_;

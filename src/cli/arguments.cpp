@@ -7,6 +7,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.hpp"
+#include "options/steering.hpp"
 #include "options/table.hpp"
 #include "options/values.hpp"
 
@@ -25,6 +26,8 @@ const char* title_of(Heading heading) {
       return "Reading";
     case Heading::objective:
       return "Objective";
+    case Heading::finish:
+      return "Finish";
     case Heading::steps:
       return "Steps";
     case Heading::sweep:
@@ -147,7 +150,15 @@ void add_train(CLI::App& app, Arguments& to) {
   files.path("--report", "FILE", to.report, "Write HTML with plots");
   add_options(command, train_option_table(), Heading::files, to.train);
   files.flag("--json", to.json, "Print one JSON object");
+  add_options(command, train_option_table(), Heading::finish, to.train);
   add_training_options(command, to);
+}
+
+/// An option of the steps asks for plain SGD even if it is given its default.
+void note_steering(const CLI::App& command, TrainOptions& options) {
+  if (options.finish != FinishMode::automatic || steers(options)) return;
+  for (const char* name : steering_options)
+    if (command.count(std::string("--") + name) > 0) options.finish = FinishMode::off;
 }
 
 void add_sweep(CLI::App& app, Arguments& to) {
@@ -243,6 +254,7 @@ std::optional<Arguments> parse_arguments(int argc, char** argv) {
     throw InputError(fmt::format("{}. See --help.", error.what()));
   }
   if (arguments.command == nullptr) throw InputError("a command is needed.\n\n" + app.help());
+  note_steering(*app.get_subcommand("train"), arguments.train);
   arguments.read.threads = arguments.train.threads;
   arguments.read.memory = arguments.train.memory;
   return arguments;

@@ -21,23 +21,46 @@ inline Index rows_in_cache(Index row_values) {
   return std::clamp<Index>((1 << 16) / std::max<Index>(row_values, 1), 2, 8192);
 }
 
-/// Reads a source in blocks, calling `visit(first_row, block, slot)` on several threads. After each
-/// round of the slots, `after_round(end_row, slots_used)` runs on its own.
+/// Calls `visit(first_row, count, slot, spare)` for each block of rows, on several threads. `spare`
+/// is the thread's own. After each round of the slots, `after_round(end_row, slots_used)` runs
+/// alone.
 template <class Visit, class AfterRound>
-void for_each_block(const RowSource& source, Index block_rows, int threads, Visit visit,
-                    AfterRound after_round) {
-  const Index rows = source.shape().rows;
+void deal_blocks(Index rows, Index block_rows, int threads, Visit visit, AfterRound after_round) {
   std::vector<RowBlock> blocks(threads);
   for (Index start = 0; start < rows; start += block_slots * block_rows) {
     const Index end = std::min(rows, start + block_slots * block_rows);
     const Index slots_used = divide_up(end - start, block_rows);
     parallel_for(slots_used, threads, [&](Index slot, int worker) {
       const Index first = start + slot * block_rows;
-      source.read(first, std::min(block_rows, end - first), blocks[worker]);
-      visit(first, blocks[worker], static_cast<int>(slot));
+      visit(first, std::min(block_rows, end - first), static_cast<int>(slot), blocks[worker]);
     });
     after_round(end, static_cast<int>(slots_used));
   }
+}
+
+/// Some rows where they lie, if they are in memory, and else read into `spare`.
+inline MatrixView view_or_read(const RowSource& source, Index first, Index count, RowBlock& spare) {
+  if (const std::optional<MatrixView> all = source.view()) return slice_of({*all}, first, count);
+  source.read(first, count, spare);
+  return spare.view();
+}
+
+/// As deal_blocks(), but it reads each block, and calls `visit(first_row, block, slot)`.
+template <class Visit, class AfterRound>
+void for_each_block(const RowSource& source, Index block_rows, int threads, Visit visit,
+                    AfterRound after_round) {
+  const auto read_and_visit = [&](Index first, Index count, int slot, RowBlock& block) {
+    source.read(first, count, block);
+    visit(first, block, slot);
+  };
+  deal_blocks(source.shape().rows, block_rows, threads, read_and_visit, after_round);
+}
+
+/// Calls `visit(first_row, count, slot, spare)` for blocks of the usual size.
+template <class Visit>
+void deal_blocks(const RowSource& source, int threads, Visit visit) {
+  deal_blocks(source.shape().rows, rows_in_cache(source.shape().values_per_row()), threads, visit,
+              [](Index, int) {});
 }
 
 template <class Visit>

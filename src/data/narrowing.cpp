@@ -62,8 +62,10 @@ IndexSet set_of_occurring(const Schema& narrow) {
 
 IndexSet occurring_features(const RowSource& rows) {
   IndexSet features(rows.shape().features);
-  for_each_block(rows, 1, [&](Index, const RowBlock& block, int) {
-    for (const std::int32_t j : block.columns) features.insert(j);
+  deal_blocks(rows, 1, [&](Index first, Index count, int, RowBlock& spare) {
+    const MatrixView block = view_or_read(rows, first, count, spare);
+    for (Index at = block.starts[0]; at < block.starts[count]; ++at)
+      features.insert(block.columns[at]);
   });
   return features;
 }

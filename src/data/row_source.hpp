@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -70,6 +71,7 @@ class RowSource {
     bool has_sample_weights = false;
     bool on_disk = false;
     bool gpu_only = false;  ///< The host has no copy of the features, and `read` fetches them.
+    bool rounded = false;   ///< A reader has stored the features as float32.
 
     Index values_per_row() const { return rows > 0 ? divide_up(stored_values, rows) : 0; }
   };
@@ -90,6 +92,9 @@ class RowSource {
 
   /// The stored features, if they are in memory and are exactly what `read` gives.
   virtual std::optional<MatrixView> view() const { return std::nullopt; }
+
+  /// The same rows before a reader rounded them, which it keeps if they are few. Else null.
+  virtual std::shared_ptr<RowSource> unrounded() const { return nullptr; }
 
   /// For back ends: the array on a GPU that holds these rows, and perhaps others. Null if none
   /// does.

@@ -251,6 +251,15 @@ std::shared_ptr<RowSource> sample_rows(const std::shared_ptr<RowSource>& source,
   return count < rows ? split_by(source, Strata{rows, count, sample_seed, 0}).held_out : source;
 }
 
+RowBlock read_sample(const RowSource& source, Index count) {
+  std::vector<Index> listed(std::min(count, source.shape().rows));
+  for (Index at = 0; at < std::ssize(listed); ++at)
+    listed[at] = sampled_row(source.shape().rows, std::ssize(listed), at);
+  RowBlock sample;
+  source.read_listed(listed, sample);
+  return sample;
+}
+
 Index sampled_row(Index rows, Index count, Index index) {
   return Strata{rows, count, sample_seed, 0}.chosen(index);
 }

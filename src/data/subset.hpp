@@ -30,6 +30,9 @@ std::shared_ptr<RowSource> row_range(const std::shared_ptr<RowSource>& source, I
 /// At most `count` rows from all over the source, the same ones every time.
 std::shared_ptr<RowSource> sample_rows(const std::shared_ptr<RowSource>& source, Index count);
 
+/// The features of those same rows.
+RowBlock read_sample(const RowSource& source, Index count);
+
 /// The row that a sample of `count` out of `rows` takes as its `index`th.
 Index sampled_row(Index rows, Index count, Index index);
 

@@ -59,10 +59,52 @@ void least_squares(View matrix, const double* wanted, double* out) {
   Eigen::VectorXd::Map(out, matrix.columns) = solved;
 }
 
+bool cholesky(View symmetric, double raise, View out) {
+  // Eigen's own memory is aligned alike every time, so the bits are the same too.
+  Eigen::MatrixXd copy = mapped(symmetric);
+  copy.diagonal() *= 1 + raise;
+  if (Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>>(copy).info() != Eigen::Success) return false;
+  mapped(out) = copy;
+  return true;
+}
+
+void solve_by_cholesky(View factor, View sides) {
+  const auto solve = [&](auto columns) {
+    mapped(factor).triangularView<Eigen::Lower>().solveInPlace(columns);
+    mapped(factor).transpose().triangularView<Eigen::Upper>().solveInPlace(columns);
+    mapped(sides) = columns.transpose();
+  };
+  if (sides.rows == 1) return solve(Eigen::VectorXd(mapped(sides).transpose()));
+  solve(Eigen::MatrixXd(mapped(sides).transpose()));
+}
+
+double dot(const double* left, const double* right, std::int64_t size) {
+  return Eigen::VectorXd::Map(left, size).dot(Eigen::VectorXd::Map(right, size));
+}
+
+double absolute_sum(const double* values, std::int64_t size) {
+  return Eigen::VectorXd::Map(values, size).cwiseAbs().sum();
+}
+
+/// Eigen's would treat the values before an aligned address apart, and might round them otherwise.
+void add_multiple(double factor, const double* from, std::int64_t size, double* to) {
+#pragma omp simd
+  for (std::int64_t at = 0; at < size; ++at) to[at] += factor * from[at];
+}
+
 }  // namespace
 
-const Routines DESCEND_ROUTINES{product,      triangular_product,      add_outer_products,
-                                eigensystem,  inverse_cholesky_factor, triangular_factor,
-                                least_squares};
+const Routines DESCEND_ROUTINES{product,
+                                triangular_product,
+                                add_outer_products,
+                                eigensystem,
+                                inverse_cholesky_factor,
+                                triangular_factor,
+                                least_squares,
+                                cholesky,
+                                solve_by_cholesky,
+                                dot,
+                                absolute_sum,
+                                add_multiple};
 
 }  // namespace descend::linalg

@@ -1,5 +1,8 @@
 #include "linalg/matrix.hpp"
 
+#include <algorithm>
+#include <numeric>
+
 #include "linalg/eigen_routines.hpp"
 
 namespace descend {
@@ -17,6 +20,39 @@ linalg::View view_of(const Matrix& matrix) {
 }
 
 }  // namespace
+
+double dot(std::span<const double> left, std::span<const double> right) {
+  return routines().dot(left.data(), right.data(), std::ssize(left));
+}
+
+double absolute_sum(std::span<const double> values) {
+  return routines().absolute_sum(values.data(), std::ssize(values));
+}
+
+void add_multiple(double factor, std::span<const double> from, std::span<double> to) {
+  routines().add_multiple(factor, from.data(), std::ssize(from), to.data());
+}
+
+std::vector<double> gathered(std::span<const double> values, std::span<const std::int64_t> places) {
+  std::vector<double> some(places.size());
+  for (std::size_t at = 0; at < places.size(); ++at) some[at] = values[places[at]];
+  return some;
+}
+
+std::vector<std::int32_t> largest_places(std::span<const double> values, std::int64_t count) {
+  std::vector<std::int32_t> places(values.size());
+  std::iota(places.begin(), places.end(), 0);
+  std::ranges::nth_element(places, places.begin() + count, {},
+                           [&](std::int32_t at) { return std::pair(-values[at], at); });
+  places.resize(count);
+  std::ranges::sort(places);
+  return places;
+}
+
+void fill_upper_triangle(Matrix& matrix) {
+  for (std::int64_t row = 0; row < matrix.rows; ++row)
+    for (std::int64_t column = 0; column < row; ++column) matrix(column, row) = matrix(row, column);
+}
 
 bool is_upper_triangular(const Matrix& matrix) {
   if (matrix.rows != matrix.columns) return false;
@@ -52,6 +88,27 @@ std::optional<Matrix> inverse_cholesky_factor(const Matrix& symmetric) {
   Matrix out{symmetric.rows, symmetric.rows};
   if (!routines().inverse_cholesky_factor(view_of(symmetric), view_of(out))) return std::nullopt;
   return out;
+}
+
+Cholesky raised_cholesky(const Matrix& symmetric) {
+  Cholesky result{{symmetric.rows, symmetric.rows}};
+  for (const double raise : {0.0, 1e-12, 1e-9, 1e-6, 1e-3, 1.0}) {
+    if (!routines().cholesky(view_of(symmetric), raise, view_of(result.factor))) continue;
+    for (std::int64_t i = 0; i < symmetric.rows; ++i) {
+      const double pivot = result.factor(i, i) * result.factor(i, i) / symmetric(i, i);
+      result.least_pivot = pivot > 0 && raise == 0 ? std::min(result.least_pivot, pivot) : 0;
+    }
+    return result;
+  }
+  for (std::int64_t i = 0; i < symmetric.rows; ++i) result.factor(i, i) = 1;
+  result.least_pivot = 0;
+  return result;
+}
+
+void solve_by_cholesky(const Matrix& factor, std::span<double> vectors) {
+  if (vectors.empty()) return;
+  routines().solve_by_cholesky(view_of(factor),
+                               {vectors.data(), std::ssize(vectors) / factor.rows, factor.rows});
 }
 
 Matrix triangular_factor(const Matrix& matrix) {

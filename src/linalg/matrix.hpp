@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace descend {
@@ -33,7 +34,28 @@ struct EigenSystem {
   Matrix vectors;              ///< One a column.
 };
 
+struct Cholesky {
+  Matrix factor;  ///< In its lower triangle.
+  double least_pivot =
+      1;  ///< As a share of its diagonal entry. 0 if the diagonal had to be raised.
+};
+
+double dot(std::span<const double> left, std::span<const double> right);
+
+double absolute_sum(std::span<const double> values);
+
+/// to += factor × from
+void add_multiple(double factor, std::span<const double> from, std::span<double> to);
+
+std::vector<double> gathered(std::span<const double> values, std::span<const std::int64_t> places);
+
+/// The places of the `count` largest values, rising. Of equal ones the first are taken.
+std::vector<std::int32_t> largest_places(std::span<const double> values, std::int64_t count);
+
 bool is_upper_triangular(const Matrix& matrix);
+
+/// Makes it symmetric.
+void fill_upper_triangle(Matrix& matrix);
 
 Matrix product(const Matrix& left, const Matrix& right);
 
@@ -43,12 +65,19 @@ Matrix triangular_product(const Matrix& left, const Matrix& right);
 /// Adds Σ row rowᵀ to the lower triangle of `sums`.
 void add_outer_products(const Matrix& rows, Matrix& sums);
 
-// These two read only the lower triangle of a symmetric matrix.
+// These three read only the lower triangle of a symmetric matrix.
 
 EigenSystem eigensystem(const Matrix& symmetric);
 
 /// The upper triangular W with Wᵀ `symmetric` W = I. None unless the matrix is positive definite.
 std::optional<Matrix> inverse_cholesky_factor(const Matrix& symmetric);
+
+/// If rounding has left the matrix short of positive definite, its diagonal is raised until it is.
+/// One that cannot be mended gets the identity.
+Cholesky raised_cholesky(const Matrix& symmetric);
+
+/// Multiplies each of some vectors, which lie one after another, by the inverse of factor factorᵀ.
+void solve_by_cholesky(const Matrix& factor, std::span<double> vectors);
 
 /// `matrix` times a rotation: an upper triangular T with T Tᵀ = `matrix` `matrix`ᵀ. It is square,
 /// and starts with columns of zeros if `matrix` has fewer columns than rows.

@@ -33,8 +33,9 @@ struct LossTraits {
   bool resists_outliers = false;  ///< A far target pulls no harder than a near one.
   bool has_kink = false;          ///< Rounding can then send two runs down different paths.
   bool lowest_at_zero = false;    ///< Zero weights have no loss, so the loss cannot rank runs.
-  double curvature = 1;           ///< The largest second derivative in p. A kink counts as 1.
-  double epsilon = 0;             ///< The default, in target spreads; 0 for a loss that has none.
+  bool convex = true;
+  double curvature = 1;  ///< The largest second derivative in p. A kink counts as 1.
+  double epsilon = 0;    ///< The default, in target spreads; 0 for a loss that has none.
   bool needs_positive_epsilon = false;
   int unit_power = 2;  ///< The loss is in the target's unit to this power.
   Probabilities probabilities = Probabilities::none;
@@ -55,7 +56,10 @@ constexpr LossTraits traits_of(Loss loss) {
     case Loss::squared_epsilon_insensitive:
       return {.curvature = 2, .epsilon = 0.1};
     case Loss::cauchy:  // Its pull fades beyond epsilon, so a small one would start too slowly.
-      return {.resists_outliers = true, .epsilon = 0.3, .needs_positive_epsilon = true};
+      return {.resists_outliers = true,
+              .convex = false,
+              .epsilon = 0.3,
+              .needs_positive_epsilon = true};
     case Loss::log_loss:
       return {.classifies = true, .curvature = 0.25, .probabilities = Probabilities::softmax};
     case Loss::hinge:
@@ -76,6 +80,11 @@ constexpr bool has_probabilities(Loss loss) {
   return traits_of(loss).probabilities != Probabilities::none;
 }
 
+/// Whether it has stretches with a slope and no curvature, or hands over to one. See Smoothing.
+constexpr bool uses_floor(const LossTraits& traits) {
+  return !traits.least_squares && traits.probabilities != Probabilities::softmax;
+}
+
 constexpr bool uses_softmax(const LossFunction& loss) {
   return loss.outputs > 1 && traits_of(loss.kind).probabilities == Probabilities::softmax;
 }
@@ -91,6 +100,11 @@ DESCEND_HOST_DEVICE int class_of_target(const LossFunction& loss, double target)
 
 inline double target_of_class(const LossFunction& loss, int index) {
   return loss.outputs == 1 ? 2 * index - 1 : index;
+}
+
+/// With many classes, each stands against the rest.
+DESCEND_HOST_DEVICE double target_for_output(const LossFunction& loss, int output, double target) {
+  return loss.outputs == 1 ? target : output == target ? 1 : -1;
 }
 
 DESCEND_HOST_DEVICE double loss_value(const LossFunction& loss, double p, double y) {
@@ -169,6 +183,50 @@ DESCEND_HOST_DEVICE T loss_derivative(const LossFunction& loss, T p, T y) {
   return std::numeric_limits<T>::quiet_NaN();
 }
 
+/// ∂²loss/∂p² where that is positive, and else 0. For log loss, see logistic_term().
+DESCEND_HOST_DEVICE double loss_curvature(const LossFunction& loss, double p, double y) {
+  const double miss = std::abs(p - y);
+  const double margin = p * y;
+  const double most = traits_of(loss.kind).curvature;
+  switch (loss.kind) {
+    case Loss::automatic:
+    case Loss::log_loss:
+    case Loss::epsilon_insensitive:
+    case Loss::hinge:
+    case Loss::perceptron:
+      break;
+    case Loss::squared_error:
+    case Loss::mse:
+      return most;
+    case Loss::huber:
+      return miss <= loss.epsilon ? most : 0;
+    case Loss::squared_epsilon_insensitive:
+      return miss >= loss.epsilon ? most : 0;
+    case Loss::cauchy: {
+      const double square = (miss / loss.epsilon) * (miss / loss.epsilon);
+      return square < 1 ? (1 - square) / ((1 + square) * (1 + square)) : 0;
+    }
+    case Loss::squared_hinge:
+      return margin < 1 ? most : 0;
+    case Loss::modified_huber:
+      return std::abs(margin) < 1 ? most : 0;
+  }
+  return 0;
+}
+
+/// A loss with a kink is the most of u (p − y) − flat |u|, over the slopes u in a range.
+struct Corner {
+  double least_slope;
+  double most_slope;
+  double flat;
+};
+
+/// The perceptron's kink is elsewhere, and has no use for this.
+DESCEND_HOST_DEVICE Corner corner_of(const LossFunction& loss, double y) {
+  if (classifies(loss.kind)) return {y > 0 ? -1.0 : 0.0, y > 0 ? 0.0 : 1.0, 0};
+  return {-1, 1, loss.epsilon};
+}
+
 template <class T>
 DESCEND_HOST_DEVICE int best_class(const T* predictions, int outputs) {
   if (outputs == 1) return predictions[0] > 0 ? 1 : 0;
@@ -221,7 +279,7 @@ DESCEND_HOST_DEVICE double row_loss(const LossFunction& loss, const double* pred
     return top + std::log(sum) - predictions[label];
   }
   for (int k = 0; k < loss.outputs; ++k)
-    sum += loss_value(loss, predictions[k], k == label ? 1 : -1);
+    sum += loss_value(loss, predictions[k], target_for_output(loss, k, target));
   return sum;
 }
 

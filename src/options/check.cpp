@@ -50,6 +50,10 @@ void check_options(const TrainOptions& options) {
             "--schedule optimal divides by --alpha, which must then be above 0");
   refuse_if(!options.order.empty() && options.validation_fraction > 0,
             "--order numbers all the rows, so it cannot go with --validation-fraction");
+  refuse_if(options.finish == FinishMode::on && traits_of(options.loss).lowest_at_zero,
+            fmt::format("--finish on seeks the least loss, and the {}'s is at zero weights. Use "
+                        "--loss hinge.",
+                        name(options.loss)));
   const DeviceName::Kind device = DeviceName::parse(options.device).kind;
   refuse_if(options.kernel != Kernel::automatic &&
                 (device == DeviceName::Kind::cpu || device == DeviceName::Kind::reference),
@@ -68,6 +72,8 @@ void check_sweep_options(const SweepOptions& options) {
             fmt::format("a sweep ranks runs by their loss, and the {}'s is lowest at zero weights. "
                         "Use --loss hinge.",
                         name(train.loss)));
+  refuse_if(train.finish == FinishMode::on,
+            "a sweep compares plain SGD, so it takes no --finish on");
   refuse_if(train.lr && !options.lrs.empty(), "give --lr or --lrs, not both");
   refuse_if(options.folds && train.validation_fraction > 0,
             "give --folds or --validation-fraction, not both");

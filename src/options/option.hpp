@@ -34,7 +34,7 @@ struct Allowed {
 };
 
 /// Where the program's help lists an option.
-enum class Heading { none, files, columns, reading, objective, steps, sweep, device };
+enum class Heading { none, files, columns, reading, objective, finish, steps, sweep, device };
 
 /// What an option has a part in.
 enum class Effect {

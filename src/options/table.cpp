@@ -5,6 +5,7 @@
 
 #include "math/loss.hpp"
 #include "math/row_order.hpp"
+#include "options/steering.hpp"
 #include "options/values.hpp"
 
 namespace descend {
@@ -73,6 +74,13 @@ const OptionTable<TrainOptions>& train_option_table() {
        "balanced, or a list of LABEL=WEIGHT", positive()},
       {"intercept", "fit_intercept", field(&T::intercept), objective, "Fit no intercept"},
       {"scale", "scale", field(&T::scale), objective, "Scaling"},
+
+      {"finish", "finish", field(&T::finish), finish,
+       "Full-batch steps to the optimum; auto is off if you steer the steps", any_value(),
+       Effect::placement},
+      {"gap", "gap", field(&T::gap), finish,
+       "Stop within this share of the least objective [1e-06]", {1e-15, 1, "from 1e-15 to 1"},
+       Effect::placement, finishes, "the finish. Add --finish on"},
 
       {"batch-size", "batch_size", field(&T::batch_size, BatchSizeValue{}), steps,
        "Rows a step: auto, a number or full [auto]", between(1, 1LL << 40)},

@@ -16,6 +16,10 @@ Split hold_out(std::shared_ptr<RowSource>&& source, const Preparation& how) {
   return {rows};
 }
 
+std::shared_ptr<RowSource> for_scaling(std::shared_ptr<RowSource> rows, const Units& units) {
+  return with_coded_labels(clipped(std::move(rows), units.wild), units.targets);
+}
+
 std::optional<ScaledRows> scale_held_out(Backend& backend, std::shared_ptr<RowSource> rows,
                                          const Units& units, const Storage& for_training,
                                          Index training_rows) {
@@ -28,8 +32,8 @@ std::optional<ScaledRows> scale_held_out(Backend& backend, std::shared_ptr<RowSo
                   .memory = for_training.memory,
                   .rows_to_come = training_rows};
   if (storage.memory) *storage.memory /= 4;
-  return ScaledRows(backend, with_coded_labels(std::move(rows), units.targets), units.scaling,
-                    units.targets.loss, storage);
+  return ScaledRows(backend, for_scaling(std::move(rows), units), units.scaling, units.targets.loss,
+                    storage);
 }
 
 HostRows few_of(const ScaledRows& rows) {
@@ -46,8 +50,8 @@ Problem::Problem(Backend& backend, Split rows, const Preparation& how)
       units_(how.units(rows.kept)),
       validation_(scale_held_out(backend, std::move(rows.held_out), units_, how.storage,
                                  rows.kept->shape().rows)),
-      rows_(backend, with_coded_labels(std::move(rows.kept), units_.targets), units_.scaling,
-            loss(), how.storage),
+      rows_(backend, for_scaling(std::move(rows.kept), units_), units_.scaling, loss(),
+            how.storage),
       few_(few_of(rows_)) {}
 
 const Spectrum& Problem::spectrum() const {

@@ -1,7 +1,6 @@
 #include "prepare/spectrum.hpp"
 
 #include <cmath>
-#include <numeric>
 
 #include "backends/cpu/row_products.hpp"
 #include "backends/cpu/scaled_passes.hpp"
@@ -13,10 +12,6 @@ namespace {
 constexpr Index most_iterations = 32;
 /// Eigenvalues below this share of the largest are taken for rounding.
 constexpr double negligible = 1e-10;
-
-double dot(const std::vector<double>& a, const std::vector<double>& b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-}
 
 /// product += (mean of s x xᵀ) vector
 void multiply(const Rows& rows, bool intercept, const std::vector<double>& vector,

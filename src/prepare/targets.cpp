@@ -220,14 +220,18 @@ TargetCoding identify_targets(const Dataset& data, const TrainOptions& options) 
 }
 
 void fit_targets(TargetCoding& targets, const std::shared_ptr<RowSource>& rows,
-                 const TrainOptions& options) {
+                 const TrainOptions& options, Steps steps) {
   if (options.balance_classes) balance(targets, *rows);
-  if (classifies(targets.loss.kind) && !(options.lr && (options.epochs || options.steps)))
+  if (classifies(targets.loss.kind) && steps == Steps::sgd &&
+      !(options.lr && (options.epochs || options.steps)))
     for (const double share : class_shares(targets, *rows, true))
       if (share > 0) targets.rarest_share = std::min(targets.rarest_share, share);
   const bool scaled = options.scale != Scale::none;
   Moments moments;
-  if (scaled || rows->shape().has_sample_weights) {
+  const bool weighted = rows->shape().has_sample_weights || !targets.class_weights.empty();
+  if (classifies(targets.loss.kind) && !weighted) {
+    moments.weight = static_cast<double>(rows->shape().rows);
+  } else if (scaled || rows->shape().has_sample_weights) {
     for_each_label_block(*rows, [&](Index, const LabelBlock& labels) {
       for (std::size_t row = 0; row < labels.targets.size(); ++row)
         moments.add(labels.targets[row],

@@ -10,6 +10,7 @@
 #include "descend/model.hpp"
 #include "math/loss.hpp"
 #include "math/moments.hpp"
+#include "options/steering.hpp"
 
 namespace descend {
 
@@ -30,9 +31,11 @@ struct TargetCoding {
 
   /// The index of a class, or the number of classes if it is none of them.
   std::size_t class_of(double target) const {
-    const auto found = std::lower_bound(class_values.begin(), class_values.end(), target);
-    return found != class_values.end() && *found == target ? found - class_values.begin()
-                                                           : class_values.size();
+    // Labels come in no order, so this search has no branch to guess wrong.
+    std::size_t first = 0;
+    for (std::size_t size = class_values.size(); size > 1; size -= size / 2)
+      first += class_values[first + size / 2] <= target ? size / 2 : 0;
+    return !class_values.empty() && class_values[first] == target ? first : class_values.size();
   }
 
   double encode(double target) const {
@@ -68,7 +71,7 @@ TargetCoding identify_targets(const Dataset& data, const TrainOptions& options);
 
 /// Sets the scale and the weights, from the training rows alone.
 void fit_targets(TargetCoding& targets, const std::shared_ptr<RowSource>& rows,
-                 const TrainOptions& options);
+                 const TrainOptions& options, Steps steps);
 
 /// The same rows, with their targets encoded and their weights as training takes them.
 std::shared_ptr<RowSource> with_coded_labels(std::shared_ptr<RowSource> rows,

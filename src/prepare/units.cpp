@@ -149,26 +149,34 @@ Scaling standard_scaling(const ColumnStats& stats, bool intercept) {
   return scaling;
 }
 
-Units fit_units(Backend& backend, const std::shared_ptr<RowSource>& rows, TargetCoding targets,
-                const TrainOptions& options) {
-  fit_targets(targets, rows, options);
+Units fit_units(Backend& backend, std::shared_ptr<RowSource> rows, TargetCoding targets,
+                const TrainOptions& options, Steps steps) {
+  fit_targets(targets, rows, options, steps);
   if (options.scale == Scale::none) return {std::move(targets), {}, {.rows = rows->shape().rows}};
   ColumnStats stats(rows->shape().features);
   measure_columns(backend, *rows, stats);
+  std::vector<WildColumn> wild;
+  if (classifies(targets.loss.kind)) wild = find_wild_columns(*rows, stats);
+  if (!wild.empty()) {
+    rows = clipped(std::move(rows), wild);
+    stats = ColumnStats(stats.features());
+    measure_columns(backend, *rows, stats);
+  }
   Scaling scaling = standard_scaling(stats, options.intercept);
   hold_shrunken_columns(options.initial_seen, stats, scaling);
   const bool penalised =
       penalty_in_use(options, targets.loss.kind) != Penalty::none && alpha_of(options) > 0;
   if (options.scale == Scale::automatic && !penalised) {
-    whiten_if_needed(backend, with_coded_labels(rows, targets), stats, options.intercept, scaling);
-    if (traits_of(targets.loss.kind).least_squares && !options.lr && !options.batch_size &&
-        options.schedule == Schedule::linear)
+    whiten_if_needed(backend, with_coded_labels(rows, targets), stats, options.intercept, steps,
+                     scaling);
+    if (steps == Steps::sgd && traits_of(targets.loss.kind).least_squares && !options.lr &&
+        !options.batch_size && options.schedule == Schedule::linear)
       stretch_rare_columns(stats, scaling);
   }
   const double weight = static_cast<double>(rows->shape().rows) / targets.weight_factor;
   Seen seen = seen_in(rows->shape().rows,
                       {weight, targets.offset, weight * targets.spread * targets.spread}, stats);
-  return {std::move(targets), std::move(scaling), std::move(seen)};
+  return {std::move(targets), std::move(scaling), std::move(seen), std::move(wild)};
 }
 
 Penalty penalty_in_use(const TrainOptions& options, Loss loss) {

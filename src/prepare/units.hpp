@@ -6,6 +6,7 @@
 #include "backends/backend.hpp"
 #include "descend/model.hpp"
 #include "prepare/targets.hpp"
+#include "prepare/wild_cells.hpp"
 
 namespace descend {
 
@@ -13,7 +14,8 @@ namespace descend {
 struct Units {
   TargetCoding targets;
   Scaling scaling;
-  Seen seen;  ///< What the two were fitted to.
+  Seen seen;                     ///< What the two were fitted to.
+  std::vector<WildColumn> wild;  ///< These are clipped before they are scaled.
 
   /// Turns weights, laid out as in a Job, into the user's units, in place, and adds `unseen`.
   void unscale(std::span<double> weights, std::span<const double> unseen = {}) const;
@@ -37,8 +39,8 @@ void measure_columns(Backend& backend, const RowSource& rows, ColumnStats& stats
 Scaling standard_scaling(const ColumnStats& stats, bool intercept);
 
 /// Fits the scaling and the targets' scale to the training rows.
-Units fit_units(Backend& backend, const std::shared_ptr<RowSource>& rows, TargetCoding targets,
-                const TrainOptions& options);
+Units fit_units(Backend& backend, std::shared_ptr<RowSource> rows, TargetCoding targets,
+                const TrainOptions& options, Steps steps);
 
 /// What `automatic` comes to: L2 for a classifier or when a strength is given, else none.
 Penalty penalty_in_use(const TrainOptions& options, Loss loss);

@@ -5,6 +5,7 @@
 
 #include "backends/host_rows.hpp"
 #include "data/subset.hpp"
+#include "prepare/rounding.hpp"
 #include "prepare/spectrum.hpp"
 
 namespace descend {
@@ -17,6 +18,10 @@ constexpr double least_variance = 1e-11;
 /// Beside an eigenvalue above this, those near least_variance cannot be told from zero.
 constexpr double largest_resolvable = 2 * most_whitened;
 constexpr int most_shrinking_rounds = 3;
+/// For full-batch steps, less is kept if the columns' digits can bear it out, down to this.
+constexpr double least_exact_variance = 1e-19;
+/// Columns are nearly dependent if the others leave less than this share of one's variance.
+constexpr double least_own_share = 1e-6;
 
 /// A sample of this many rows a column whitens the rest to a condition number under 3.
 constexpr Index sample_rows_per_column = 16;
@@ -61,6 +66,22 @@ Matrix second_moments(Backend& backend, const RowSource& rows, const Scaling& sc
   return moments;
 }
 
+/// Categories are left out: their columns add up exactly, and stay exact when they are scaled.
+bool has_near_dependence(Backend& backend, const std::shared_ptr<RowSource>& rows, Scaling scaling,
+                         const std::vector<std::int32_t>& columns, const ColumnStats& stats) {
+  constexpr double least_sampled_values = 30;
+  const Index sample_size = std::min(2 * std::ssize(columns) + 256, stats.rows);
+  const double least_nonzeros =
+      least_sampled_values *
+      (static_cast<double>(stats.rows) / static_cast<double>(sample_size) - 1);
+  for (const std::int32_t j : columns)
+    if (!stats.mostly_zero(j) || (stats.nonzeros[j] > least_nonzeros && !stats.is_indicator(j)))
+      scaling.whitened.push_back(j);
+  if (scaling.whitened.size() < 2) return false;
+  const Matrix moments = second_moments(backend, *sample_rows(rows, sample_size), scaling);
+  return raised_cholesky(moments).least_pivot < least_own_share;
+}
+
 /// The quick way, for moments that surely have no direction to drop or to shrink first.
 std::optional<Matrix> by_cholesky(const Matrix& moments) {
   double variance = 0;
@@ -75,11 +96,12 @@ std::optional<Matrix> by_cholesky(const Matrix& moments) {
   return factor;
 }
 
-/// `before`, if there is one, followed by the eigenvectors from `first` on, each stretched by
+/// `before`, if there is one, followed by the eigenvectors from `first` to `end`, each stretched by
 /// `stretch(eigenvalue)`.
 template <class Stretch>
-Matrix stretched(const Matrix& before, const EigenSystem& eigen, Index first, Stretch stretch) {
-  Matrix directions{eigen.vectors.rows, eigen.vectors.columns - first};
+Matrix stretched(const Matrix& before, const EigenSystem& eigen, Index first, Index end,
+                 Stretch stretch) {
+  Matrix directions{eigen.vectors.rows, end - first};
   for (Index k = 0; k < directions.columns; ++k) {
     const double factor = stretch(eigen.values[first + k]);
     for (Index i = 0; i < directions.rows; ++i)
@@ -88,13 +110,36 @@ Matrix stretched(const Matrix& before, const EigenSystem& eigen, Index first, St
   return before.empty() || directions.empty() ? directions : product(before, directions);
 }
 
+/// Measures once more, by themselves, directions whose variance was lost among larger ones. Adds
+/// those that are no mere rounding to `kept`.
+void keep_fine_directions(Backend& backend, const RowSource& rows, Scaling scaling, Matrix doubtful,
+                          Matrix& kept) {
+  scaling.whitening = std::move(doubtful);
+  const EigenSystem eigen = eigensystem(second_moments(backend, rows, scaling));
+  if (!(eigen.values.back() > least_exact_variance)) return;
+  const Matrix directions = product(scaling.whitening, eigen.vectors);
+  const RoundingNoise noise(rows, scaling);
+  for (Index k = 0; k < directions.columns; ++k) {
+    const double variance = eigen.values[k];
+    std::vector<double> direction(directions.rows);
+    for (Index i = 0; i < directions.rows; ++i) direction[i] = directions(i, k);
+    if (variance <= least_exact_variance || noise.explains(direction, variance)) continue;
+    Matrix wider{kept.rows, kept.columns + 1};
+    for (Index i = 0; i < kept.rows; ++i) {
+      wider(i, 0) = direction[i] / std::sqrt(variance);
+      for (Index at = 0; at < kept.columns; ++at) wider(i, at + 1) = kept(i, at);
+    }
+    kept = std::move(wider);
+  }
+}
+
 struct Whitening {
   Matrix matrix;  ///< Upper triangular, which halves the work of applying it.
   /// It drops no direction, but stretches those that `matrix` drops as far as any may be.
   Matrix dropping_none;
 };
 
-Whitening fit_whitening(Backend& backend, const RowSource& rows, Scaling scaling) {
+Whitening fit_whitening(Backend& backend, const RowSource& rows, Scaling scaling, Steps steps) {
   Matrix moments = second_moments(backend, rows, scaling);
   if (const std::optional<Matrix> factor = by_cholesky(moments)) return {*factor, *factor};
 
@@ -102,7 +147,7 @@ Whitening fit_whitening(Backend& backend, const RowSource& rows, Scaling scaling
   // Uncentred columns with large offsets give one huge eigenvalue, which must be shrunk first.
   for (int round = 0; round < most_shrinking_rounds && eigen.values.back() > largest_resolvable;
        ++round) {
-    scaling.whitening = stretched(scaling.whitening, eigen, 0, [](double variance) {
+    scaling.whitening = stretched(scaling.whitening, eigen, 0, moments.rows, [](double variance) {
       return variance > largest_resolvable ? 1 / std::sqrt(variance) : 1;
     });
     eigen = eigensystem(second_moments(backend, rows, scaling));
@@ -112,8 +157,13 @@ Whitening fit_whitening(Backend& backend, const RowSource& rows, Scaling scaling
   };
   const Index dropped =
       std::ranges::upper_bound(eigen.values, least_variance) - eigen.values.begin();
-  return {triangular_factor(stretched(scaling.whitening, eigen, dropped, to_unit_variance)),
-          stretched(scaling.whitening, eigen, 0, to_unit_variance)};
+  const Index size = std::ssize(eigen.values);
+  Matrix kept = stretched(scaling.whitening, eigen, dropped, size, to_unit_variance);
+  if (steps == Steps::full_batch && dropped > 0 && !rows.shape().rounded)
+    keep_fine_directions(
+        backend, rows, scaling,
+        stretched(scaling.whitening, eigen, 0, dropped, [](double) { return 1.0; }), kept);
+  return {triangular_factor(kept), stretched(scaling.whitening, eigen, 0, size, to_unit_variance)};
 }
 
 /// Whether no row lies far out along a direction in which a sample of `sample_size` barely varies.
@@ -132,31 +182,35 @@ bool sample_suits_all(Backend& backend, const RowSource& rows, Scaling scaling,
 }
 
 Matrix whitening_for(Backend& backend, const std::shared_ptr<RowSource>& rows,
-                     const Scaling& scaling) {
+                     const Scaling& scaling, Steps steps) {
   const Index size = std::ssize(scaling.whitened);
   const Index sample_size =
       std::max(sample_rows_per_column * size, least_sample_work / size / size);
   // With few columns or few rows, checking a sample would cost as much as it saves.
   if (size > 4 * sketch_width && rows->shape().rows > 2 * sample_size) {
-    const Whitening by_sample = fit_whitening(backend, *sample_rows(rows, sample_size), scaling);
+    const Whitening by_sample =
+        fit_whitening(backend, *sample_rows(rows, sample_size), scaling, steps);
     if (sample_suits_all(backend, *rows, scaling, by_sample, sample_size)) return by_sample.matrix;
   }
-  return fit_whitening(backend, *rows, scaling).matrix;
+  return fit_whitening(backend, *rows, scaling, steps).matrix;
 }
 
 }  // namespace
 
 void whiten_if_needed(Backend& backend, const std::shared_ptr<RowSource>& rows,
-                      const ColumnStats& stats, bool intercept, Scaling& scaling) {
+                      const ColumnStats& stats, bool intercept, Steps steps, Scaling& scaling) {
   std::vector<std::int32_t> columns = columns_to_whiten(stats, scaling);
-  if (columns.empty() || !is_ill_conditioned(backend, rows, scaling, stats, intercept)) return;
+  if (columns.empty() ||
+      !(steps == Steps::sgd ? is_ill_conditioned(backend, rows, scaling, stats, intercept)
+                            : has_near_dependence(backend, rows, scaling, columns, stats)))
+    return;
   scaling.whitened = std::move(columns);
   for (const std::int32_t j : scaling.whitened) {
     const Moments column = stats.of(j);
     if (intercept) scaling.centres[j] = column.mean;
     if (column.deviation() > 0) scaling.multipliers[j] = 1 / column.deviation();
   }
-  scaling.whitening = whitening_for(backend, rows, scaling);
+  scaling.whitening = whitening_for(backend, rows, scaling, steps);
 }
 
 }  // namespace descend

@@ -3,12 +3,14 @@
 #include <memory>
 
 #include "backends/backend.hpp"
+#include "options/steering.hpp"
 
 namespace descend {
 
-/// Makes `scaling` decorrelate the columns, if SGD would be slow on them as they are. Without a
-/// penalty this leaves the optimum where it is. The rows' labels must be coded.
+/// Makes `scaling` decorrelate the columns: for SGD if it would be slow on them as they are, and
+/// for full-batch steps only if rounding the scaled rows would lose what tells some apart. Without
+/// a penalty this leaves the optimum where it is. The rows' labels must be coded.
 void whiten_if_needed(Backend& backend, const std::shared_ptr<RowSource>& rows,
-                      const ColumnStats& stats, bool intercept, Scaling& scaling);
+                      const ColumnStats& stats, bool intercept, Steps steps, Scaling& scaling);
 
 }  // namespace descend

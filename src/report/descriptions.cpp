@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "base/printable.hpp"
 #include "descend/names.hpp"
@@ -56,8 +57,13 @@ std::string describe_reading(const Fit& fit, const ReadSummary& read) {
   return text;
 }
 
+/// The stages of SGD, which come before any finish.
+std::span<const Stage> sgd_stages(const Fit& fit) {
+  return std::span(fit.stages).first(fit.stages.size() - fit.stages.back().finish);
+}
+
 std::string describe_steps(const Fit& fit, const TrainOptions& options) {
-  const Stage& last = fit.stages.back();
+  const Stage& last = sgd_stages(fit).back();
   const bool full = fit.choices.batch_size == fit.rows && options.sampling != Sampling::replacement;
   std::string text = fmt::format("batch {} ({}), rate {:.3g} ({}), {}, {}", fit.choices.batch_size,
                                  !options.order.empty() ? "given order"
@@ -65,16 +71,33 @@ std::string describe_steps(const Fit& fit, const TrainOptions& options) {
                                                         : name(options.sampling),
                                  fit.choices.lr, name(options.schedule),
                                  counted(last.epochs, "epoch"), counted(last.steps, "step"));
-  if (fit.stop_reason == name(StopReason::converged)) text += ", stopped early";
+  if (!fit.gap && fit.stop_reason == name(StopReason::converged)) text += ", stopped early";
   return text;
 }
 
-std::string describe_opening(const Fit& fit) {
-  const Stage& last = fit.stages.back();
+std::string describe_finish(const Fit& fit, double gap) {
+  const Stage& finish = fit.stages.back();
+  const std::string before =
+      fit.stages.size() > 1
+          ? fmt::format("{} at batch {}, then ", counted(fit.epochs - finish.epochs, "epoch"),
+                        fit.choices.batch_size)
+          : "";
+  return fmt::format(
+      "{}{}; {}, {} at a gap of {:.1g}", before, counted(finish.steps, "full-batch step"),
+      counted(fit.passes, "pass", "passes"),
+      fit.stop_reason == name(StopReason::passes) ? "stopped" : fit.stop_reason, gap);
+}
+
+std::string describe_opening(std::span<const Stage> opening) {
+  Stage all;
+  for (const Stage& stage : opening) {
+    all.epochs += stage.epochs;
+    all.steps += stage.steps;
+  }
   return fmt::format("{} of huber for the far targets, epsilon {:.4g} down to {:.4g}, {}, {}",
-                     counted(std::ssize(fit.stages) - 1, "stage"), fit.stages.front().epsilon,
-                     fit.stages.end()[-2].epsilon, counted(fit.epochs - last.epochs, "epoch"),
-                     counted(fit.steps - last.steps, "step"));
+                     counted(std::ssize(opening), "stage"), opening.front().epsilon,
+                     opening.back().epsilon, counted(all.epochs, "epoch"),
+                     counted(all.steps, "step"));
 }
 
 std::string describe_device(const Fit& fit) {
@@ -108,11 +131,13 @@ Facts describe_fit(const Fit& fit, const TrainOptions& options, const ReadSummar
   Facts facts;
   facts.emplace_back("loss", describe_task(fit, options));
   facts.emplace_back("data", describe_reading(fit, read));
+  const std::span<const Stage> sgd = sgd_stages(fit);
   if (choices.block_rows > 0)
     facts.emplace_back(
-        "streaming",
-        fmt::format("from disk, in blocks of {} and buffers of up to {}",
-                    counted(choices.block_rows, "row"), counted(choices.buffer_blocks, "block")));
+        "streaming", sgd.empty() ? "from disk"
+                                 : fmt::format("from disk, in blocks of {} and buffers of up to {}",
+                                               counted(choices.block_rows, "row"),
+                                               counted(choices.buffer_blocks, "block")));
   facts.emplace_back("scaling", options.scale == Scale::none ? "none"
                                 : choices.whitened           ? "standard, whitened"
                                                              : "standard");
@@ -120,8 +145,9 @@ Facts describe_fit(const Fit& fit, const TrainOptions& options, const ReadSummar
                      choices.penalty == Penalty::none
                          ? "none"
                          : fmt::format("{}, alpha {:g}", name(choices.penalty), choices.alpha));
-  if (fit.stages.size() > 1) facts.emplace_back("opening", describe_opening(fit));
-  facts.emplace_back("steps", describe_steps(fit, options));
+  if (sgd.size() > 1) facts.emplace_back("opening", describe_opening(sgd.first(sgd.size() - 1)));
+  if (!sgd.empty()) facts.emplace_back("steps", describe_steps(fit, options));
+  if (fit.gap) facts.emplace_back(sgd.empty() ? "steps" : "finish", describe_finish(fit, *fit.gap));
   for (const std::string& warning : fit.warnings) facts.emplace_back("warning", warning);
   facts.emplace_back("device", describe_device(fit));
   if (fit.train) facts.emplace_back("train", describe_scores(*fit.train));

@@ -20,6 +20,8 @@ Json summary_to_json(const Fit& fit, const TrainOptions& options, const ReadSumm
                    {"seed", options.seed},
                    {"epochs", fit.epochs},
                    {"steps", fit.steps},
+                   {"passes", fit.passes},
+                   {"gap", json_of(fit.gap)},
                    {"stages", json_of(fit.stages)},
                    {"stop_reason", fit.stop_reason},
                    {"warnings", fit.warnings},

@@ -55,19 +55,25 @@ void add_history(Page& page, const Fit& fit, const TrainOptions& options) {
   const Axis loss{"mean " + name(fit.model.loss),
                   least.y > 0 && most.y > 20 * least.y ? Axis::logarithmic : Axis::linear};
   page.figure("loss", line_chart("Loss by epoch", epochs, loss, losses),
-              "At the end of each epoch, without the penalty.");
+              fmt::format("At the end of each epoch, without the penalty.{}",
+                          fit.gap ? " A full-batch step is an epoch." : ""));
   page.figure("score",
               line_chart("Score by epoch", epochs, {fit.model.classes.empty() ? "R²" : "accuracy"},
                          {by_epoch(fit, "", &EpochRecord::score)}),
               "On the training rows.");
+  if (fit.stages.front().finish) return;
   Series rates = by_epoch(fit, "", &EpochRecord::lr);
+  if (fit.gap)
+    rates.points.resize(rates.points.size() -
+                        std::min<std::size_t>(fit.stages.back().epochs, rates.points.size()));
   rates.points.insert(rates.points.begin(), {0, fit.stages.front().lr});
   Axis rate{"rate"};
   rate.include(0);
   page.figure(
       "rate", line_chart("Rate by epoch", {"epoch", Axis::whole}, rate, {rates}),
-      fmt::format("The {} schedule{}, at the last step of each epoch.", name(options.schedule),
-                  fit.stages.size() > 1 ? " after the opening stages" : ""));
+      fmt::format(
+          "The {} schedule{}, at the last step of each epoch.", name(options.schedule),
+          std::ssize(fit.stages) > 1 + fit.gap.has_value() ? " after the opening stages" : ""));
 }
 
 std::vector<double> feature_deviations(const Dataset& data) {

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "backends/cpu/scaled_passes.hpp"
-#include "train/jobs.hpp"
+#include "finish/objective.hpp"
 
 namespace descend {
 namespace {

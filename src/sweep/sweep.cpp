@@ -187,7 +187,7 @@ class Sweeper {
     drive(trainer, {[&] { tick(); }});
     result_.best->model = all.units().to_model(request_.schema, trainer.weights(),
                                                trainer.steps_taken(), best.initial_weights);
-    result_.placement.kernel = trainer.run().kernel_name();
+    result_.placement.kernel = trainer.kernel_name();
   }
 
   Backend& backend_;

@@ -25,7 +25,7 @@ constexpr double affordable_lengths = 10;
 /// Lower rates than this share of the full-batch one round away in float32.
 constexpr double least_rate_share = 1e-4;
 
-/// A run has at least this many steps, over 1 − momentum.
+/// A run has at least this many steps, and with momentum more, up to the most usual work.
 constexpr double least_steps = 100;
 
 /// Under linear decay, the error along a direction falls by exp(−curvature × rate × steps / 2).
@@ -33,8 +33,6 @@ constexpr double least_steps = 100;
 constexpr double aim = 30;
 /// An average forgets its early iterates only as 1 / steps.
 constexpr double aim_with_averaging = 1000;
-/// Half of the aim still leaves next to no error, but this share may not.
-constexpr double short_of_aim = 0.2;
 /// Only least squares keeps its curvature. Near its optimum, another loss may have this share left.
 constexpr double classifier_curvature_share = 0.005;
 constexpr double regression_curvature_share = 0.02;
@@ -67,9 +65,9 @@ double usual_length(Index rows, Index batch_size, double step_values, const Trai
   // Draws with replacement are noisier than a shuffle, so small batches need as many rows.
   if (options.sampling != Sampling::replacement)
     against_noise = std::min(against_noise, usual_steps);
+  const double wanted = std::max(against_noise, least_steps / (1 - options.momentum));
   return std::max({epochs * static_cast<double>(divide_up(rows, batch_size)),
-                   std::min(against_noise, most_usual_work / step_values),
-                   least_steps / (1 - options.momentum)});
+                   std::min(wanted, most_usual_work / step_values), least_steps});
 }
 
 /// The longest that a run on hard data may be.
@@ -109,6 +107,17 @@ double choose_rate(const Problem& problem, const TrainOptions& options, const Lo
   const double least = least_rate_share * (1 - options.momentum) / problem.spectrum().largest;
   return std::min(stable,
                   std::max(needed_rate_times_steps(problem, options, loss) / length, least));
+}
+
+Choices choices_of_set_up(const Problem& problem, const TrainOptions& options,
+                          const LossFunction& loss) {
+  return {.penalty = penalty_in_use(options, loss.kind),
+          .alpha = alpha_of(options),
+          .epsilon = loss.epsilon * problem.units().targets.spread,
+          .precision = problem.rows().shape().precision,
+          .whitened = !problem.units().scaling.whitened.empty(),
+          .block_rows = problem.rows().blocks().rows,
+          .buffer_blocks = problem.rows().blocks().in_buffer};
 }
 
 }  // namespace
@@ -152,17 +161,18 @@ double stable_rate(const Spectrum& spectrum, Index rows, Index batch_size, const
   return (1 - options.momentum) / (bound > 0 ? bound : 1);
 }
 
+Choices choose_finish(const Problem& problem, const TrainOptions& options) {
+  Choices choices = choices_of_set_up(problem, options, problem.loss());
+  choices.batch_size = problem.rows().rows();
+  choices.lr = 1;
+  choices.finish = true;
+  return choices;
+}
+
 Choices choose(const Problem& problem, const TrainOptions& options, const LossFunction& loss) {
-  const TargetCoding& targets = problem.units().targets;
   const Index rows = problem.rows().rows();
-  Choices choices{.penalty = penalty_in_use(options, loss.kind),
-                  .alpha = alpha_of(options),
-                  .epsilon = loss.epsilon * targets.spread,
-                  .batch_size = choose_batch_size(rows, options),
-                  .precision = problem.rows().shape().precision,
-                  .whitened = !problem.units().scaling.whitened.empty(),
-                  .block_rows = problem.rows().blocks().rows,
-                  .buffer_blocks = problem.rows().blocks().in_buffer};
+  Choices choices = choices_of_set_up(problem, options, loss);
+  choices.batch_size = choose_batch_size(rows, options);
   std::optional<double> rate = options.lr;
   if (options.schedule == Schedule::optimal)
     rate = RateSchedule{Schedule::optimal, 0, 0, choices.alpha}.at(0);
@@ -172,9 +182,6 @@ Choices choose(const Problem& problem, const TrainOptions& options, const LossFu
   choices.planned_steps =
       steps ? *steps : choose_steps(problem, options, loss, choices.batch_size, choices.lr);
   if (!rate) choices.lr = choose_rate(problem, options, loss, choices.lr, choices.planned_steps);
-  choices.may_fall_short = !rate && !steps && traits_of(loss.kind).least_squares &&
-                           choices.lr * static_cast<double>(choices.planned_steps) <
-                               short_of_aim * needed_rate_times_steps(problem, options, loss);
   return choices;
 }
 

@@ -9,7 +9,11 @@
 
 namespace descend {
 
+/// For SGD.
 Choices choose(const Problem& problem, const TrainOptions& options, const LossFunction& loss);
+
+/// For a fit that is all finish.
+Choices choose_finish(const Problem& problem, const TrainOptions& options);
 
 /// The batch size and length that the shape of the rows suggests, before they are set up. Data that
 /// turns out hard to fit gets a longer run.

@@ -7,7 +7,7 @@
 namespace descend {
 namespace {
 
-constexpr FileKind checkpoint_file{"checkpoint", 2, migrate_checkpoint};
+constexpr FileKind checkpoint_file{"checkpoint", 3, migrate_checkpoint};
 
 }  // namespace
 
@@ -20,9 +20,12 @@ void list_fields(Checkpoint& checkpoint, auto field) {
   field("units", checkpoint.units);
   field("state", checkpoint.state);
   field("began_in_format_1", checkpoint.began_in_format_1);
+  field("finish", checkpoint.finish);
+  field("data_precision", checkpoint.data_precision);
 }
 
 bool Checkpoint::is_under_way() const {
+  if (finish) return !finish->end && (finish->has_begun() || position.step > 0);
   const bool started = position.stage > 0 || position.step > 0;
   const bool ended = in_last_stage() && position.step >= choices.planned_steps;
   return started && !ended && !position.converged;

@@ -23,7 +23,12 @@ struct Checkpoint {
   Json state;  ///< state_to_json
   /// Such a run reads its file by the rules of then, and holds out rows whatever their class.
   bool began_in_format_1 = false;
+  std::optional<FinishState> finish;  ///< Once there is one, there is no `state`.
+  /// What the file was read in, if that may not be the precision of the choices.
+  std::optional<Precision> data_precision;
 
+  Precision read_precision() const { return data_precision.value_or(choices.precision); }
+  bool has_sgd() const { return choices.planned_steps > 0; }
   bool in_last_stage() const { return position.stage == std::ssize(opening); }
   /// Whether it has taken some steps, and has more to take.
   bool is_under_way() const;

@@ -47,6 +47,13 @@ bool DivergenceCheck::loss_ran_away(std::span<const double> weights, bool at_end
   return is_high(weights, limit_on_all_, on_all);
 }
 
+void throw_overflowed(const Problem& problem) {
+  problem.spectrum();  // It names a value that is not finite.
+  if (problem.rows().shape().precision == Precision::f32)
+    throw DivergedError("training overflowed float32. Pass --precision f64.");
+  throw InputError("the values are too large to train on as they are. Give them in larger units.");
+}
+
 void throw_diverged(const Problem& problem, const TrainOptions& options, const Job& job,
                     Index step) {
   // A rate that is given applies in full to a short last batch, so it must suit that too.
@@ -57,8 +64,7 @@ void throw_diverged(const Problem& problem, const TrainOptions& options, const J
   const bool optimal = options.schedule == Schedule::optimal;
   if (!optimal && job.schedule.initial <= stable &&
       problem.rows().shape().precision == Precision::f32)
-    throw DivergedError(
-        "training overflowed float32, though the rate is safe. Pass --precision f64.");
+    throw_overflowed(problem);
   throw DivergedError(fmt::format(
       "training diverged by epoch {}: the rate {:.3g} is too high for this data. Use {}--lr "
       "{:.2g}, or "

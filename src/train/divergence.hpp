@@ -31,6 +31,10 @@ class DivergenceCheck {
   std::optional<double> limit_on_all_;
 };
 
+/// For sums that are not finite whatever the rate. Throws InputError if the data is to blame, and
+/// else DivergedError.
+[[noreturn]] void throw_overflowed(const Problem& problem);
+
 /// Throws DivergedError with a rate that works, or InputError if the data is to blame.
 [[noreturn]] void throw_diverged(const Problem& problem, const TrainOptions& options,
                                  const Job& job, Index step);

@@ -16,11 +16,14 @@ void drive(std::span<Trainer* const> fits, const Hooks& hooks) {
     if (hooks.before_steps) hooks.before_steps();
 
     work.clear();
-    for (Trainer* fit : going) work.push_back({&fit->run(), fit->next_range()});
+    for (Trainer* fit : going)
+      if (!fit->is_finishing()) work.push_back({&fit->run(), fit->next_range()});
     going.front()->rows().advance(work);
-    if (hooks.after_steps) hooks.after_steps(work);
+    if (hooks.after_steps && !work.empty()) hooks.after_steps(work);
 
-    for (std::size_t at = 0; at < going.size(); ++at) going[at]->move_past(work[at].range);
+    auto taken = work.begin();
+    for (Trainer* fit : going)
+      fit->is_finishing() ? fit->advance_finish() : fit->move_past(taken++->range);
     if (hooks.after_checks) hooks.after_checks();
   }
 }

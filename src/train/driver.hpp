@@ -11,8 +11,8 @@ namespace descend {
 struct Hooks {
   /// For progress, checkpoints and interruption.
   std::function<void()> before_steps;
-  /// The device has been given these steps, one range for each fit that is still going. The fits
-  /// have not yet moved on.
+  /// The device has been given these steps, one range for each fit that is still in its SGD. The
+  /// fits have not yet moved on.
   std::function<void(std::span<const RunSteps>)> after_steps;
   /// The fits have moved on, and have made the checks that were due.
   std::function<void()> after_checks;

@@ -91,12 +91,4 @@ State state_at(const Job& job, std::span<const double> weights) {
   return state;
 }
 
-double penalty_of(const Job& job, std::span<const double> weights) {
-  double penalty = 0;
-  for (Index first = 0; first < job.weight_count(); first += job.features + 1)
-    for (const double weight : weights.subspan(first, job.features))
-      penalty += job.rule.l2 * weight * weight / 2 + job.rule.l1 * std::abs(weight);
-  return penalty;
-}
-
 }  // namespace descend

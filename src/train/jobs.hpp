@@ -37,7 +37,4 @@ inline std::span<const double> model_weights(const Job& job, const State& state)
   return slot_of(job, state, job.rule.average ? Slot::average : Slot::weights);
 }
 
-/// α ((1 − ρ) ½|w|² + ρ |w|₁)
-double penalty_of(const Job& job, std::span<const double> weights);
-
 }  // namespace descend

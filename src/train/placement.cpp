@@ -4,6 +4,7 @@
 #include "backends/devices.hpp"
 #include "backends/scaled_rows.hpp"
 #include "base/resources.hpp"
+#include "finish/costs.hpp"
 #include "train/automatic.hpp"
 #include "train/jobs.hpp"
 
@@ -37,6 +38,19 @@ Estimate estimate_fit(const RowSource& rows, const RowShape& shape, const LossFu
   Estimate seconds = estimate_set_up(rows, shape, options);
   seconds.add(estimate_steps(shape, loss, options, thread_count(options.threads)));
   return seconds;
+}
+
+Estimate estimate_finish(const RowShape& shape, const LossFunction& loss,
+                         const TrainOptions& options) {
+  const Job job{.features = shape.features, .loss = loss};
+  const double passes = cost::usual_finish_passes(shape, loss);
+  const double threads =
+      std::min<double>(thread_count(options.threads), cost::cpu_most_useful_threads);
+  const bool streams = is_over_budget(shape, memory_budget(options.memory));
+  return {passes * FinishCosts(shape, job).pass() * 1e-9 / threads,
+          cost::cublas_start_seconds +
+              passes * (cost::gpu_pass_seconds(job, shape) +
+                        (streams ? cost::upload_seconds(shape, shape.rows) : 0))};
 }
 
 Placement run_on_device(std::shared_ptr<RowSource> rows, const RowShape& shape, int outputs,

@@ -35,6 +35,9 @@ Estimate estimate_steps(const RowShape& shape, const LossFunction& loss,
 Estimate estimate_fit(const RowSource& rows, const RowShape& shape, const LossFunction& loss,
                       const TrainOptions& options);
 
+Estimate estimate_finish(const RowShape& shape, const LossFunction& loss,
+                         const TrainOptions& options);
+
 /// It gets the rows after Backend::upload. If it moves them into a Problem, their memory can go.
 using DeviceWork = std::function<void(Backend& backend, std::shared_ptr<RowSource> rows)>;
 

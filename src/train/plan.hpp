@@ -18,9 +18,12 @@ struct Plan {
   std::vector<double> initial_weights;  ///< Scaled.
   /// If set, a mean loss above this is what counts as divergence.
   std::optional<double> runaway_loss;
+
+  /// If not, its one stage has no steps, and says only what the finish is to lower.
+  bool has_sgd() const { return choices.planned_steps > 0; }
 };
 
-/// With all that the options leave open derived from the data.
+/// Plain SGD, with all that the options leave open derived from the data.
 Plan make_plan(const Problem& problem, const TrainOptions& options);
 
 /// With the choices made already.

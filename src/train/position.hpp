@@ -1,10 +1,12 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "backends/backend.hpp"
 #include "descend/train.hpp"
+#include "finish/state.hpp"
 
 namespace descend {
 
@@ -24,7 +26,8 @@ struct Position {
 /// All that changes as a fit goes on.
 struct Snapshot {
   Position position;
-  State state;
+  State state;  ///< Empty once the finish has begun.
+  std::optional<FinishState> finish;
 };
 
 }  // namespace descend

@@ -36,4 +36,21 @@ State state_from_json(const Json& slots, const Job& job, const std::string& orig
   return state;
 }
 
+void check_finish_state(const FinishState& state, const Job& job, Index rows,
+                        const std::string& origin) {
+  const auto fits = [&](const std::vector<double>& values) {
+    return std::ssize(values) == job.weight_count();
+  };
+  const Measurement& measured = state.measured;
+  bool valid =
+      fits(state.point.weights) && !state.gained.empty() &&
+      (state.multipliers.empty() || std::ssize(state.multipliers) == rows * job.loss.outputs);
+  if (state.has_begun()) valid &= fits(state.point.gradient) && fits(measured.weights);
+  for (const Secant& secant : state.secants) valid &= fits(secant.step) && fits(secant.change);
+  for (const auto* columns : {&measured.columns, &state.leading})
+    for (const std::int32_t j : *columns) valid &= j >= 0 && j < job.features;
+  if (!valid)
+    throw InputError(fmt::format("{} is not valid: its finish does not suit this data", origin));
+}
+
 }  // namespace descend

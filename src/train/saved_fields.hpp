@@ -24,7 +24,7 @@ void list_fields(Choices& choices, auto field) {
   field("whitened", choices.whitened);
   field("block_rows", choices.block_rows);
   field("buffer_blocks", choices.buffer_blocks);
-  field("may_fall_short", choices.may_fall_short);
+  field("finish", choices.finish);
 }
 
 void list_fields(Stage& stage, auto field) {
@@ -33,6 +33,7 @@ void list_fields(Stage& stage, auto field) {
   field("lr", stage.lr);
   field("epochs", stage.epochs);
   field("steps", stage.steps);
+  field("finish", stage.finish);
 }
 
 void list_fields(OpeningStage& stage, auto field) {
@@ -65,6 +66,52 @@ void list_fields(Position& position, auto field) {
   field("history", position.history);
 }
 
+void list_fields(Secant& secant, auto field) {
+  field("step", secant.step);
+  field("change", secant.change);
+}
+
+void list_fields(Measurement& measurement, auto field) {
+  field("form", measurement.form);
+  field("columns", measurement.columns);
+  field("pick_rate", measurement.pick_rate);
+  field("in_double", measurement.in_double);
+  field("floor", measurement.floor);
+  field("seed", measurement.seed);
+  field("weights", measurement.weights);
+  field("gained", measurement.gained);
+  field("work", measurement.work);
+}
+
+void list_fields(FinishState& state, auto field) {
+  field("weights", state.point.weights);
+  field("gradient", state.point.gradient);
+  field("objective", state.point.value);
+  field("slack", state.point.slack);
+  field("curvature", state.point.curvature);
+  field("steps", state.steps);
+  field("passes", state.passes);
+  field("work", state.work);
+  field("gap", state.gap);
+  field("gap_before", state.gap_before);
+  field("end", state.end);
+  field("step_length", state.step_length);
+  field("scale", state.scale);
+  field("row_length", state.row_length);
+  field("gained", state.gained);
+  field("least_gap", state.least_gap);
+  field("least_gap_step", state.least_gap_step);
+  field("opening", state.opening);
+  field("careful", state.careful);
+  field("corner_width", state.smoothing.width);
+  field("floor", state.smoothing.floor);
+  field("multipliers", state.multipliers);
+  field("leading", state.leading);
+  field("measured", state.measured);
+  field("work_at_form", state.work_at_form);
+  field("secants", state.secants);
+}
+
 void list_fields(Matrix& matrix, auto field) {
   field("rows", matrix.rows);
   field("columns", matrix.columns);
@@ -85,6 +132,14 @@ void list_fields(TargetCoding& targets, auto field) {
   field("few_whole_values", targets.few_whole_values);
 }
 
+void list_fields(WildColumn& column, auto field) {
+  field("feature", column.feature);
+  field("least", column.least);
+  field("most", column.most);
+  field("farthest", column.farthest);
+  field("cells", column.cells);
+}
+
 void list_fields(Units& units, auto field) {
   list_fields(units.targets, field);
   field("seen", units.seen);
@@ -92,6 +147,7 @@ void list_fields(Units& units, auto field) {
   field("multipliers", units.scaling.multipliers);
   field("whitened", units.scaling.whitened);
   field("whitening", units.scaling.whitening);
+  field("wild", units.wild);
 }
 
 /// An object with an array for each slot that the job's rule uses.
@@ -99,5 +155,9 @@ Json state_to_json(const State& state, const Job& job);
 
 /// Throws InputError, naming `origin`, if a slot is missing or of another size.
 State state_from_json(const Json& slots, const Job& job, const std::string& origin);
+
+/// Throws InputError, naming `origin`, unless its arrays suit the job and so many rows.
+void check_finish_state(const FinishState& state, const Job& job, Index rows,
+                        const std::string& origin);
 
 }  // namespace descend

@@ -2,16 +2,22 @@
 
 #include <fmt/format.h>
 
+#include "backends/cpu/sparse_view.hpp"
 #include "backends/finite.hpp"
 #include "base/resources.hpp"
 #include "data/narrowing.hpp"
 #include "options/saved_options.hpp"
+#include "options/steering.hpp"
 #include "train/automatic.hpp"
 #include "train/fingerprint.hpp"
+#include "train/placement.hpp"
 #include "train/saved_fields.hpp"
 
 namespace descend {
 namespace {
+
+/// The finish keeps so few values in float64 at no cost, and a tiny objective needs it.
+constexpr Index most_values_in_double = 1 << 17;
 
 Precision precision_asked_for(const TrainOptions& options) {
   const bool reference = DeviceName::parse(options.device).kind == DeviceName::Kind::reference;
@@ -44,19 +50,42 @@ Json checked_fingerprint(Backend& backend, const RowSource& rows, const FitReque
 
 Preparation preparation_for(Backend& backend, const FitRequest& request) {
   Preparation how = usual_preparation(backend, request.targets, request.options);
+  how.storage.precision = request.precision;
+  if (!request.sgd)
+    how.units = [&](const std::shared_ptr<RowSource>& rows) {
+      return fit_units(backend, rows, request.targets, request.options, Steps::full_batch);
+    };
   if (!request.resumed) return how;
   const Choices& choices = request.resumed->choices;
   if (request.began_in_format_1()) how.classes = {};
   how.units = [&](const std::shared_ptr<RowSource>&) { return request.resumed->units; };
-  how.storage.precision = choices.precision;
   how.storage.blocks = {choices.block_rows, choices.buffer_blocks};
   // Streaming has a row order of its own, so a run that began in memory stays there.
   if (choices.block_rows == 0) how.storage.memory.reset();
   return how;
 }
 
-Plan resumed_plan(const Problem& problem, const TrainOptions& options, const Checkpoint& saved) {
+/// On a CPU, full-batch steps are quicker on sparse rows if few values are not 0.
+std::shared_ptr<RowSource> in_best_form(const Backend& backend, std::shared_ptr<RowSource> rows,
+                                        const FitRequest& request) {
+  const bool may_copy = request.options.scale != Scale::none;
+  if (request.sgd || !may_copy || backend.traits().name.kind != DeviceName::Kind::cpu) return rows;
+  return cpu::sparse_if_quicker(std::move(rows));
+}
+
+Plan fresh_plan(const Problem& problem, const FitRequest& request) {
+  const TrainOptions& options = request.options;
+  if (!request.sgd) return make_plan(problem, options, choose_finish(problem, options));
+  Plan plan = make_plan(problem, options);
+  plan.choices.finish = request.finish;
+  return plan;
+}
+
+Plan resumed_plan(const Problem& problem, const FitRequest& request, const Checkpoint& saved) {
+  const TrainOptions& options = request.options;
   Choices choices = saved.choices;
+  choices.finish = request.finish;
+  if (saved.finish) return make_plan(problem, options, choices, saved.opening);
   choices.planned_steps = asked_steps(problem.rows().rows(), choices.batch_size, options)
                               .value_or(choices.planned_steps);
   if (saved.in_last_stage() && choices.planned_steps < saved.position.step)
@@ -69,14 +98,14 @@ Plan resumed_plan(const Problem& problem, const TrainOptions& options, const Che
 }  // namespace
 
 Precision data_precision(const TrainOptions& options) {
-  if (!options.resume.empty()) return Checkpoint::load(options.resume).choices.precision;
-  return precision_asked_for(options);
+  if (options.resume.empty()) return precision_asked_for(options);
+  return Checkpoint::load(options.resume).read_precision();
 }
 
 Preparation usual_preparation(Backend& backend, const TargetCoding& targets,
                               const TrainOptions& options) {
   const auto fit = [&](const std::shared_ptr<RowSource>& rows) {
-    return fit_units(backend, rows, targets, options);
+    return fit_units(backend, rows, targets, options, Steps::sgd);
   };
   return {.held_out_share = options.validation_fraction,
           .seed = options.seed,
@@ -116,24 +145,39 @@ FitRequest::FitRequest(const Dataset& data, const TrainOptions& options)
       schema(data.schema()),
       text_labels(data.text_labels()),
       targets(identify_targets(data, options)),
-      precision(precision_asked_for(options)) {
+      read_precision(precision_asked_for(options)),
+      precision(read_precision),
+      finish(finishes(options)),
+      sgd(!only_finishes(options)) {
+  if (!sgd && expected_shape(*data.source(), precision).stored_values <= most_values_in_double)
+    precision = Precision::f64;
   if (options.resume.empty()) return;
   resumed = Checkpoint::load(options.resume);
   precision = resumed->choices.precision;
+  read_precision = resumed->read_precision();
+  sgd = resumed->has_sgd();
+  if (options.finish == FinishMode::automatic) finish = resumed->choices.finish;
+  if (resumed->finish && !finish)
+    throw InputError(
+        fmt::format("{} has begun its finish, and cannot go on as plain SGD. Pass --finish on.",
+                    options.resume.string()));
 }
 
 Setup::Setup(Backend& backend, std::shared_ptr<RowSource> rows, const FitRequest& request)
-    : began_in_format_1(request.began_in_format_1()),
-      data(checked_fingerprint(backend, *rows, request)),
-      problem(backend, std::move(rows), preparation_for(backend, request)) {
+    : data(checked_fingerprint(backend, *rows, request)),
+      problem(backend, in_best_form(backend, std::move(rows), request),
+              preparation_for(backend, request)) {
   if (!request.resumed) {
-    plan = make_plan(problem, request.options);
+    plan = fresh_plan(problem, request);
     return;
   }
   const Checkpoint& saved = *request.resumed;
-  plan = resumed_plan(problem, request.options, saved);
-  resumed = {saved.position, state_from_json(saved.state, plan.stages.at(saved.position.stage),
-                                             request.options.resume)};
+  plan = resumed_plan(problem, request, saved);
+  const Job& job = plan.stages.at(saved.position.stage);
+  const std::string origin = request.options.resume;
+  if (saved.finish) check_finish_state(*saved.finish, job, problem.rows().rows(), origin);
+  resumed = {saved.position, saved.finish ? State() : state_from_json(saved.state, job, origin),
+             saved.finish};
 }
 
 }  // namespace descend

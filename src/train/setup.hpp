@@ -8,7 +8,7 @@
 
 namespace descend {
 
-/// How a run with these options sets up its rows, unless it resumes. `backend`, `targets` and
+/// How SGD with these options sets up its rows, unless it resumes. `backend`, `targets` and
 /// `options` must outlive the result.
 Preparation usual_preparation(Backend& backend, const TargetCoding& targets,
                               const TrainOptions& options);
@@ -27,7 +27,10 @@ struct FitRequest {
   std::vector<std::string> text_labels;
   TargetCoding targets;
   std::optional<Checkpoint> resumed;
-  Precision precision;
+  Precision read_precision;  ///< As data_precision() gives it.
+  Precision precision;       ///< Of the scaled rows.
+  bool finish;  ///< A resumed run keeps to what it began as, unless the options say otherwise.
+  bool sgd;
 
   bool began_in_format_1() const { return resumed && resumed->began_in_format_1; }
 };
@@ -36,7 +39,6 @@ struct FitRequest {
 struct Setup {
   Setup(Backend& backend, std::shared_ptr<RowSource> rows, const FitRequest& request);
 
-  bool began_in_format_1;
   Json data;  ///< describe_data, if the fit saves or resumes a checkpoint.
   Problem problem;
   Plan plan;

@@ -8,6 +8,7 @@
 #include "model/listed_form.hpp"
 #include "options/saved_options.hpp"
 #include "train/driver.hpp"
+#include "train/online_epoch.hpp"
 #include "train/placement.hpp"
 #include "train/saved_fields.hpp"
 #include "train/setup.hpp"
@@ -16,8 +17,9 @@
 namespace descend {
 namespace {
 
-void save_checkpoint(const Setup& setup, const TrainOptions& options, const Trainer& trainer) {
-  const auto [position, state] = trainer.snapshot();
+void save_checkpoint(const Setup& setup, const FitRequest& request, const Trainer& trainer) {
+  const TrainOptions& options = request.options;
+  auto [position, state, finish] = trainer.snapshot();
   if (!all_finite(state)) return;  // The run is about to be found diverged.
   Checkpoint{setup.data,
              describe_options(options),
@@ -25,25 +27,28 @@ void save_checkpoint(const Setup& setup, const TrainOptions& options, const Trai
              setup.plan.choices,
              setup.plan.opening,
              position,
-             state_to_json(state, trainer.job()),
-             setup.began_in_format_1}
+             finish ? Json() : state_to_json(state, trainer.job()),
+             request.began_in_format_1(),
+             std::move(finish),
+             request.read_precision}
       .save(options.checkpoint);
 }
 
-void run_to_end(Trainer& trainer, const Setup& setup, const TrainOptions& options,
+void run_to_end(Trainer& trainer, const Setup& setup, const FitRequest& request,
                 const Observer& observer) {
+  const TrainOptions& options = request.options;
   const bool saves = !options.checkpoint.empty();
   const auto save = [&] {
-    if (saves) save_checkpoint(setup, options, trainer);
+    if (saves) save_checkpoint(setup, request, trainer);
   };
   SaveTimer timer;
   const auto before_steps = [&] {
     const Progress progress{trainer.steps_taken(), trainer.planned_steps()};
     if (!observer || observer(progress)) return timer.save_if_due(save);
     save();
-    throw Interrupted(
-        fmt::format("interrupted at step {} of {}{}", progress.done, progress.total,
-                    saves ? ". To go on, add --resume " + options.checkpoint.string() : ""));
+    throw Interrupted(fmt::format(
+        "interrupted at step {} of {}{}{}", progress.done, trainer.is_finishing() ? "about " : "",
+        progress.total, saves ? ". To go on, add --resume " + options.checkpoint.string() : ""));
   };
   drive(trainer, {before_steps});
   save();
@@ -57,7 +62,12 @@ void describe_run(const Trainer& trainer, Fit& fit) {
   fit.steps = trainer.steps_taken();
   fit.stop_reason = name(trainer.stop_reason());
   fit.history = trainer.position().history;
-  fit.placement.kernel = trainer.run().kernel_name();
+  fit.placement.kernel = trainer.kernel_name();
+  fit.passes = fit.epochs;
+  if (const Finish* finish = trainer.finish()) {
+    fit.passes += finish->state().passes - finish->state().steps;
+    fit.gap = finish->state().gap;
+  }
 }
 
 /// The device was asked for at the time `asked`, and the whole fit at `began`.
@@ -73,16 +83,15 @@ Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const FitRequest& 
   fit.seconds.upload += problem.rows().seconds_loading();
   fit.seconds.setup = host_clock() - began - fit.seconds.upload;
 
-  run_to_end(trainer, setup, options, observer);
+  run_to_end(trainer, setup, request, observer);
   fit.seconds.steps = backend.clock() - steps_began;
   const std::vector<double> weights = trainer.weights();
-  fit.model = problem.units().to_model(request.schema, weights, trainer.steps_taken(),
-                                       options.initial_weights);
+  // partial_fit goes on gently from a model at its optimum, however few steps that took.
+  const Index age = std::max(trainer.steps_taken(), request.finish ? settled_steps : 0);
+  fit.model = problem.units().to_model(request.schema, weights, age, options.initial_weights);
   fit.rows = problem.rows().rows();
   fit.few_whole_targets = problem.units().targets.few_whole_values;
   describe_run(trainer, fit);
-  bool& doubt = fit.choices.may_fall_short;
-  doubt = doubt && !is_at_optimum(problem, trainer.job(), weights);
   fit.warnings = warnings_for(fit, trainer, options, weights);
   fit.seconds.fit = host_clock() - began;
 
@@ -99,9 +108,13 @@ Fit train(Dataset data, const TrainOptions& given, const Observer& observer) {
   const bool is_narrowed = narrow_for_fit(data, options);
   const FitRequest request(data, options);
   std::shared_ptr<RowSource> rows = Dataset(std::move(data)).source();
+  // SGD cannot reach the directions that rounding blurs, but the finish can.
+  if (auto unrounded = request.sgd ? nullptr : rows->unrounded()) rows = std::move(unrounded);
   const RowShape shape = expected_shape(*rows, request.precision);
   const LossFunction& loss = request.targets.loss;
-  const Estimate seconds = estimate_fit(*rows, shape, loss, options);
+  Estimate seconds = request.sgd ? estimate_fit(*rows, shape, loss, options)
+                                 : estimate_set_up(*rows, shape, options);
+  if (request.finish) seconds.add(estimate_finish(shape, loss, options));
 
   const double asked = host_clock();
   Fit fit;

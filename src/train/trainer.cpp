@@ -22,14 +22,52 @@ Trainer::Trainer(Problem& problem, const TrainOptions& options, Plan plan,
       wish_{options.kernel, among_others},
       position_(from ? std::move(from->position) : Position()),
       divergence_(problem, plan_.initial_weights, plan_.runaway_loss) {
-  start_run(from ? std::move(from->state) : state_at(job(), plan_.initial_weights));
+  if (from && from->finish) {
+    start_finish(*std::move(from->finish));
+  } else {
+    const State state = from ? std::move(from->state) : state_at(job(), plan_.initial_weights);
+    const std::span<const double> start = model_weights(job(), state);
+    if (plan_.choices.finish && sgd_is_over()) {
+      start_finish({{{start.begin(), start.end()}}});
+    } else {
+      start_run(state);
+    }
+  }
   started_ = host_clock() - (position_.history.empty() ? 0 : position_.history.back().seconds);
 }
 
 void Trainer::start_run(const State& state) {
   run_.reset();  // Its memory on the device is then free for the next.
   run_ = rows().start(job(), state, wish_);
+  kernel_name_ = run_->kernel_name();
   range_steps_ = range_steps(rows().shape(), job());
+}
+
+void Trainer::start_finish(FinishState state) {
+  run_.reset();
+  finish_ = std::make_unique<Finish>(
+      rows(), job(), FinishGoal{options_.gap, options_.scale != Scale::none, options_.seed},
+      std::move(state));
+}
+
+void Trainer::advance_finish() {
+  const Index before = finish_->state().steps;
+  finish_->advance();
+  if (finish_->overflowed()) throw_overflowed(problem_);
+  const FinishState& state = finish_->state();
+  if (!options_.history || (state.steps == before && !(finish_->done() && state.steps > 0))) return;
+  // The last step may be carried a little further as the finish ends.
+  if (state.steps == before && !position_.history.empty()) position_.history.pop_back();
+  position_.history.push_back(measure(state.step_length, state.point.weights));
+}
+
+Index Trainer::planned_steps() const {
+  return finish_ ? sgd_steps() + finish_->expected_steps() : steps_before(std::ssize(plan_.stages));
+}
+
+Snapshot Trainer::snapshot() const {
+  if (finish_) return {position_, {}, finish_->state()};
+  return {position_, run_->state()};
 }
 
 Index Trainer::steps_before(Index stage) const {
@@ -70,7 +108,9 @@ void Trainer::move_past(const StepRange& range) {
 
   const std::vector<double> latest = weights();
   check(range, latest);
-  if (in_last_stage() || !stage_is_over() || diverged_) return;
+  if (diverged_) return;
+  if (plan_.choices.finish && sgd_is_over()) return start_finish({{latest}});
+  if (in_last_stage() || !stage_is_over()) return;
   ++position_.stage;
   position_.step = 0;
   position_.l1_total = 0;
@@ -79,7 +119,7 @@ void Trainer::move_past(const StepRange& range) {
 
 void Trainer::check(const StepRange& range, std::span<const double> weights) {
   if (measures_epochs()) {
-    const EpochRecord record = measure(range, weights);
+    const EpochRecord record = measure(range.job.rate_at(position_.step - 1), weights);
     if (options_.history) position_.history.push_back(record);
     const double unit = problem_.units().targets.loss_unit();
     if (watches_stalls() && position_.step % job().epoch_steps == 0)
@@ -88,22 +128,25 @@ void Trainer::check(const StepRange& range, std::span<const double> weights) {
   // An opening stage lowers another loss than the fit's, at a rate that is sure to be stable.
   diverged_ =
       !all_finite(weights) ||
-      (in_last_stage() && divergence_.loss_ran_away(weights, finished(), position_.high_losses));
+      (in_last_stage() && divergence_.loss_ran_away(weights, sgd_is_over(), position_.high_losses));
 }
 
 /// Every stage is measured by the fit's own loss, so the history is one curve.
-EpochRecord Trainer::measure(const StepRange& range, std::span<const double> weights) {
+EpochRecord Trainer::measure(double lr, std::span<const double> weights) {
   const Totals totals = rows().totals(weights);
   const double unit = problem_.units().targets.loss_unit();
   EpochRecord record{
       .step = steps_taken(),
-      .lr = range.job.rate_at(position_.step - 1),
+      .lr = lr,
       .loss = totals.mean_loss() * unit,
       // The steps follow the weighted sum over the number of rows, whatever the weights add up to.
       .objective = totals.loss / static_cast<double>(rows().rows()) + penalty_of(job(), weights),
       .score = 1 - totals.mean_error(),
-      .stage = position_.stage + 1};
-  for (const Stage& stage : stages()) record.epoch += stage.epochs;
+      .stage = 0};
+  for (const Stage& stage : stages()) {
+    record.epoch += stage.epochs;
+    ++record.stage;
+  }
   if (!classifies(problem_.loss().kind)) {
     if (!target_variance_) target_variance_ = rows().scores(weights, {}).targets.variance();
     record.score = r_squared(totals.mean_error(), *target_variance_);
@@ -132,6 +175,7 @@ void Trainer::throw_if_diverged() const {
 }
 
 std::vector<double> Trainer::weights() const {
+  if (finish_) return finish_->state().point.weights;
   const State state = run_->state();
   const std::span<const double> weights = model_weights(job(), state);
   return {weights.begin(), weights.end()};
@@ -139,16 +183,22 @@ std::vector<double> Trainer::weights() const {
 
 std::vector<Stage> Trainer::stages() const {
   std::vector<Stage> stages;
-  for (int index = 0; index <= position_.stage; ++index) {
+  const double spread = problem_.units().targets.spread;
+  for (int index = 0; index <= position_.stage && plan_.has_sgd(); ++index) {
     const Job& stage = plan_.stages[index];
     const Index steps = index < position_.stage ? stage.schedule.total_steps : position_.step;
-    stages.push_back({stage.loss.kind, stage.loss.epsilon * problem_.units().targets.spread,
-                      stage.schedule.initial, divide_up(steps, stage.epoch_steps), steps});
+    stages.push_back({stage.loss.kind, stage.loss.epsilon * spread, stage.schedule.initial,
+                      divide_up(steps, stage.epoch_steps), steps});
+  }
+  if (finish_) {
+    const Index steps = finish_->state().steps;
+    stages.push_back({job().loss.kind, job().loss.epsilon * spread, 1, steps, steps, true});
   }
   return stages;
 }
 
 StopReason Trainer::stop_reason() const {
+  if (finish_) return finish_->state().end.value_or(StopReason::passes);
   if (position_.converged) return StopReason::converged;
   if (!options_.order.empty() &&
       job().batching.position_of(position_.step) >= std::ssize(options_.order))

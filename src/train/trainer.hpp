@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "finish/finish.hpp"
 #include "train/divergence.hpp"
 #include "train/plan.hpp"
 #include "train/position.hpp"
@@ -34,33 +35,43 @@ class Trainer {
   /// Call once the run has been given `range`.
   void move_past(const StepRange& range);
 
+  /// Whether SGD is over, and the finish has taken its place. There is then no run.
+  bool is_finishing() const { return finish_ != nullptr; }
+  void advance_finish();
+  const Finish* finish() const { return finish_.get(); }
+
   ScaledRows& rows() const { return problem_.rows(); }
+  const Units& units() const { return problem_.units(); }
   Run& run() const { return *run_; }
   const Plan& plan() const { return plan_; }
   /// Of the present stage.
   const Job& job() const { return plan_.stages[position_.stage]; }
   const Position& position() const { return position_; }
 
-  Snapshot snapshot() const { return {position_, run_->state()}; }
+  Snapshot snapshot() const;
+  const std::string& kernel_name() const { return kernel_name_; }
   /// The model so far, scaled.
   std::vector<double> weights() const;
   /// The stages so far.
   std::vector<Stage> stages() const;
-  Index steps_taken() const { return steps_before(position_.stage) + position_.step; }
-  Index planned_steps() const { return steps_before(std::ssize(plan_.stages)); }
+  Index steps_taken() const { return sgd_steps() + (finish_ ? finish_->state().steps : 0); }
+  Index planned_steps() const;
   StopReason stop_reason() const;
 
  private:
   bool in_last_stage() const { return position_.stage + 1 == std::ssize(plan_.stages); }
   bool stage_is_over() const { return position_.step >= job().schedule.total_steps; }
-  bool finished() const { return position_.converged || (in_last_stage() && stage_is_over()); }
+  bool sgd_is_over() const { return position_.converged || (in_last_stage() && stage_is_over()); }
+  bool finished() const { return finish_ ? finish_->done() : sgd_is_over(); }
+  Index sgd_steps() const { return steps_before(position_.stage) + position_.step; }
   Index steps_before(Index stage) const;
   void start_run(const State& state);
+  void start_finish(FinishState state);
   bool watches_stalls() const;
   bool measures_epochs() const { return options_.history || watches_stalls(); }
   Index end_of_range_from(Index step) const;
   void check(const StepRange& range, std::span<const double> weights);
-  EpochRecord measure(const StepRange& range, std::span<const double> weights);
+  EpochRecord measure(double lr, std::span<const double> weights);
   void check_for_stall(double objective);
 
   Problem& problem_;
@@ -69,6 +80,8 @@ class Trainer {
   KernelWish wish_;
   Position position_;
   std::unique_ptr<Run> run_;
+  std::unique_ptr<Finish> finish_;
+  std::string kernel_name_ = "full batch";
   DivergenceCheck divergence_;
   bool diverged_ = false;
   Index range_steps_ = 1;

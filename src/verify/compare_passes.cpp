@@ -12,6 +12,7 @@ namespace {
 constexpr Index most_compared_values = 9'000'000;
 constexpr Index most_compared_rows = 1 << 17;
 constexpr Index whitened_columns = 24;
+constexpr int most_compared_blocks = 96;
 
 /// From -0.5 to 0.5.
 double arbitrary(Index index) { return static_cast<double>(derive_key(4, index)) * 0x1p-64 - 0.5; }
@@ -119,6 +120,47 @@ class PassComparison {
          std::sqrt(wanted.sums.feature_squares + wanted.sums.intercept_squares));
   }
 
+  /// Every form of curvature, on a few columns, from all the rows and from a sample.
+  void note_slopes(const ScaledRows& actual, const ScaledRows& expected, const LossFunction& loss,
+                   const std::vector<double>& weights) {
+    using enum CurvatureForm;
+    const Index features = actual.shape().features;
+    const Index count = std::min(features, whitened_columns / divide_up(loss.outputs, 4));
+    std::vector<std::int32_t> columns(count);
+    for (Index at = 0; at < count; ++at)
+      columns[at] = static_cast<std::int32_t>(at * features / count);
+    const bool has_corners = traits_of(loss.kind).has_kink;
+    std::vector<double> multipliers(has_corners ? actual.rows() * loss.outputs : 0);
+    std::vector<double> expected_multipliers = multipliers;
+    const Smoothing smoothing{has_corners ? 0.5 : 0, 0.1, has_corners ? 1.0 : 0};
+    const double length = static_cast<double>(actual.shape().values_per_row() + 1);
+
+    for (const CurvatureForm form :
+         {diagonal, leading, shared, uses_softmax(loss) ? whole : by_output}) {
+      if (form != diagonal && loss.outputs > most_compared_blocks) continue;
+      SlopeRequest request{{loss, smoothing, form, form == shared ? 1 / length : 0},
+                           weights,
+                           columns,
+                           true,
+                           multipliers};
+      const Slope got = actual.slope(request);
+      request.multipliers = expected_multipliers;
+      const Slope wanted = expected.slope(request);
+      const auto numbers = [](const SlopeSums& sums) {
+        return std::vector{sums.loss, sums.slack, sums.curvature};
+      };
+      note("slopes", numbers(got.sums), numbers(wanted.sums));
+      note("slopes", got.gradient, wanted.gradient, 1);
+      note("slopes", multipliers, expected_multipliers, 1);
+      note("curvature", {got.sums.trace}, {wanted.sums.trace});
+      note("curvature", got.firsts, wanted.firsts);
+      note("curvature", got.squares, wanted.squares);
+      for (std::size_t block = 0; block < wanted.blocks.size(); ++block)
+        note("curvature", lower_triangle(got.blocks.at(block)),
+             lower_triangle(wanted.blocks[block]));
+    }
+  }
+
  private:
   static constexpr double infinity = std::numeric_limits<double>::infinity();
   PassError worst_;
@@ -161,8 +203,11 @@ PassError compare_passes(const Problem& problem, const std::shared_ptr<RowSource
   const std::vector<double> weights = trial_weights(scaled.shape(), loss.outputs);
   comparison.note("predictions", device.predict(*sample, weights, loss.outputs),
                   reference->predict(*sample, weights, loss.outputs));
-  comparison.note_scaled_passes(scaled, ScaledRows(*reference, scaled), weights,
+  const ScaledRows on_reference(*reference, scaled);
+  comparison.note_scaled_passes(scaled, on_reference, weights,
                                 problem.units().targets.class_weights);
+  if (!traits_of(loss.kind).lowest_at_zero)
+    comparison.note_slopes(scaled, on_reference, loss, weights);
   return comparison.worst();
 }
 

@@ -68,6 +68,11 @@ class FaultyRows final : public LoadedRows {
     if (has_fault("gradient")) result.gradient[0] = std::nan("");
     return result;
   }
+  Slope slope(const SlopeRequest& request) override {
+    Slope slope = right_->slope(request);
+    for (Matrix& block : slope.blocks) block.values.back() *= factor_for("curvature");
+    return slope;
+  }
   std::unique_ptr<Run> start(const Job& job, const State& state, KernelWish wish) override {
     return std::make_unique<FaultyRun>(right_->start(job, state, wish));
   }

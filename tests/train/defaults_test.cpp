@@ -3,7 +3,7 @@
 #include <Eigen/QR>
 
 #include "math/loss.hpp"
-#include "support/expected_values.hpp"
+#include "support/files.hpp"
 #include "support/tables.hpp"
 
 namespace descend::test {
@@ -25,12 +25,18 @@ double exact_r2(const Table& table, bool intercept) {
   return 1 - (y - x * weights).squaredNorm() / total;
 }
 
+/// The finish must leave the least error to five digits, and plain SGD the best R² to three.
 void expect_least_squares(const Table& table) {
   for (const bool intercept : {true, false}) {
-    const Model model =
-        train(table.dataset(), {.loss = Loss::squared_error, .intercept = intercept}).model;
-    EXPECT_NEAR(model.evaluate(table.dataset()).r2.value(), exact_r2(table, intercept), 0.001)
-        << (intercept ? "with" : "without") << " an intercept";
+    SCOPED_TRACE(intercept ? "with an intercept" : "without an intercept");
+    const auto r2 = [&](FinishMode finish) {
+      const TrainOptions options{
+          .loss = Loss::squared_error, .intercept = intercept, .finish = finish};
+      return train(table.dataset(), options).model.evaluate(table.dataset()).r2.value();
+    };
+    const double exact = exact_r2(table, intercept);
+    EXPECT_NEAR(r2(FinishMode::automatic), exact, 1e-5 * (1 - exact) + 1e-10);
+    EXPECT_NEAR(r2(FinishMode::off), exact, 0.001);
   }
 }
 
@@ -79,6 +85,29 @@ TEST(Defaults, FitYearsAndTheirSquares) {
     table.y[row] += (year - 2005) * (year - 2005) / 50;
   }
   expect_least_squares(table);
+}
+
+TEST(Defaults, FitACubicInYears) {
+  const ScratchFolder folder;
+  for (const std::int64_t rows : {500, 60000}) {
+    Table table = linear_table(rows, 3);
+    Table centred = table;
+    std::string text;
+    for (std::int64_t row = 0; row < rows; ++row) {
+      const auto since = static_cast<double>(row % 31 - 15);
+      table.y[row] = centred.y[row] += std::pow(since, 3) / 500;
+      for (int j = 0; j < 3; ++j) {
+        centred.at(row, j) = std::pow(since, j + 1);
+        table.at(row, j) = std::pow(2005 + since, j + 1);
+        text += std::to_string(table.at(row, j)) + ",";
+      }
+      text += std::to_string(table.y[row]) + "\n";
+    }
+    const double exact = exact_r2(centred, true);
+    for (const Dataset& data : {table.dataset(), read_dataset(folder.write("years.csv", text))})
+      EXPECT_NEAR(train(data).model.evaluate(table.dataset()).r2.value(), exact, 1e-5 * (1 - exact))
+          << rows;
+  }
 }
 
 TEST(Defaults, FitMostlyZeroColumnsWithHeavyTails) {
@@ -230,18 +259,6 @@ TEST(Defaults, DoNotFitTheRoundingOfAColumnOfTotals) {
   const ScratchFolder folder;
   EXPECT_THAT(train(read_dataset(folder.write("totals.csv", text))).model.coef,
               testing::Each(testing::DoubleNear(0.5, 0.2)));
-}
-
-TEST(Defaults, ClassifiersReachTheOptimalObjective) {
-  ASSERT_EQ(expected_values()["optima"].size(), 12);
-  for (const auto& optimum : expected_values()["optima"]) {
-    const Dataset data = read_dataset(
-        source_file("data/" + optimum["data"].get<std::string>() + ".csv"), {.target = "target"});
-    const Fit fit = train(
-        data,
-        {.loss = from_name<Loss>(optimum["loss"].get<std::string>(), "loss"), .history = true});
-    EXPECT_NEAR(fit.history.back().objective, optimum["objective"].get<double>(), 0.005) << optimum;
-  }
 }
 
 TEST(Defaults, FitDiabetesScaledOrRaw) {

@@ -1,5 +1,7 @@
 // With many rows and columns the whitening comes from a sample, which must never cost accuracy.
 
+#include <gmock/gmock.h>
+
 #include "data/subset.hpp"
 #include "support/tables.hpp"
 
@@ -34,7 +36,7 @@ class SampledWhitening : public testing::Test {
   }
 
   Fit fit() const {
-    Fit fitted = train(table_.dataset(), {.device = "cpu"});
+    Fit fitted = train(table_.dataset(), {.device = "cpu", .finish = FinishMode::off});
     EXPECT_TRUE(fitted.choices.whitened);
     EXPECT_GT(fitted.train->r2.value(), 1 - 1e-4);
     return fitted;
@@ -43,7 +45,7 @@ class SampledWhitening : public testing::Test {
   Table table_;
 };
 
-TEST_F(SampledWhitening, ReachesTheOptimum) { EXPECT_FALSE(fit().choices.may_fall_short); }
+TEST_F(SampledWhitening, ReachesTheOptimum) { EXPECT_THAT(fit().warnings, testing::IsEmpty()); }
 
 TEST_F(SampledWhitening, LetsRepeatedColumnsShareTheirWeight) {
   repeat_column(0);

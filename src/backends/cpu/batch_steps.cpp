@@ -15,6 +15,10 @@ constexpr Index most_part_sums = 1 << 21;
 constexpr Index dense_values_per_sum = 64;
 constexpr Index sparse_values_per_sum = 4;
 
+constexpr int least_tile_outputs = 8;
+constexpr Index least_tile_batch = 16;
+constexpr Index tile_rows_ahead = 4;
+
 /// It decides how rows are grouped in sums, so it must not depend on whether they are staged.
 bool in_sequence(const StepRange& range) {
   return range.job.order.sampling == Sampling::sequential;
@@ -52,8 +56,7 @@ void BatchSteps<T>::advance(const StepRange& range) {
   Worker& self = worker(0);
   self.window.for_steps(range, at, range.end_step(), [&](const Index* rows, Index end) {
     for (; at.step < end; rows += at.size, at.next(job.batching)) {
-      data_.kernels.add_gradient(data_.dense, job.loss, rows, at.size, in_sequence(range),
-                                 rounded_.get(), self.gradient.get(), self.derivatives.data());
+      add_gradient(range, rows, at.size, self);
       step = job.factors(at, step.l1_total);
       data_.kernels.apply_padded(job, step, self.gradient.get(), state_.data(), rounded_.get());
     }
@@ -98,10 +101,43 @@ typename BatchSteps<T>::Worker& BatchSteps<T>::worker(int index) {
   Worker& worker = workers_[index];
   if (!worker.gradient && !data_.rows.sparse()) {
     worker.gradient = aligned_zeros<T>(job_.loss.outputs * width_);
+    Index rows = DenseKernels<T>::rows_at_once;
+    if (job_.loss.outputs >= least_tile_outputs && job_.batching.batch_size >= least_tile_batch) {
+      rows = Tile<T>::usual_rows(width_);
+      worker.tile.emplace(rows, width_);
+    }
     // The spare line keeps two workers' scratch from sharing one.
-    worker.derivatives.resize(DenseKernels<T>::rows_at_once * job_.loss.outputs + widest_vector<T>);
+    worker.derivatives.resize(rows * job_.loss.outputs + widest_vector<T>);
   }
   return worker;
+}
+
+template <class T>
+void BatchSteps<T>::add_gradient(const StepRange& range, const Index* rows, Index count,
+                                 Worker& worker) const {
+  const DenseRows<T>& dense = data_.dense;
+  T* derivatives = worker.derivatives.data();
+  if (!worker.tile)
+    return data_.kernels.add_gradient(dense, job_.loss, rows, count, in_sequence(range),
+                                      rounded_.get(), worker.gradient.get(), derivatives);
+  // With many classes a step is two products of matrices.
+  Tile<T>& tile = *worker.tile;
+  const Index outputs = job_.loss.outputs;
+  const Index step = divide_up(count, divide_up(count, Tile<T>::usual_rows(width_)));
+  for (Index size = 0; count > 0; rows += size, count -= size) {
+    size = std::min(round_up<Index>(step, 4), count);
+    for (Index r = 0; r < size; ++r) {
+      const T* coming = dense.row(rows[r + tile_rows_ahead]);
+      for (Index j = 0; j < dense.features; j += widest_vector<T>) prefetch(coming + j);
+      tile.set_row(r, dense.row(rows[r]), dense.features);
+    }
+    products_.predict(tile, size, rounded_.get(), outputs, {derivatives, 1, outputs});
+    for (Index r = 0; r < size; ++r)
+      to_derivatives(job_.loss, derivatives + r * outputs, dense.targets[rows[r]],
+                     dense.weight(rows[r]));
+    products_.add_rows(tile, size, {derivatives, 1, outputs}, outputs, dense.features + 1,
+                       worker.gradient.get());
+  }
 }
 
 template <class T>
@@ -121,8 +157,7 @@ void BatchSteps<T>::sum_part(const StepRange& range, Index position, Index count
     }
     // Each window's sum moves into double, so float32 holds for any number of rows.
     T* gradient = worker.gradient.get();
-    data_.kernels.add_gradient(data_.dense, job_.loss, rows, length, in_sequence(range),
-                               rounded_.get(), gradient, worker.derivatives.data());
+    add_gradient(range, rows, length, worker);
     for (int k = 0; k < job_.loss.outputs; ++k)
       for (Index j = 0; j <= job_.features; ++j)
         sums[k * (job_.features + 1) + j] += std::exchange(gradient[k * width_ + j], 0);

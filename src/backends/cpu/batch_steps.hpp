@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "backends/backend.hpp"
 #include "backends/cpu/row_window.hpp"
 #include "backends/cpu/step_rows.hpp"
+#include "backends/cpu/tile.hpp"
 
 namespace descend::cpu {
 
@@ -27,10 +29,13 @@ class BatchSteps {
     RowWindow window;
     hwy::AlignedFreeUniquePtr<T[]> gradient;
     std::vector<T> derivatives;
+    std::optional<Tile<T>> tile;  ///< Only for many classes.
   };
 
   Index parts_for(Index count) const;
   Worker& worker(int index);
+  /// Adds the gradient of some dense rows to the worker's.
+  void add_gradient(const StepRange& range, const Index* rows, Index count, Worker& worker) const;
   void sum_part(const StepRange& range, Index position, Index count, Worker& worker,
                 double* sums) const;
 
@@ -42,6 +47,7 @@ class BatchSteps {
   std::vector<double> sums_;
   std::vector<double> part_sums_;
   std::vector<Worker> workers_;
+  TileProducts<T> products_ = TileProducts<T>::best();
 };
 
 }  // namespace descend::cpu

@@ -1,5 +1,9 @@
 #include "backends/cpu/block_scaler.hpp"
 
+#include <numeric>
+#include <utility>
+
+#include "backends/cpu/column_kernels.hpp"
 #include "data/blocks.hpp"
 #include "math/columns.hpp"
 
@@ -25,7 +29,10 @@ void for_each_whitened(const Scaling& scaling, const RowBlock& block, Visit visi
 BlockScaler::BlockScaler(const Scaling& scaling)
     : scaling_(scaling),
       filled_(scaling.filled_columns()),
-      triangular_(is_upper_triangular(scaling.whitening)) {}
+      is_filled_(filled_.empty() ? 0 : scaling.centres.size()),
+      triangular_(is_upper_triangular(scaling.whitening)) {
+  for (const std::int32_t j : filled_) is_filled_[j] = 1;
+}
 
 Index BlockScaler::block_rows(const RowSource::Shape& raw, bool dense) const {
   const Index values = dense ? raw.features : raw.values_per_row() + std::ssize(filled_);
@@ -68,40 +75,51 @@ bool BlockScaler::whitens_all_of(const RowBlock& block) const {
 void BlockScaler::standardise(RowBlock& block) const {
   if (scaling_.identity()) return;
   if (!block.starts.empty()) return standardise_sparse(block);
+  standardise_rows(block.view(), scaling_, Precision::f64, block.values.data());
+}
+
+void BlockScaler::standardise_sparse(RowBlock& block) const {
+  if (!filled_.empty()) store_filled_columns(block);
   const double* centres = scaling_.centres.data();
   const double* multipliers = scaling_.multipliers.data();
-  for (Index row = 0; row < block.rows; ++row) {
-    double* values = &block.values[row * block.features];
-#pragma omp simd
-    for (Index j = 0; j < block.features; ++j)
-      values[j] = scale_value(values[j], centres[j], multipliers[j]);
+  const std::int32_t* columns = block.columns.data();
+  for (double& value : block.values) {
+    const std::int32_t j = *columns++;
+    value = scale_value(value, filled_.empty() ? 0 : centres[j], multipliers[j]);
   }
 }
 
-/// Merges each row's columns with the filled ones.
-void BlockScaler::standardise_sparse(RowBlock& block) const {
-  if (filled_.empty()) {
-    for (std::size_t at = 0; at < block.values.size(); ++at)
-      block.values[at] *= scaling_.multipliers[block.columns[at]];
-    return;
-  }
-  RowBlock scaled{block.rows, block.features, {}, {0}};
-  const auto put = [&](std::int32_t column, double value) {
-    scaled.columns.push_back(column);
-    scaled.values.push_back(
-        scale_value(value, scaling_.centres[column], scaling_.multipliers[column]));
-  };
+/// Gives each row a 0 in the filled columns that it lacks. It works back from the end, in place.
+void BlockScaler::store_filled_columns(RowBlock& block) const {
+  std::vector<Index> lacking(block.rows, std::ssize(filled_));
   for (Index row = 0; row < block.rows; ++row) {
-    auto next = filled_.begin();
-    for (Index at = block.starts[row]; at < block.starts[row + 1]; ++at) {
-      for (; next != filled_.end() && *next <= block.columns[at]; ++next)
-        if (*next != block.columns[at]) put(*next, 0);
-      put(block.columns[at], block.values[at]);
-    }
-    for (; next != filled_.end(); ++next) put(*next, 0);
-    scaled.starts.push_back(std::ssize(scaled.values));
+    Index held = 0;
+    for (Index at = block.starts[row]; at < block.starts[row + 1]; ++at)
+      held += is_filled_[block.columns[at]];
+    lacking[row] -= held;
   }
-  block = std::move(scaled);
+  Index end = block.starts.back() + std::reduce(lacking.begin(), lacking.end());
+  block.values.resize(end);
+  block.columns.resize(end);
+  double* values = block.values.data();
+  std::int32_t* columns = block.columns.data();
+  for (Index row = block.rows - 1; row >= 0 && end > block.starts[row + 1]; --row) {
+    const Index first = block.starts[row];
+    Index at = std::exchange(block.starts[row + 1], end);
+    const auto move_one = [&] {
+      --at, --end;
+      values[end] = values[at];
+      columns[end] = columns[at];
+    };
+    for (auto next = filled_.rbegin(); lacking[row] > 0; ++next) {
+      while (at > first && columns[at - 1] > *next) move_one();
+      if (at > first && columns[at - 1] == *next) continue;
+      values[--end] = 0;
+      columns[end] = *next;
+      --lacking[row];
+    }
+    while (at > first) move_one();
+  }
 }
 
 }  // namespace descend::cpu

@@ -23,10 +23,12 @@ class BlockScaler {
  private:
   void standardise(RowBlock& block) const;
   void standardise_sparse(RowBlock& block) const;
+  void store_filled_columns(RowBlock& block) const;
   bool whitens_all_of(const RowBlock& block) const;
 
   const Scaling& scaling_;
   std::vector<std::int32_t> filled_;
+  std::vector<std::uint8_t> is_filled_;
   bool triangular_;
 };
 

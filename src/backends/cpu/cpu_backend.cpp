@@ -6,6 +6,7 @@
 #include "backends/cpu/deferred_steps.hpp"
 #include "backends/cpu/raw_passes.hpp"
 #include "backends/cpu/scaled_passes.hpp"
+#include "backends/cpu/slope_pass.hpp"
 #include "base/clock.hpp"
 #include "base/parallel.hpp"
 
@@ -95,6 +96,10 @@ class CpuRows final : public LoadedRows {
 
   LossAndGradient gradient(const LossFunction& loss, std::span<const double> weights) override {
     return cpu::gradient(data_.rows, loss, weights, data_.threads);
+  }
+
+  Slope slope(const SlopeRequest& request) override {
+    return cpu::slope(data_.rows, request, data_.threads);
   }
 
   std::unique_ptr<Run> start(const Job& job, const State& state, KernelWish /*wish*/) override {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -8,15 +9,26 @@
 
 namespace descend::cpu {
 
+/// With very many weights, a set of sums for each part would cost more than the rows do.
+inline Index parts_with_sums_of(const Rows& rows, Index width) {
+  return std::clamp<Index>(rows.stored_values() / (64 * width + (1 << 16)), 1, 16);
+}
+
 /// Cuts the rows into equal parts, and adds up `of_part(first, end)` for them in order. The thread
 /// count therefore changes no bit.
 template <class OfPart>
 auto sum_over_parts(Index rows, Index parts, int threads, OfPart of_part) {
   if (parts <= 1) return of_part(0, rows);
-  std::vector<decltype(of_part(0, 0))> sums(parts);
-  parallel_for(parts, threads, [&](Index part, int) {
-    sums[part] = of_part(rows * part / parts, rows * (part + 1) / parts);
-  });
+  const auto sum_of = [&](Index part) {
+    return of_part(rows * part / parts, rows * (part + 1) / parts);
+  };
+  if (threads == 1) {  // Only two sets of sums are then in memory at once.
+    auto total = sum_of(0);
+    for (Index part = 1; part < parts; ++part) total.add(sum_of(part));
+    return total;
+  }
+  std::vector<decltype(sum_of(0))> sums(parts);
+  parallel_for(parts, threads, [&](Index part, int) { sums[part] = sum_of(part); });
   for (Index part = 1; part < parts; ++part) sums[0].add(sums[part]);
   return std::move(sums[0]);
 }

@@ -1,9 +1,11 @@
 #include "backends/cpu/raw_passes.hpp"
 
 #include <cmath>
+#include <memory>
 #include <numeric>
 
 #include "backends/cpu/block_scaler.hpp"
+#include "backends/cpu/column_kernels.hpp"
 #include "backends/cpu/parts.hpp"
 #include "backends/cpu/row_products.hpp"
 #include "data/blocks.hpp"
@@ -12,38 +14,48 @@
 namespace descend::cpu {
 namespace {
 
-/// Takes the rows of weight 0 out of a block that starts at row `first`.
-void drop_weightless(const RowSource& source, Index first, RowBlock& block) {
-  if (!source.shape().has_sample_weights) return;
+/// Calls `visit(rows)` for the stretches of a block whose weights are not 0.
+template <class Visit>
+void for_rows_that_count(const RowSource& source, Index first, Index count, RowBlock& spare,
+                         Visit visit) {
+  const MatrixView rows = view_or_read(source, first, count, spare);
+  if (!source.shape().has_sample_weights) return visit(rows);
   LabelBlock labels;
-  source.read_labels(first, block.rows, labels);
-  const bool sparse = !block.starts.empty();
-  const auto start = [&](Index row) { return sparse ? block.starts[row] : row * block.features; };
-  RowBlock kept{0, block.features};
-  for (Index row = 0; row < block.rows; ++row) {
-    if (labels.sample_weights[row] == 0) continue;
-    ++kept.rows;
-    kept.values.insert(kept.values.end(), block.values.begin() + start(row),
-                       block.values.begin() + start(row + 1));
-    if (sparse)
-      kept.columns.insert(kept.columns.end(), block.columns.begin() + start(row),
-                          block.columns.begin() + start(row + 1));
+  source.read_labels(first, count, labels);
+  for (Index start = 0, end = 0; start < count; start = ++end) {
+    while (end < count && labels.sample_weights[end] != 0) ++end;
+    if (end > start) visit(slice_of({rows}, start, end - start));
   }
-  block = std::move(kept);
 }
 
-void add_dense_block(const RowBlock& block, const double* shifts, ColumnSums& to) {
-  for (auto* array : {&to.sums, &to.squares, &to.nonzeros}) array->resize(block.features);
-  to.rows += block.rows;
-  double* sums = to.sums.data();
-  double* squares = to.squares.data();
-  double* nonzeros = to.nonzeros.data();
-  for (Index row = 0; row < block.rows; ++row) {
-    const double* values = &block.values[row * block.features];
-#pragma omp simd
-    for (Index j = 0; j < block.features; ++j)
-      add_to_column(values[j], shifts[j], 1, sums[j], squares[j], nonzeros[j]);
-  }
+void add_sparse_rows(const MatrixView& rows, ColumnStats& stats) {
+  stats.rows += rows.rows;
+  with_precision(rows.precision, [&]<class T>(T) {
+    const T* values = static_cast<const T*>(rows.values);
+    for (Index at = rows.starts[0]; at < rows.starts[rows.rows]; ++at)
+      stats.add_value(rows.columns[at], values[at]);
+  });
+}
+
+void add_dense_rows(const MatrixView& rows, const double* shifts, ColumnSums& to) {
+  for (auto* array : {&to.sums, &to.squares, &to.nonzeros}) array->resize(rows.features);
+  to.rows += rows.rows;
+  add_to_columns(rows, shifts, to);
+}
+
+/// With nothing to whiten, dense rows need no copy in double on their way.
+void standardise_dense_rows(const RowSource& source, const Scaling& scaling, const RowShape& shape,
+                            RowSink& sink, int threads) {
+  const auto scale_block = [&](Index first, Index count, int, RowBlock& spare) {
+    const MatrixView rows = view_or_read(source, first, count, spare);
+    with_precision(shape.precision, [&]<class T>(T) {
+      const auto scaled = std::make_unique_for_overwrite<T[]>(count * shape.features);
+      standardise_rows(rows, scaling, shape.precision, scaled.get());
+      sink.write(first, {shape.precision, count, shape.features, scaled.get(), shape.features});
+    });
+  };
+  deal_blocks(shape.rows, rows_in_cache(shape.features), threads, scale_block,
+              [&](Index end, int) { sink.done_before(end); });
 }
 
 /// Multiplies each row by the root of its weight, and returns the largest squared length.
@@ -68,19 +80,18 @@ double weigh_rows(Matrix& rows, const LabelBlock& labels) {
 void add_column_stats(const RowSource& source, ColumnStats& stats, int threads) {
   if (source.shape().sparse) {
     // A set of sums for each slot would cost more than the rows do.
-    for_each_block(source, 1, [&](Index first, RowBlock& block, int) {
-      drop_weightless(source, first, block);
-      stats.rows += block.rows;
-      for (std::size_t at = 0; at < block.values.size(); ++at)
-        stats.add_value(block.columns[at], block.values[at]);
+    deal_blocks(source, 1, [&](Index first, Index count, int, RowBlock& spare) {
+      for_rows_that_count(source, first, count, spare,
+                          [&](const MatrixView& rows) { add_sparse_rows(rows, stats); });
     });
     return;
   }
   const std::vector<double> shifts = column_shifts(source);
   BySlot<ColumnSums> slots;
-  for_each_block(source, threads, [&](Index first, RowBlock& block, int slot) {
-    drop_weightless(source, first, block);
-    add_dense_block(block, shifts.data(), slots[slot]);
+  deal_blocks(source, threads, [&](Index first, Index count, int slot, RowBlock& spare) {
+    for_rows_that_count(source, first, count, spare, [&](const MatrixView& rows) {
+      add_dense_rows(rows, shifts.data(), slots[slot]);
+    });
   });
   for (const ColumnSums& sums : slots) stats.add(sums, shifts);
 }
@@ -123,14 +134,17 @@ std::uint64_t hash(const RowSource& source, int threads) {
 std::vector<double> predict(const RowSource& source, std::span<const double> weights, int outputs,
                             int threads) {
   std::vector<double> predictions(source.shape().rows * outputs);
-  for_each_block(source, threads, [&](Index first, const RowBlock& block, int) {
-    predict(block.view(), 0, block.rows, weights.data(), outputs, &predictions[first * outputs]);
+  deal_blocks(source, threads, [&](Index first, Index count, int, RowBlock& spare) {
+    predict(view_or_read(source, first, count, spare), 0, count, weights.data(), outputs,
+            &predictions[first * outputs]);
   });
   return predictions;
 }
 
 void scale(const RowSource& source, const Scaling& scaling, const RowShape& shape, RowSink& sink,
            int threads) {
+  if (!source.shape().sparse && !scaling.identity() && scaling.whitening.empty())
+    return standardise_dense_rows(source, scaling, shape, sink, threads);
   const BlockScaler scaler(scaling);
   // A sparse block waits until those before it are done.
   BySlot<RowBlock> waiting;
@@ -140,12 +154,12 @@ void scale(const RowSource& source, const Scaling& scaling, const RowShape& shap
       [&](Index first, RowBlock& block, int slot) {
         if (!shape.sparse) make_dense(block);
         scaler.scale(block);
-        if (!shape.sparse) return sink.write(first, block.view());
+        if (!shape.sparse || threads == 1) return sink.write(first, block.view());
         first_rows[slot] = first;
         std::swap(waiting[slot], block);
       },
       [&](Index end, int slots) {
-        for (int slot = 0; shape.sparse && slot < slots; ++slot)
+        for (int slot = 0; shape.sparse && threads > 1 && slot < slots; ++slot)
           sink.write(first_rows[slot], waiting[slot].view());
         sink.done_before(end);
       });

@@ -15,6 +15,9 @@ void predict(const MatrixView& rows, Index first, Index count, const double* wei
 void add_rows(const MatrixView& rows, Index first, Index count, const double* amounts, int outputs,
               double* sums);
 
+/// lengths[row] = |x_row|² for `count` rows from `first`.
+void squared_lengths(const MatrixView& rows, Index first, Index count, double* lengths);
+
 /// The instruction set in use, such as "AVX2".
 const char* instruction_set();
 

@@ -9,17 +9,6 @@ namespace {
 /// Few enough that they are still in cache when their gradient is added.
 constexpr Index rows_predicted_at_once = 16;
 
-/// With very many weights, a set of sums for each part would cost more than the rows do.
-Index parts_with_sums_of(const Rows& rows, Index width) {
-  return std::clamp<Index>(rows.stored_values() / (64 * width + (1 << 16)), 1, 16);
-}
-
-double squared_length(const Rows& rows, Index row) {
-  double sum = 0;
-  for_each_value(rows, row, [&](Index, double value) { sum += value * value; });
-  return sum;
-}
-
 /// Adds up rows `first` to `end`. `after(first, count, predictions)` follows each few of them.
 template <class Sums, class After>
 Sums sum_rows(const Rows& rows, Index first, Index end, const RowPass& pass, After after) {
@@ -29,10 +18,11 @@ Sums sum_rows(const Rows& rows, Index first, Index end, const RowPass& pass, Aft
   for (; first < end; first += rows_predicted_at_once) {
     const Index count = std::min(rows_predicted_at_once, end - first);
     predict(rows, first, count, pass.weights, outputs, predictions.data());
-    for (Index row = first; row < first + count; ++row)
-      sums.add_row(
-          pass, {&predictions[(row - first) * outputs], target_of(rows, row),
-                 sample_weight_of(rows, row), Sums::needs_length ? squared_length(rows, row) : 0});
+    double lengths[rows_predicted_at_once] = {};
+    if (Sums::needs_length) squared_lengths(rows, first, count, lengths);
+    for (Index r = 0; r < count; ++r)
+      sums.add_row(pass, {&predictions[r * outputs], target_of(rows, first + r),
+                          sample_weight_of(rows, first + r), lengths[r]});
     after(first, count, predictions.data());
   }
   return sums;

@@ -4,6 +4,7 @@
 
 #include "backends/cuda/dense_run.hpp"
 #include "backends/cuda/raw_passes.hpp"
+#include "backends/cuda/slope_pass.hpp"
 #include "backends/cuda/sparse_run.hpp"
 #include "row_sums.hpp"
 
@@ -83,6 +84,11 @@ class CudaRows final : public KeptRows {
     return {sums, run->held_gradient()};
   }
 
+  Slope slope(const SlopeRequest& request) override {
+    return data_.shape().sparse ? slope_pass_.over(data_.sparse_rows(), request)
+                                : slope_pass_.over(data_.records(), request);
+  }
+
   std::unique_ptr<Run> start(const Job& job, const State& state, KernelWish wish) override {
     return make_run(job, state, wish);
   }
@@ -134,6 +140,7 @@ class CudaRows final : public KeptRows {
   Backend& host_;
   DeviceData<T> data_;
   Rows on_host_;
+  DeviceSlopePass slope_pass_{context_};
   UploadArray<FusedRun> shared_runs_;
   DeviceArray<double> weights_;
   DeviceArray<double> class_weights_;

@@ -98,10 +98,10 @@ class DeviceArray {
     return data();
   }
 
-  void download(std::span<T> values, cudaStream_t stream) const {
-    check(
-        cudaMemcpyAsync(values.data(), data(), values.size_bytes(), cudaMemcpyDeviceToHost, stream),
-        "running the kernels");
+  void download(std::span<T> values, cudaStream_t stream, Index first = 0) const {
+    check(cudaMemcpyAsync(values.data(), data() + first, values.size_bytes(),
+                          cudaMemcpyDeviceToHost, stream),
+          "running the kernels");
     wait_for(stream);
   }
 

@@ -2,6 +2,8 @@
 
 #include "backends/reference/steps.hpp"
 
+#include <numeric>
+
 #include "backends/host_philox.hpp"
 
 namespace descend::reference {
@@ -23,6 +25,52 @@ void add_gradient(const Rows& rows, Index row, const LossFunction& loss, const d
     for_each_value(rows, row, [&](Index j, double x) { gradient[j] += g[k] * x; });
     gradient[rows.features] += g[k];
   }
+}
+
+/// Adds a picked row's z zᵀ to each matrix.
+void add_to_blocks(const SlopeRequest& request, const std::vector<double>& x, double pick,
+                   const std::vector<double>& factors, double curvature, Slope& slope) {
+  for (int block = 0; block < request.blocks(); ++block) {
+    std::vector<double> z;
+    for (int repeat = 0; repeat < request.repeats(); ++repeat) {
+      const double root = request.root(pick, factors[block + repeat], curvature);
+      for (const std::int32_t j : request.columns) z.push_back(root * x[j]);
+      z.push_back(root);
+    }
+    for (Index i = 0; i < std::ssize(z); ++i)
+      for (Index k = 0; z[i] != 0 && k <= i; ++k) slope.blocks[block](i, k) += z[i] * z[k];
+  }
+}
+
+void add_slope(const Rows& rows, Index row, const SlopeRequest& request, Slope& slope) {
+  const int outputs = request.loss.outputs;
+  std::vector<double> slopes = predict_row(rows, row, request.weights.data(), outputs);
+  std::vector<double> factors(outputs);
+  double* multipliers = request.multipliers.empty()
+                            ? nullptr
+                            : &request.multipliers[(request.first_row + row) * outputs];
+  SlopeSums sums = to_slopes(request, {slopes.data(), factors.data(), multipliers},
+                             target_of(rows, row), sample_weight_of(rows, row));
+  const auto add_value = [&](Index j, double x) {
+    for (Index k = 0, at = j; k < outputs; ++k, at += rows.features + 1) {
+      slope.gradient[at] += slopes[k] * x;
+      if (!has_diagonal(request.form)) continue;
+      slope.firsts[at] += factors[k] * x;
+      slope.squares[at] += factors[k] * x * x;
+    }
+  };
+  for_each_value(rows, row, add_value);
+  add_value(rows.features, 1);
+
+  if (is_matrix(request.form)) {
+    std::vector<double> x(rows.features);
+    for_each_value(rows, row, [&](Index j, double value) { x[j] = value; });
+    const double square = std::inner_product(x.begin(), x.end(), x.begin(), 0.0);
+    sums.trace = request.trace(sums.curvature, square);
+    if (const double pick = request.pick(row, sums.curvature, square); pick > 0)
+      add_to_blocks(request, x, pick, factors, sums.curvature, slope);
+  }
+  slope.sums.add(sums);
 }
 
 class ReferenceRun final : public Run {
@@ -99,6 +147,12 @@ class ReferenceRows final : public LoadedRows {
     for (Index row = 0; row < rows_.rows; ++row)
       add_gradient(rows_, row, loss, weights.data(), result.gradient.data());
     return result;
+  }
+
+  Slope slope(const SlopeRequest& request) override {
+    Slope slope = Slope::zeros(request);
+    for (Index row = 0; row < rows_.rows; ++row) add_slope(rows_, row, request, slope);
+    return slope;
   }
 
   std::unique_ptr<Run> start(const Job& job, const State& state, KernelWish /*wish*/) override {

@@ -8,7 +8,7 @@ namespace {
 
 class EncodedSource final : public RowSource {
  public:
-  EncodedSource(std::shared_ptr<RowStore> cells, CellEncoding encoding)
+  EncodedSource(std::shared_ptr<RowSource> cells, CellEncoding encoding)
       : cells_(std::move(cells)), encoding_(std::move(encoding)), shape_(cells_->shape()) {
     const auto& counts = encoding_.category_counts;
     shape_.features = 0;
@@ -48,6 +48,11 @@ class EncodedSource final : public RowSource {
     cells_->read_labels(first, count, block);
   }
 
+  std::shared_ptr<RowSource> unrounded() const override {
+    std::shared_ptr<RowSource> cells = cells_->unrounded();
+    return cells ? std::make_shared<EncodedSource>(std::move(cells), encoding_) : nullptr;
+  }
+
   void release_before(Index end) override { cells_->release_before(end); }
 
  private:
@@ -68,7 +73,7 @@ class EncodedSource final : public RowSource {
     }
   }
 
-  std::shared_ptr<RowStore> cells_;
+  std::shared_ptr<RowSource> cells_;
   CellEncoding encoding_;
   Shape shape_;
 };
@@ -85,11 +90,7 @@ CellEncoding::CellEncoding(std::span<const Column> columns) : places(columns.siz
 std::shared_ptr<RowSource> encode_cells(std::shared_ptr<RowStore> cells, CellEncoding encoding) {
   const auto& counts = encoding.category_counts;
   if (std::all_of(counts.begin(), counts.end(), [](Index count) { return count == 0; })) {
-    if (!encoding.numbers_missing) return cells;
-    if (cells->view()) {
-      cells->fill_missing(encoding.fills);
-      return cells;
-    }
+    if (!encoding.numbers_missing || cells->fill_missing(encoding.fills)) return cells;
   }
   return std::make_shared<EncodedSource>(std::move(cells), std::move(encoding));
 }

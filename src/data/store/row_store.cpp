@@ -9,6 +9,8 @@
 namespace descend {
 namespace {
 
+constexpr Index most_unrounded_values = 1 << 22;
+
 template <class T>
 void write_items(ByteStore& store, Index first, const std::vector<T>& items) {
   store.write(first * sizeof(T), items.data(), items.size() * sizeof(T));
@@ -33,6 +35,13 @@ void for_each_stored(const RowBlock& block, Visit visit) {
 
 }  // namespace
 
+RowStore::RowStore(const StoreSettings& settings) : settings_(settings) {
+  shape_.rounded = settings.precision == Precision::f32;
+  if (shape_.rounded)
+    unrounded_ = std::make_shared<RowStore>(
+        StoreSettings{Precision::f64, settings.memory, settings.threads});
+}
+
 void RowStore::append_filled(std::span<const ParsedRows* const> pieces) {
   const ParsedRows& sample = *pieces.front();
   shape_.features = sample.block.features;
@@ -48,6 +57,9 @@ void RowStore::append_filled(std::span<const ParsedRows* const> pieces) {
     shape_.rows += piece->block.rows;
     shape_.stored_values += std::ssize(piece->block.values);
   }
+  // This must not depend on the memory budget, which a resumed run may change.
+  if (shape_.stored_values > most_unrounded_values) unrounded_.reset();
+  if (unrounded_) unrounded_->append_filled(pieces);
   if (settings_.precision == Precision::f32) offsets_.observe(blocks);
   make_room();
   parallel_for(std::ssize(pieces), settings_.threads, [&](Index at, int) {
@@ -102,6 +114,7 @@ void RowStore::write_values(const RowBlock& block, Index first_value) {
 }
 
 void RowStore::set_columns(std::int32_t first_column, Index features) {
+  if (unrounded_) unrounded_->set_columns(first_column, features);
   shape_.features = features;
   first_column_ = first_column;
   if (first_column == 0 || !view()) return;
@@ -111,6 +124,7 @@ void RowStore::set_columns(std::int32_t first_column, Index features) {
 }
 
 void RowStore::renumber_targets(std::span<const std::int32_t> numbers) {
+  if (unrounded_) unrounded_->renumber_targets(numbers);
   constexpr Index step = 1 << 16;
   std::vector<double> targets;
   for (Index first = 0; first < shape_.rows; first += step) {
@@ -120,13 +134,15 @@ void RowStore::renumber_targets(std::span<const std::int32_t> numbers) {
   }
 }
 
-void RowStore::fill_missing(std::span<const double> fills) {
+bool RowStore::fill_missing(std::span<const double> fills) {
+  if (!view() || (unrounded_ && !unrounded_->fill_missing(fills))) return false;
   with_precision(settings_.precision, [&]<class T>(T) {
     T* value = values_.data<T>();
     for (Index row = 0; row < shape_.rows; ++row)
       for (Index j = 0; j < shape_.features; ++j, ++value)
         *value = std::isnan(*value) ? static_cast<T>(fills[j]) : *value;
   });
+  return true;
 }
 
 Index RowStore::start_of(Index row) const {
@@ -181,6 +197,7 @@ std::optional<MatrixView> RowStore::view() const {
 }
 
 void RowStore::release_before(Index end) {
+  unrounded_.reset();
   const Index first_value = start_of(end);
   values_.release_before(first_value * bytes_of(settings_.precision));
   columns_.release_before(first_value * sizeof(std::int32_t));

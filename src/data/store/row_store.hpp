@@ -24,7 +24,7 @@ struct StoreSettings {
 /// The rows that a reader has parsed, dense or sparse, in memory or in temporary files.
 class RowStore final : public RowSource {
  public:
-  explicit RowStore(const StoreSettings& settings) : settings_(settings) {}
+  explicit RowStore(const StoreSettings& settings);
 
   template <class Piece>
   void append(std::span<Piece> pieces) {
@@ -38,13 +38,14 @@ class RowStore final : public RowSource {
   void set_columns(std::int32_t first_column, Index features);
   /// Replaces each target t with `numbers[t]`.
   void renumber_targets(std::span<const std::int32_t> numbers);
-  /// Replaces each NaN with its column's fill. Needs a view().
-  void fill_missing(std::span<const double> fills);
+  /// Replaces each NaN with its column's fill. It fails unless the rows can be changed in place.
+  bool fill_missing(std::span<const double> fills);
 
   Shape shape() const override { return shape_; }
   void read(Index first, Index count, RowBlock& block) const override;
   void read_labels(Index first, Index count, LabelBlock& block) const override;
   std::optional<MatrixView> view() const override;
+  std::shared_ptr<RowSource> unrounded() const override { return unrounded_; }
   void release_before(Index end) override;
 
  private:
@@ -57,6 +58,7 @@ class RowStore final : public RowSource {
 
   StoreSettings settings_;
   Shape shape_;
+  std::shared_ptr<RowStore> unrounded_;
   ColumnOffsets offsets_;
   std::int32_t first_column_ = 0;  ///< Still to be taken off the stored columns.
   ByteStore values_, columns_, starts_, targets_, sample_weights_;

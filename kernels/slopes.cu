@@ -1,0 +1,240 @@
+// Every sum here is taken in a fixed order, or in integers, so a pass gives the same bits each
+// time.
+
+#include "slopes.hpp"
+
+#include "warp_rows.cuh"
+
+namespace descend::gpu {
+namespace {
+
+/// The bits of sizes order as the sizes do, with NaN above all.
+__device__ __forceinline__ void raise_to(unsigned long long& largest, const double* values,
+                                         int count) {
+  for (int k = 0; k < count; ++k)
+    largest = std::max(largest, std::bit_cast<unsigned long long>(std::abs(values[k])));
+}
+
+template <class DeviceRows>
+__global__ void terms_kernel(DeviceRows rows, SlopePass pass, const double* weights, RowTerms terms,
+                             SlopeSums* by_warp) {
+  const int outputs = pass.loss.outputs;
+  SlopeSums sums;
+  unsigned long long largest_slope = 0;
+  unsigned long long largest_factor = 0;
+  for (Index first = thread_in_grid() - lane_in_warp(); first < rows.rows;
+       first += threads_in_grid()) {
+    const Index row = first + lane_in_warp();
+    const Index at = std::min(row, rows.rows - 1) * outputs;
+    const RowSlopes own{terms.slopes.values + at, terms.factors.values + at,
+                        terms.multipliers != nullptr ? terms.multipliers + at : nullptr};
+    const double square =
+        predict_own_row(rows, first, weights, outputs, pass.samples(), own.slopes);
+    if (row >= rows.rows) continue;
+    SlopeSums of_row = to_slopes(pass, own, rows.target(row), rows.weight(row));
+    raise_to(largest_slope, own.slopes, outputs);
+    raise_to(largest_factor, own.factors, outputs);
+    if (is_matrix(pass.form)) {
+      terms.curvatures[row] = of_row.curvature;
+      terms.picks[row] = pass.pick(row, of_row.curvature, square);
+      of_row.trace = pass.trace(of_row.curvature, square);
+    }
+    sums.add(of_row);
+  }
+  sums = add_over_lanes(sums);
+  for (int distance = warp_size / 2; distance > 0; distance /= 2) {
+    largest_slope = std::max(largest_slope, __shfl_xor_sync(whole_warp, largest_slope, distance));
+    largest_factor =
+        std::max(largest_factor, __shfl_xor_sync(whole_warp, largest_factor, distance));
+  }
+  if (lane_in_warp() != 0) return;
+  by_warp[thread_in_grid() / warp_size] = sums;
+  atomicMax(terms.slopes.largest, largest_slope);
+  atomicMax(terms.factors.largest, largest_factor);
+}
+
+/// Dense rows are dealt to so many parts in turn: enough to fill a large GPU.
+Index column_parts(Index rows, Index weights) {
+  return std::clamp<Index>(std::min(rows / 16, (1 << 18) / weights), 1, 1 << 14);
+}
+
+/// A thread takes one weight over one part, so neighbours read neighbouring values.
+template <class T>
+__global__ void dense_columns_kernel(Records<T> rows, const double* amounts, int outputs,
+                                     bool squared, Index parts, double* by_part) {
+  const Index width = rows.features + 1;
+  for (Index at = thread_in_grid(); at < parts * outputs * width; at += threads_in_grid()) {
+    const Index column = at % width;
+    const Index output = at / width % outputs;
+    double sum = 0;
+#pragma unroll 4
+    for (Index row = at / (width * outputs); row < rows.rows; row += parts) {
+      const double value = rows.record(row)[column];
+      sum += amounts[row * outputs + output] * (squared ? value * value : value);
+    }
+    by_part[at] = sum;
+  }
+}
+
+/// A warp takes each weight.
+__global__ void add_parts_kernel(const double* by_part, Index parts, Index weights, double* sums) {
+  for (Index at = thread_in_grid() / warp_size; at < weights; at += threads_in_grid() / warp_size) {
+    double sum = 0;
+    for (Index part = lane_in_warp(); part < parts; part += warp_size)
+      sum += by_part[part * weights + at];
+    sum = sum_over_lanes(sum);
+    if (lane_in_warp() == 0) sums[at] += sum;
+  }
+}
+
+/// What decides the unit of a sum in fixed point.
+struct FixedPoint {
+  const unsigned long long* largest_amount;
+  double largest_value;
+  Index rows;
+
+  __device__ __forceinline__ double unit() const {
+    return fixed_point_unit(std::bit_cast<double>(*largest_amount) * largest_value, rows);
+  }
+};
+
+/// A warp takes each row.
+template <class T>
+__global__ void sparse_columns_kernel(SparseRows<T> rows, const double* amounts, int outputs,
+                                      bool squared, FixedPoint fixed, unsigned long long* sums) {
+  const double unit = fixed.unit();
+  if (!std::isfinite(unit)) return;  // Zero times this unit is NaN, so the sums still show it.
+  const double per_unit = 1 / unit;
+  for (Index row = thread_in_grid() / warp_size; row < rows.rows;
+       row += threads_in_grid() / warp_size)
+    rows.for_each_value(row, lane_in_warp(), [&](int column, double value) {
+      const double scaled = (squared ? value * value : value) * per_unit;
+      for (int k = 0; k < outputs; ++k) {
+        const double amount = amounts[row * outputs + k];
+        if (amount != 0)
+          atomicAdd(sums + Index{k} * (rows.features + 1) + column,
+                    static_cast<unsigned long long>(std::llrint(amount * scaled)));
+      }
+    });
+}
+
+__global__ void add_fixed_kernel(const unsigned long long* in_units, FixedPoint fixed,
+                                 Index weights, double* sums) {
+  for (Index at = thread_in_grid(); at < weights; at += threads_in_grid())
+    sums[at] += static_cast<double>(static_cast<long long>(in_units[at])) * fixed.unit();
+}
+
+/// A thread takes each stretch. With no list it counts, and else it lists.
+__global__ void picked_kernel(const double* picks, Index rows, Index* counts, const Index* starts,
+                              Index* list) {
+  for (Index stretch = thread_in_grid(); stretch * rows_in_stretch < rows;
+       stretch += threads_in_grid()) {
+    const Index end = std::min(rows, (stretch + 1) * rows_in_stretch);
+    Index count = 0;
+    for (Index row = stretch * rows_in_stretch; row < end; ++row) {
+      if (!(picks[row] > 0)) continue;
+      if (list != nullptr) list[starts[stretch] + count] = row;
+      ++count;
+    }
+    if (list == nullptr) counts[stretch] = count;
+  }
+}
+
+/// A warp takes each listed row.
+template <class DeviceRows>
+__global__ void gather_picked_kernel(DeviceRows rows, SlopePass pass, RowTerms terms,
+                                     PickedRows picked, int block, double* z) {
+  for (Index at = thread_in_grid() / warp_size; at < picked.count;
+       at += threads_in_grid() / warp_size) {
+    const Index row = picked.list[at];
+    for (int repeat = 0; repeat < pass.repeats(); ++repeat) {
+      const double root = pass.root(terms.picks[row],
+                                    terms.factors.values[row * pass.loss.outputs + block + repeat],
+                                    terms.curvatures[row]);
+      double* to = z + (at * pass.repeats() + repeat) * picked.width;
+      rows.for_each_value(row, lane_in_warp(), [&](int column, double value) {
+        if (const int place = picked.places[column]; place >= 0) to[place] = root * value;
+      });
+    }
+  }
+}
+
+}  // namespace
+
+int term_warps(const Gpu& gpu, Index rows) {
+  const LaunchShape shape = strided(gpu, rows);
+  return shape.blocks * shape.threads / warp_size;
+}
+
+template <class DeviceRows>
+void find_terms(const Gpu& gpu, const DeviceRows& rows, const SlopePass& pass,
+                const double* weights, const RowTerms& terms, SlopeSums* by_warp) {
+  launch("finding the rows' slopes", terms_kernel<DeviceRows>, strided(gpu, rows.rows), rows, pass,
+         weights, terms, by_warp);
+}
+
+template <class T>
+Index column_scratch(const Records<T>& rows, int outputs) {
+  const Index weights = Index{outputs} * (rows.features + 1);
+  return column_parts(rows.rows, weights) * weights;
+}
+
+template <class T>
+void add_to_columns(const Gpu& gpu, const Records<T>& rows, const RowAmounts& amounts, int outputs,
+                    bool squared, double* scratch, double* sums) {
+  const Index weights = Index{outputs} * (rows.features + 1);
+  const Index parts = column_parts(rows.rows, weights);
+  launch("summing a gradient", dense_columns_kernel<T>, strided(gpu, parts * weights), rows,
+         static_cast<const double*>(amounts.values), outputs, squared, parts, scratch);
+  launch("summing a gradient", add_parts_kernel, strided(gpu, weights * warp_size),
+         static_cast<const double*>(scratch), parts, weights, sums);
+}
+
+template <class T>
+void add_to_columns(const Gpu& gpu, const SparseRows<T>& rows, const RowAmounts& amounts,
+                    int outputs, bool squared, double* scratch, double* sums) {
+  const Index weights = column_scratch(rows, outputs);
+  auto* in_units = reinterpret_cast<unsigned long long*>(scratch);
+  const FixedPoint fixed{amounts.largest, rows.largest_value * (squared ? rows.largest_value : 1),
+                         rows.rows};
+  check(cudaMemsetAsync(in_units, 0, weights * sizeof(*in_units), gpu.stream), "clearing memory");
+  launch("summing a gradient", sparse_columns_kernel<T>, strided(gpu, rows.rows * warp_size), rows,
+         static_cast<const double*>(amounts.values), outputs, squared, fixed, in_units);
+  launch("summing a gradient", add_fixed_kernel, strided(gpu, weights),
+         static_cast<const unsigned long long*>(in_units), fixed, weights, sums);
+}
+
+void count_picked(const Gpu& gpu, const double* picks, Index rows, Index* counts) {
+  launch("picking rows", picked_kernel, strided(gpu, divide_up(rows, rows_in_stretch)), picks, rows,
+         counts, static_cast<const Index*>(nullptr), static_cast<Index*>(nullptr));
+}
+
+void list_picked(const Gpu& gpu, const double* picks, Index rows, const Index* starts,
+                 Index* list) {
+  launch("picking rows", picked_kernel, strided(gpu, divide_up(rows, rows_in_stretch)), picks, rows,
+         static_cast<Index*>(nullptr), starts, list);
+}
+
+template <class DeviceRows>
+void gather_picked(const Gpu& gpu, const DeviceRows& rows, const SlopePass& pass,
+                   const RowTerms& terms, const PickedRows& picked, int block, double* z) {
+  launch("gathering picked rows", gather_picked_kernel<DeviceRows>,
+         strided(gpu, picked.count * warp_size), rows, pass, terms, picked, block, z);
+}
+
+#define DESCEND_SLOPES_OF(Rows)                                                                \
+  template void find_terms(const Gpu&, const Rows&, const SlopePass&, const double*,           \
+                           const RowTerms&, SlopeSums*);                                       \
+  template void add_to_columns(const Gpu&, const Rows&, const RowAmounts&, int, bool, double*, \
+                               double*);                                                       \
+  template void gather_picked(const Gpu&, const Rows&, const SlopePass&, const RowTerms&,      \
+                              const PickedRows&, int, double*)
+
+DESCEND_SLOPES_OF(Records<float>);
+DESCEND_SLOPES_OF(Records<double>);
+DESCEND_SLOPES_OF(SparseRows<float>);
+DESCEND_SLOPES_OF(SparseRows<double>);
+template Index column_scratch(const Records<float>&, int);
+template Index column_scratch(const Records<double>&, int);
+
+}  // namespace descend::gpu

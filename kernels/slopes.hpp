@@ -1,0 +1,72 @@
+#pragma once
+
+// The pass behind a full-batch step, in double. `DeviceRows` is Records or SparseRows.
+
+#include "device_rows.hpp"
+#include "gpu.hpp"
+#include "math/slopes.hpp"
+
+namespace descend::gpu {
+
+/// A number for each row and output.
+struct RowAmounts {
+  double* values = nullptr;
+  unsigned long long* largest = nullptr;  ///< The bits of the largest size. They start as 0.
+};
+
+/// What the rows' predictions become.
+struct RowTerms {
+  RowAmounts slopes;
+  RowAmounts factors;
+  double* multipliers = nullptr;  ///< Null if there are none.
+  // A number for each row. Only a matrix form needs them.
+  double* curvatures = nullptr;
+  double* picks = nullptr;
+};
+
+/// The warps that find_terms uses for so many rows.
+int term_warps(const Gpu& gpu, Index rows);
+
+/// Queues the terms, and each warp's sums over its share of the rows.
+template <class DeviceRows>
+void find_terms(const Gpu& gpu, const DeviceRows& rows, const SlopePass& pass,
+                const double* weights, const RowTerms& terms, SlopeSums* by_warp);
+
+/// The room that add_to_columns needs, in numbers of 8 bytes.
+template <class T>
+Index column_scratch(const Records<T>& rows, int outputs);
+template <class T>
+Index column_scratch(const SparseRows<T>& rows, int outputs) {
+  return Index{outputs} * (rows.features + 1);
+}
+
+/// sums[k][j] += Σ amounts[row][k] × x_j, or × x_j² if `squared`. The sums lie like weights.
+template <class T>
+void add_to_columns(const Gpu& gpu, const Records<T>& rows, const RowAmounts& amounts, int outputs,
+                    bool squared, double* scratch, double* sums);
+template <class T>
+void add_to_columns(const Gpu& gpu, const SparseRows<T>& rows, const RowAmounts& amounts,
+                    int outputs, bool squared, double* scratch, double* sums);
+
+/// Picked rows are counted and listed in stretches of so many.
+inline constexpr Index rows_in_stretch = 256;
+
+void count_picked(const Gpu& gpu, const double* picks, Index rows, Index* counts);
+
+/// `starts` says where in the list each stretch begins.
+void list_picked(const Gpu& gpu, const double* picks, Index rows, const Index* starts, Index* list);
+
+/// Some picked rows, and where their columns go in z.
+struct PickedRows {
+  const Index* list = nullptr;
+  Index count = 0;
+  const std::int32_t* places = nullptr;  ///< As SlopeRequest::places gives them.
+  Index width = 0;                       ///< The columns that have a place, and the intercept.
+};
+
+/// Writes the z of one block for each listed row, into a packed matrix that holds zeros.
+template <class DeviceRows>
+void gather_picked(const Gpu& gpu, const DeviceRows& rows, const SlopePass& pass,
+                   const RowTerms& terms, const PickedRows& picked, int block, double* z);
+
+}  // namespace descend::gpu

@@ -1,0 +1,65 @@
+#pragma once
+
+// A warp's work on one row. The whole warp must call these, and each lane gets the result.
+
+#include <bit>
+
+#include "launch.cuh"
+
+namespace descend::gpu {
+
+template <class DeviceRows>
+__device__ __forceinline__ double predict(const DeviceRows& rows, Index row, const double* weights,
+                                          int output) {
+  weights += Index{output} * (rows.features + 1);
+  double sum = 0;
+  rows.for_each_value(row, lane_in_warp(),
+                      [&](int column, double value) { sum += weights[column] * value; });
+  return sum_over_lanes(sum);
+}
+
+template <class DeviceRows>
+__device__ __forceinline__ double squared_length(const DeviceRows& rows, Index row) {
+  double sum = 0;
+  rows.for_each_value(row, lane_in_warp(), [&](int column, double value) {
+    if (column < rows.features) sum += value * value;
+  });
+  return sum_over_lanes(sum);
+}
+
+template <class Sums>
+__device__ __forceinline__ Sums add_over_lanes(Sums sums) {
+  constexpr int count = sizeof(Sums) / sizeof(double);
+  struct Numbers {
+    double values[count];
+  };
+  for (int distance = warp_size / 2; distance > 0; distance /= 2) {
+    auto numbers = std::bit_cast<Numbers>(sums);
+#pragma unroll
+    for (int i = 0; i < count; ++i)
+      numbers.values[i] = __shfl_xor_sync(whole_warp, numbers.values[i], distance);
+    sums.add(std::bit_cast<Sums>(numbers));
+  }
+  return sums;
+}
+
+/// The warp predicts the 32 rows from `first`, one after another. Each lane keeps its own row's
+/// predictions, and returns its squared length if that is wanted.
+template <class DeviceRows>
+__device__ __forceinline__ double predict_own_row(const DeviceRows& rows, Index first,
+                                                  const double* weights, int outputs,
+                                                  bool needs_length, double* predictions) {
+  double own_square = 0;
+  for (int offset = 0; offset < warp_size && first + offset < rows.rows; ++offset) {
+    for (int k = 0; k < outputs; ++k) {
+      const double prediction = predict(rows, first + offset, weights, k);
+      if (lane_in_warp() == offset) predictions[k] = prediction;
+    }
+    if (!needs_length) continue;
+    const double square = squared_length(rows, first + offset);
+    if (lane_in_warp() == offset) own_square = square;
+  }
+  return own_square;
+}
+
+}  // namespace descend::gpu

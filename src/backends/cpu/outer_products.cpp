@@ -1,0 +1,123 @@
+#include "backends/cpu/outer_products.hpp"
+
+#include "backends/cost_model.hpp"
+#include "base/parallel.hpp"
+
+namespace descend::cpu {
+namespace {
+
+constexpr Index waiting_rows = 128;
+/// The rows of the matrix that one task takes. Fewer waste less above the diagonal.
+constexpr Index band_rows = 12;
+constexpr Index least_size_for_threads = 128;
+
+}  // namespace
+
+template <class T>
+OuterProducts<T>::OuterProducts(const Rows& rows, const SlopeRequest& request,
+                                std::span<const std::int32_t> places, int threads, Matrix& sums)
+    : rows_(rows),
+      columns_(request.columns),
+      places_(places),
+      threads_(sums.rows < least_size_for_threads ? 1 : threads),
+      sums_(sums),
+      entry_places_(sums.rows),
+      entry_values_(sums.rows) {}
+
+template <class T>
+void OuterProducts<T>::add(Index row, std::span<const double> roots) {
+  with_precision(rows_.precision, [&]<class Value>(Value) {
+    if (rows_.sparse()) return add_sparse<Value>(row, roots);
+    add_dense(static_cast<const Value*>(rows_.values) + row * rows_.stride, roots);
+  });
+}
+
+template <class T>
+template <class Value>
+void OuterProducts<T>::add_dense(const Value* values, std::span<const double> roots) {
+  const Index size = std::ssize(columns_);
+  T* z = next_in_tile();
+  for (const double root : roots) {
+    const auto factor = static_cast<T>(root);
+    if (size == rows_.features) {
+      for (Index j = 0; j < size; ++j) z[j] = factor * static_cast<T>(values[j]);
+    } else {
+      for (Index j = 0; j < size; ++j) z[j] = factor * static_cast<T>(values[columns_[j]]);
+    }
+    z[size] = factor;
+    z += size + 1;
+  }
+}
+
+template <class T>
+template <class Value>
+void OuterProducts<T>::add_sparse(Index row, std::span<const double> roots) {
+  const auto* values = static_cast<const Value*>(rows_.values);
+  std::int32_t* places = entry_places_.data();
+  double* z = entry_values_.data();
+  Index count = 0;
+  std::int32_t offset = 0;
+  for (const double root : roots) {
+    for (Index at = rows_.starts[row]; at < rows_.starts[row + 1]; ++at) {
+      const std::int32_t place = places_[rows_.columns[at]];
+      places[count] = offset + place;
+      z[count] = root * values[at];
+      count += place >= 0;
+    }
+    offset += places_.back();
+    places[count] = offset++;
+    z[count++] = root;
+  }
+
+  if (!cost::scatters(static_cast<double>(count), static_cast<double>(sums_.rows))) {
+    T* dense = next_in_tile();
+    std::fill_n(dense, sums_.rows, T{0});
+    for (Index i = 0; i < count; ++i) dense[places[i]] = static_cast<T>(z[i]);
+    return;
+  }
+  for (Index i = 0; i < count; ++i) {
+    double* sums = &sums_(places[i], 0);
+    const double factor = z[i];
+    for (Index k = 0; k <= i; ++k) sums[places[k]] += factor * z[k];
+  }
+}
+
+template <class T>
+T* OuterProducts<T>::next_in_tile() {
+  if (!tile_) {
+    tile_.emplace(waiting_rows, padded_width<T>(sums_.rows - 1));
+    tile_sums_ = aligned_zeros<T>(sums_.rows * tile_->width());
+  }
+  if (waiting_ == waiting_rows) multiply_tile();
+  return tile_.value().row(waiting_++);
+}
+
+template <class T>
+void OuterProducts<T>::multiply_tile() {
+  const Tile<T>& tile = tile_.value();
+  // Wider bands read the tile less often, which counts once it has outgrown the cache.
+  const Index rows = band_rows * std::clamp<Index>(sums_.rows / 160, 1, 6);
+  const Index bands = divide_up(sums_.rows, rows);
+  parallel_for(bands, threads_, [&](Index band, int) {
+    const Index first = (bands - 1 - band) * rows;  // The longest go first.
+    const Index end = std::min(first + rows, sums_.rows);
+    products_.add_rows(tile, waiting_, {tile.row(0) + first, 1, tile.stride()}, end - first, end,
+                       &tile_sums_[first * tile.width()]);
+  });
+  waiting_ = 0;
+}
+
+template <class T>
+void OuterProducts<T>::flush() {
+  if (!tile_) return;
+  const Index width = tile_->width();
+  multiply_tile();
+  for (Index i = 0; i < sums_.rows; ++i)
+    for (Index k = 0; k <= i; ++k) sums_(i, k) += tile_sums_[i * width + k];
+  tile_.reset();
+}
+
+template class OuterProducts<float>;
+template class OuterProducts<double>;
+
+}  // namespace descend::cpu

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "data/row_source.hpp"
+
+namespace descend::cpu {
+
+/// Dense rows that are nearly all zeros, read as sparse ones. Others come back as they are.
+std::shared_ptr<RowSource> sparse_if_quicker(std::shared_ptr<RowSource> rows);
+
+}  // namespace descend::cpu

@@ -1,0 +1,196 @@
+#include "backends/cpu/tile_terms.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/tile_terms.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace descend::cpu::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// A number for each row of a tile. Whole vectors are worked on, so the spare ones start as 0.
+struct ByRow {
+  alignas(64) double at[TileTerms::most_rows];
+
+  explicit ByRow(Index count) { std::fill(at + count, at + round_up<Index>(count, 8), 0.0); }
+};
+
+struct Labels {
+  ByRow targets;
+  ByRow weights;
+  Index count;
+
+  Labels(const Rows& rows, Index first, Index size) : targets(size), weights(size), count(size) {
+    if (rows.precision == Precision::f32) {
+      read<float>(rows, first);
+    } else {
+      read<double>(rows, first);
+    }
+  }
+
+  template <class T>
+  HWY_INLINE void read(const Rows& rows, Index first) {
+    const T* y = static_cast<const T*>(rows.targets) + first;
+    const T* s = static_cast<const T*>(rows.sample_weights);
+    for (Index r = 0; r < count; ++r) targets.at[r] = y[r];
+    for (Index r = 0; r < count; ++r) weights.at[r] = s != nullptr ? s[first + r] : 1;
+  }
+};
+
+/// For numbers that are not above 0. The floor keeps slow, denormal numbers out of later products.
+void exponentiate(double* values, Index count) {
+  const hn::ScalableTag<double> tag;
+  for (Index r = 0; r < count; r += hn::Lanes(tag)) {
+    const auto value = hn::LoadU(tag, values + r);
+    const auto floor = hn::Set(tag, -40.0);
+    hn::StoreU(hn::Exp(tag, hn::IfThenElse(hn::Lt(value, floor), floor, value)), tag, values + r);
+  }
+}
+
+void log_of_one_plus(const ByRow& values, Index count, ByRow& logs) {
+  const hn::ScalableTag<double> tag;
+  for (Index r = 0; r < count; r += hn::Lanes(tag))
+    hn::Store(hn::Log1p(tag, hn::Load(tag, values.at + r)), tag, logs.at + r);
+}
+
+/// Stores one output's `term_at(row)`, and adds to the rows' curvatures.
+template <class TermAt>
+HWY_INLINE SlopeSums store_terms(const Labels& labels, int output, TileTerms& terms,
+                                 TermAt term_at) {
+  double* slopes = &terms.slopes[output * terms.stride];
+  double* factors = &terms.factors[output * terms.stride];
+  double* curvatures = terms.curvatures.data();
+  double loss = 0;
+  double slack = 0;
+  double curvature = 0;
+#pragma omp simd reduction(+ : loss, slack, curvature)
+  for (Index r = 0; r < labels.count; ++r) {
+    const auto [value, left_out, slope, bend] = term_at(slopes[r], r);
+    const double weight = labels.weights.at[r];
+    slopes[r] = weight * slope;
+    factors[r] = weight * bend;
+    curvatures[r] += weight * bend;
+    loss += weight * value;
+    slack += weight * left_out;
+    curvature += weight * bend;
+  }
+  return {loss, slack, curvature};
+}
+
+SlopeSums logistic_slopes(const Labels& labels, TileTerms& terms) {
+  ByRow odds(labels.count);
+  ByRow logs(labels.count);
+  for (Index r = 0; r < labels.count; ++r) odds.at[r] = -std::abs(terms.slopes[r]);
+  exponentiate(odds.at, labels.count);
+  log_of_one_plus(odds, labels.count, logs);
+  return store_terms(labels, 0, terms, [&](double p, Index r) HWY_ATTR {
+    return logistic_term(p, labels.targets.at[r], odds.at[r], logs.at[r]);
+  });
+}
+
+SlopeSums softmax_slopes(const SlopePass pass, const Labels& labels, TileTerms& terms) {
+  const Index count = labels.count;
+  const int outputs = pass.loss.outputs;
+  ByRow top(count);
+  ByRow rest(count);  // The sum of the exponentials, less the top one's 1.
+  ByRow losses(count);
+  std::copy_n(terms.slopes.data(), count, top.at);
+  std::fill_n(rest.at, count, -1.0);
+  for (int k = 1; k < outputs; ++k) {
+    const double* p = &terms.slopes[k * terms.stride];
+    for (Index r = 0; r < count; ++r) top.at[r] = p[r] > top.at[r] ? p[r] : top.at[r];
+  }
+  for (Index r = 0; r < count; ++r)
+    losses.at[r] =
+        top.at[r] - terms.slopes[static_cast<Index>(labels.targets.at[r]) * terms.stride + r];
+  for (int k = 0; k < outputs; ++k) {
+    double* p = &terms.slopes[k * terms.stride];
+    for (Index r = 0; r < count; ++r) p[r] -= top.at[r];
+    std::fill(p + count, p + terms.stride, 0.0);
+    exponentiate(p, count);
+    for (Index r = 0; r < count; ++r) rest.at[r] += p[r];
+  }
+
+  ByRow logs(count);
+  log_of_one_plus(rest, count, logs);
+  ByRow inverses(count);
+  for (Index r = 0; r < count; ++r) inverses.at[r] = 1 / (1 + rest.at[r]);
+  double* curvatures = terms.curvatures.data();
+  for (int k = 0; k < outputs; ++k) {
+    double* slopes = &terms.slopes[k * terms.stride];
+    double* factors = &terms.factors[k * terms.stride];
+#pragma GCC ivdep
+    for (Index r = 0; r < count; ++r) {
+      const ClassTerm term(slopes[r] * inverses.at[r], labels.targets.at[r] == k ? 1 : 0);
+      slopes[r] = labels.weights.at[r] * term.slope;
+      factors[r] = labels.weights.at[r] * pass.factor_of(term);
+      curvatures[r] += labels.weights.at[r] * term.curvature;
+    }
+  }
+  double loss = 0;
+  double curvature = 0;
+#pragma omp simd reduction(+ : loss, curvature)
+  for (Index r = 0; r < count; ++r) {
+    loss += labels.weights.at[r] * (losses.at[r] + logs.at[r]);
+    curvature += curvatures[r];
+  }
+  return {loss, 0, curvature};
+}
+
+/// `kind` is a constant wherever this is inlined, which lets the loop be vectorised.
+HWY_INLINE SlopeSums separate_slopes(Loss kind, const SlopeRequest& request, const Labels& labels,
+                                     Index first, TileTerms& terms) {
+  const LossFunction loss{kind, request.loss.epsilon, request.loss.outputs};
+  const Smoothing smoothing = request.smoothing;
+  const bool has_multipliers = !request.multipliers.empty();
+  ByRow targets(labels.count);
+  ByRow multipliers(labels.count);
+  std::fill_n(multipliers.at, labels.count, 0.0);
+  SlopeSums sums;
+  for (int k = 0; k < loss.outputs; ++k) {
+    const Index start = (request.first_row + first) * loss.outputs + k;
+    for (Index r = 0; r < labels.count; ++r)
+      targets.at[r] = target_for_output(loss, k, labels.targets.at[r]);
+    for (Index r = 0; has_multipliers && r < labels.count; ++r)
+      multipliers.at[r] = request.multipliers[start + r * loss.outputs];
+    for (Index r = 0; has_multipliers && smoothing.last_width > 0 && r < labels.count; ++r)
+      request.multipliers[start + r * loss.outputs] = multipliers.at[r] = renewed_multiplier(
+          loss, smoothing, terms.slopes[k * terms.stride + r], targets.at[r], multipliers.at[r]);
+    sums.add(store_terms(labels, k, terms, [&](double p, Index r) HWY_ATTR {
+      return term_of(loss, smoothing, p, targets.at[r], multipliers.at[r]);
+    }));
+  }
+  return sums;
+}
+
+SlopeSums tile_slopes(const SlopeRequest& request, const Rows& rows, Index first, Index count,
+                      TileTerms& terms) {
+  const Labels labels(rows, first, count);
+  std::fill_n(terms.curvatures.begin(), count, 0.0);
+  const Loss kind = request.loss.kind;
+  if (uses_softmax(request.loss)) return softmax_slopes(request, labels, terms);
+  if (kind == Loss::log_loss) return logistic_slopes(labels, terms);
+  if (kind == Loss::squared_error)
+    return separate_slopes(Loss::squared_error, request, labels, first, terms);
+  if (kind == Loss::hinge) return separate_slopes(Loss::hinge, request, labels, first, terms);
+  return separate_slopes(kind, request, labels, first, terms);
+}
+
+}  // namespace descend::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace descend::cpu {
+
+HWY_EXPORT(tile_slopes);
+
+SlopeSums to_slopes(const SlopeRequest& request, const Rows& rows, Index first, Index count,
+                    TileTerms& terms) {
+  return HWY_DYNAMIC_DISPATCH(tile_slopes)(request, rows, first, count, terms);
+}
+
+}  // namespace descend::cpu
+#endif

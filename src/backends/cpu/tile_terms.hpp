@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "backends/slope.hpp"
+
+namespace descend::cpu {
+
+/// The terms of some neighbouring rows. The arrays by output have `stride` numbers for each.
+struct TileTerms {
+  static constexpr Index most_rows = 256;
+
+  TileTerms(Index rows, int outputs)
+      : stride(round_up<Index>(rows, 8)),
+        slopes(stride * outputs),
+        factors(stride * outputs),
+        curvatures(stride) {}
+
+  Index stride;
+  std::vector<double> slopes;      ///< By output. They hold the predictions at first.
+  std::vector<double> factors;     ///< By output.
+  std::vector<double> curvatures;  ///< Over all of a row's outputs.
+};
+
+/// Does what to_slopes() does, for `count` rows from `first`, several at a time.
+SlopeSums to_slopes(const SlopeRequest& request, const Rows& rows, Index first, Index count,
+                    TileTerms& terms);
+
+}  // namespace descend::cpu

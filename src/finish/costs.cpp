@@ -1,0 +1,72 @@
+// The figures are round ones from an AMD EPYC (Zen 3) with AVX2.
+
+#include "finish/costs.hpp"
+
+#include "backends/cost_model.hpp"
+
+namespace descend {
+namespace {
+
+constexpr double call_cost = 5000;
+constexpr double term_cost = 4;
+constexpr double weight_cost = 6;
+constexpr double float_product_cost = 0.025;
+constexpr double scattered_product_cost = 1.5;
+constexpr double factoring_product_cost = 0.07;
+constexpr double matrix_entry_cost = 2;
+constexpr double solving_entry_cost = 0.3;
+
+/// A sample with this many rows for each weight errs by about a fifth in any direction.
+constexpr double picks_per_weight = 20;
+/// It grows until it costs this share of a pass.
+constexpr double passes_for_sample = 0.5;
+/// All the rows are taken if they cost no more than so many passes. Curvature that never changes is
+/// worth more.
+constexpr double passes_for_all_rows = 1;
+constexpr double passes_for_constant_curvature = 6;
+
+}  // namespace
+
+double FinishCosts::pass() const {
+  const double outputs = job_.loss.outputs;
+  const double value_cost = rows_.sparse ? 1 + 0.3 * outputs : 0.2 + 0.06 * outputs;
+  return call_cost + static_cast<double>(rows_.stored_values) * value_cost +
+         static_cast<double>(rows_.rows) * (1 + outputs) * term_cost +
+         static_cast<double>(job_.weight_count()) * weight_cost;
+}
+
+std::optional<CurvatureCost> FinishCosts::of(CurvatureForm form, Index columns,
+                                             bool careful) const {
+  if (!is_matrix(form)) return CurvatureCost{form, 0, careful, pass()};
+  const SlopePass layout{.loss = job_.loss, .form = form};
+  const double blocks = layout.blocks();
+  const auto size = static_cast<double>(layout.repeats() * (columns + 1));
+  if (blocks * size * size > largest_curvature_matrix * largest_curvature_matrix)
+    return std::nullopt;
+
+  const auto rows = static_cast<double>(rows_.rows);
+  const auto values =
+      static_cast<double>(layout.repeats() * (std::min(rows_.values_per_row(), columns) + 1));
+  const bool scatters = rows_.sparse && cost::scatters(values, size);
+  const double products = scatters
+                              ? values * values / 2 * scattered_product_cost
+                              : size * size / 2 * float_product_cost * (careful ? 2 : 1) + size;
+  const double row = blocks * (products + 2 * term_cost);
+  const double affordable =
+      pass() * (traits_of(job_.loss.kind).least_squares ? passes_for_constant_curvature
+                                                        : passes_for_all_rows);
+  const bool takes_all = careful || rows * row <= affordable;
+  const bool may_be_singular = job_.rule.l2 == 0;
+  const double picks = std::max(picks_per_weight * blocks * size, pass() * passes_for_sample / row);
+  const double factoring =
+      blocks * size * size * (size / 6 * factoring_product_cost + matrix_entry_cost);
+  const double sides = form == CurvatureForm::shared ? 1 + job_.loss.outputs / 4.0 : blocks;
+  return CurvatureCost{
+      form, takes_all ? 0 : picks,
+      careful || rows_.precision == Precision::f64 || (takes_all && (scatters || may_be_singular)),
+      (takes_all ? rows : std::min(picks, rows)) * row + factoring +
+          (has_diagonal(form) ? pass() : 0),
+      2 * sides * size * size * solving_entry_cost};
+}
+
+}  // namespace descend

@@ -1,0 +1,86 @@
+#pragma once
+
+// Full-batch steps with curvature, until the objective is within a gap of its minimum. See
+// docs/training.md.
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "finish/curvature_choice.hpp"
+#include "finish/state.hpp"
+
+namespace descend {
+
+inline constexpr double usual_gap = 1e-6;
+/// Unless a gap is asked for, a loss with corners that ends within this has done well enough.
+inline constexpr double usual_gap_with_corners = 1e-3;
+
+struct FinishGoal {
+  std::optional<double> gap;  ///< If it was asked for.
+  bool scaled = true;         ///< The targets have a spread of 1.
+  std::uint64_t seed = 0;
+
+  double target() const { return gap.value_or(usual_gap); }
+};
+
+class Finish {
+ public:
+  /// Of `job` it takes the loss and the penalty. To start, `state` needs only its weights.
+  Finish(const ScaledRows& rows, const Job& job, const FinishGoal& goal, FinishState state);
+  Finish(const Finish&) = delete;
+  Finish& operator=(const Finish&) = delete;
+
+  /// Takes a step, or measures curvature, or ends. That is usually one pass over the rows.
+  void advance();
+
+  const FinishState& state() const { return state_; }
+  bool done() const { return state_.end.has_value(); }
+  /// Whether the objective or its gradient was not finite at the start. It is then done.
+  bool overflowed() const { return overflowed_; }
+  /// How many steps it should come to, at its pace so far.
+  Index expected_steps() const;
+
+ private:
+  struct Proposal {
+    std::vector<double> step;
+    double gain = 0;  ///< By the model.
+    double left = 0;  ///< The estimate of what there is to gain.
+    bool sure = true;
+    bool needs_care = false;
+  };
+
+  LossFunction loss() const;
+  bool has_corners() const { return traits_of(job_.loss.kind).has_kink; }
+  bool has_lasso_model() const { return curvature_.hessian && job_.rule.l1 > 0; }
+  bool predicts_in_double() const;
+
+  SlopeRequest request_for(std::span<const double> weights, const Measurement& measurement);
+  Point evaluate(std::vector<double> weights, Measurement& measurement, Slope& slope);
+  void use_curvature(const Measurement& measurement, Slope& slope, const Point& at);
+  void adopt(Measurement measurement, Slope& slope);
+  void measure(Measurement measurement);
+  void take_care();
+
+  void begin();
+  bool start_on_sample();
+  Proposal propose() const;
+  void conclude(const Proposal& proposal);
+  void narrow_corners();
+  bool is_idle() const;
+  bool is_out_of_passes() const;
+  bool search(const Proposal& proposal, int most_trials);
+  void accept(Point point, double gain);
+  void recover();
+  void end(StopReason reason);
+
+  const ScaledRows& rows_;
+  Job job_;
+  FinishGoal goal_;
+  FinishState state_;
+  CurvatureChoice choice_;
+  Curvature curvature_;
+  bool overflowed_ = false;
+};
+
+}  // namespace descend

@@ -1,0 +1,68 @@
+#include "finish/line_search.hpp"
+
+#include <cmath>
+
+namespace descend {
+namespace {
+
+// Wolfe's two conditions.
+constexpr double least_gain_share = 1e-4;
+constexpr double most_slope_share = 0.9;
+
+}  // namespace
+
+std::vector<double> LineSearch::weights() const {
+  const std::vector<double>& from = from_.weights;
+  std::vector<double> moved = from;
+  add_multiple(length_, step_, moved);
+  for (Index first = 0; stops_at_zero_ && first < job_.weight_count(); first += job_.features + 1)
+    for (Index at = first; at < first + job_.features; ++at)
+      moved[at] = moved[at] * from[at] < 0 ? 0 : moved[at];
+  return moved;
+}
+
+LineSearch::Outcome LineSearch::judge(const Point& to) {
+  Outcome outcome{to.weights};
+  add_multiple(-1, from_.weights, outcome.moved);
+  const double l1_change =
+      job_.rule.l1 > 0 ? job_.rule.l1 * absolute_change(job_, from_.weights, to.weights) : 0;
+  const double at_start = dot(from_.gradient, outcome.moved) + l1_change;
+  const double at_end = dot(to.gradient, outcome.moved) + l1_change;
+  outcome.gain = from_.value - to.value;
+  if (std::abs(outcome.gain) <= noise_) outcome.gain = -(at_start + at_end) / 2;
+  outcome.gains_enough = at_start < 0 && outcome.gain >= -least_gain_share * at_start;
+
+  const bool has_eased = far_.length == 0 || at_end >= most_slope_share * at_start;
+  outcome.is_last = outcome.gains_enough ? has_eased : to.weights == from_.weights;
+  if (outcome.is_last) return outcome;
+  if (near_.length == 0) near_.slope = at_start / length_;
+  (outcome.gains_enough ? near_ : far_) = {length_, -outcome.gain, at_end / length_};
+  length_ = next_length();
+  return outcome;
+}
+
+void LineSearch::slide_to_least(Point& to) {
+  const double at_start = dot(from_.gradient, step_);
+  const double share = at_start / (at_start - dot(to.gradient, step_));
+  // Far from 1, the share would magnify the gradients' rounding.
+  if (!(at_start < 0 && share > 0 && share < 10)) return;
+  length_ *= share;
+  to.weights = weights();
+  to.value = from_.value + length_ * at_start / 2;
+  for (std::size_t at = 0; at < to.gradient.size(); ++at)
+    to.gradient[at] = from_.gradient[at] + share * (to.gradient[at] - from_.gradient[at]);
+}
+
+/// The least of a parabola joined to a straight line, which fits both ends' values and slopes.
+double LineSearch::next_length() const {
+  const double span = far_.length - near_.length;
+  const double rise = far_.slope - near_.slope;
+  const double above_tangent = far_.change - near_.change - near_.slope * span;
+  const double bent = 2 * above_tangent / rise;  // If the straight part comes first.
+  const double within = -near_.slope / rise;
+  const double least = bent <= span ? span - bent + bent * within : (2 * span - bent) * within;
+  const double share = least / span;
+  return near_.length + span * (share > 0 ? clamped(share, 0.001, 0.9) : 0.1);
+}
+
+}  // namespace descend

@@ -1,0 +1,30 @@
+#pragma once
+
+// Which kinds of step some options ask for.
+
+#include <array>
+
+#include "descend/options.hpp"
+
+namespace descend {
+
+/// The kind of step that a fit begins with, and so that its rows are made ready for.
+enum class Steps { sgd, full_batch };
+
+/// Any of these asks for minibatch SGD.
+inline constexpr std::array steering_options{"batch-size", "sampling", "order",    "epochs",
+                                             "steps",      "lr",       "schedule", "momentum",
+                                             "nesterov",   "average",  "tol",      "kernel"};
+
+/// Whether any of them differs from its default.
+bool steers(const TrainOptions& options);
+
+/// Whether full-batch steps end the fit.
+bool finishes(const TrainOptions& options);
+
+/// Whether they are all that it takes.
+inline bool only_finishes(const TrainOptions& options) {
+  return finishes(options) && !steers(options);
+}
+
+}  // namespace descend

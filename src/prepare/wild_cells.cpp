@@ -1,0 +1,201 @@
+#include "prepare/wild_cells.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <optional>
+
+#include "data/blocks.hpp"
+#include "data/forwarding_source.hpp"
+#include "data/subset.hpp"
+
+namespace descend {
+namespace {
+
+/// A wild value is this many times the range of the rest away from them,
+constexpr double wild_distance = 100;
+/// or this many if it is all nines, as codes for "unknown" are.
+constexpr double wild_code_distance = 10;
+/// At most one row, or this share of them, can be wild.
+constexpr double most_wild_share = 0.01;
+/// Among fewer rows, the range of the rest means little.
+constexpr Index least_rows_for_wild = 20;
+/// A column is searched if its deviation is this many times what a sample without its ends shows.
+constexpr double suspect_deviation = 2;
+constexpr Index wild_sample_rows = 128;
+
+/// The lowest few distinct values, rising, and how often each came.
+class Lowest {
+ public:
+  static constexpr int kept = 5;
+
+  void add(double value, Index count = 1) {
+    if (value > values_.back() || count == 0) return;
+    const auto at = std::ranges::lower_bound(values_, value) - values_.begin();
+    if (values_[at] != value) {
+      std::shift_right(values_.begin() + at, values_.end(), 1);
+      std::shift_right(counts_.begin() + at, counts_.end(), 1);
+      values_[at] = value;
+      counts_[at] = 0;
+    }
+    counts_[at] += count;
+  }
+
+  double value(int at) const { return values_[at]; }
+  Index count_before(int end) const { return std::reduce(counts_.begin(), counts_.begin() + end); }
+
+ private:
+  std::array<double, kept> values_{HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL};
+  std::array<Index, kept> counts_{};
+};
+
+struct Ends {
+  std::int32_t feature;
+  Lowest low;
+  Lowest negated_high;
+  Index count = 0;
+
+  void add(double value, Index times = 1) {
+    low.add(value, times);
+    negated_high.add(-value, times);
+    count += times;
+  }
+};
+
+bool is_all_nines(double value) {
+  const double next = std::abs(value) + 1;
+  return next >= 1000 && next == std::pow(10.0, std::round(std::log10(next)));
+}
+
+/// Whether the first `count` values stand well apart from the rest.
+bool stand_apart(const Lowest& side, int count, double range) {
+  for (int at = 0; at < count; ++at) {
+    const double distance = is_all_nines(side.value(at)) ? wild_code_distance : wild_distance;
+    if (!(side.value(count) - side.value(at) > distance * range)) return false;
+  }
+  return true;
+}
+
+/// The most cells that can be called wild.
+std::optional<WildColumn> judge(const Ends& ends) {
+  const double most_cells = std::max(most_wild_share * static_cast<double>(ends.count), 1.0);
+  WildColumn wild{ends.feature};
+  for (int below = 0; below < Lowest::kept; ++below) {
+    for (int above = 0; above < Lowest::kept; ++above) {
+      const double least = ends.low.value(below);
+      const double most = -ends.negated_high.value(above);
+      const Index cells = ends.low.count_before(below) + ends.negated_high.count_before(above);
+      if (least < most && cells > wild.cells && static_cast<double>(cells) <= most_cells &&
+          stand_apart(ends.low, below, most - least) &&
+          stand_apart(ends.negated_high, above, most - least))
+        wild = {ends.feature, least, most,
+                below > 0 ? ends.low.value(0) : -ends.negated_high.value(0), cells};
+    }
+  }
+  return wild.cells > 0 ? std::optional(wild) : std::nullopt;
+}
+
+/// Only columns with many values are looked at: a few cannot show what is usual.
+std::vector<Ends> suspect_columns(const RowSource& rows, const ColumnStats& stats) {
+  const double least_nonzeros = static_cast<double>(stats.rows) / 16;
+  std::vector<std::int32_t> candidates;
+  for (std::int32_t j = 0; j < stats.features(); ++j)
+    if (stats.nonzeros[j] >= least_nonzeros && !stats.is_indicator(j)) candidates.push_back(j);
+  if (candidates.empty()) return {};
+
+  const RowBlock sample = read_sample(rows, wild_sample_rows);
+  const Index size = sample.rows;
+  std::vector<double> by_column(candidates.size() * size);
+  for (Index row = 0; row < size; ++row) {
+    std::size_t at = 0;
+    for_each_value(sample.view(), row, [&](Index j, double value) {
+      while (at < candidates.size() && candidates[at] < j) ++at;
+      if (at < candidates.size() && candidates[at] == j) by_column[at * size + row] = value;
+    });
+  }
+  std::vector<Ends> suspects;
+  for (std::size_t at = 0; at < candidates.size(); ++at) {
+    const Moments all = stats.of(candidates[at]);
+    // A wild cell lies many deviations out, so this leaves it out of the sample's spread.
+    const double far = 4 * all.deviation();
+    Moments usual;
+    for (const double value : std::span(by_column).subspan(at * size, size))
+      if (std::abs(value - all.mean) < far) usual.add(value);
+    if (all.deviation() > suspect_deviation * usual.deviation())
+      suspects.push_back({candidates[at]});
+  }
+  return suspects;
+}
+
+/// Calls `visit(item, value)` for each stored value of a row whose feature is an item's.
+template <class Items, class Visit>
+void for_listed_features(Items& items, RowBlock& block, Index row, Visit visit) {
+  if (block.starts.empty()) {
+    for (auto& item : items) visit(item, block.values[row * block.features + item.feature]);
+    return;
+  }
+  auto item = items.begin();
+  for (Index at = block.starts[row]; at < block.starts[row + 1]; ++at) {
+    while (item != items.end() && item->feature < block.columns[at]) ++item;
+    if (item == items.end()) return;
+    if (item->feature == block.columns[at]) visit(*item, block.values[at]);
+  }
+}
+
+class ClippedSource final : public ForwardingSource {
+ public:
+  ClippedSource(std::shared_ptr<RowSource> source, std::vector<WildColumn> wild)
+      : ForwardingSource(std::move(source)), wild_(std::move(wild)) {}
+
+  void read(Index first, Index count, RowBlock& block) const override {
+    ForwardingSource::read(first, count, block);
+    clip(block);
+  }
+  void read_listed(std::span<const Index> rows, RowBlock& block) const override {
+    ForwardingSource::read_listed(rows, block);
+    clip(block);
+  }
+  std::optional<MatrixView> view() const override { return std::nullopt; }
+  const CudaArray* gpu_array() const override { return nullptr; }
+
+ private:
+  void clip(RowBlock& block) const {
+    for (Index row = 0; row < block.rows; ++row)
+      for_listed_features(wild_, block, row, [](const WildColumn& column, double& value) {
+        if (std::isfinite(value)) value = std::clamp(value, column.least, column.most);
+      });
+  }
+
+  std::vector<WildColumn> wild_;
+};
+
+}  // namespace
+
+std::vector<WildColumn> find_wild_columns(const RowSource& rows, const ColumnStats& stats) {
+  if (stats.rows < least_rows_for_wild) return {};
+  std::vector<Ends> suspects = suspect_columns(rows, stats);
+  if (suspects.empty()) return {};
+  LabelBlock labels;
+  for_each_block(rows, 1, [&](Index first, RowBlock& block, int) {
+    if (rows.shape().has_sample_weights) rows.read_labels(first, block.rows, labels);
+    for (Index row = 0; row < block.rows; ++row)
+      if (sample_weight_of(labels, row) > 0)
+        for_listed_features(suspects, block, row,
+                            [](Ends& ends, double value) { ends.add(value); });
+  });
+  std::vector<WildColumn> wild;
+  for (Ends& ends : suspects) {
+    ends.add(0, stats.rows - ends.count);
+    if (const std::optional<WildColumn> column = judge(ends)) wild.push_back(*column);
+  }
+  return wild;
+}
+
+std::shared_ptr<RowSource> clipped(std::shared_ptr<RowSource> rows,
+                                   const std::vector<WildColumn>& wild) {
+  if (wild.empty()) return rows;
+  return std::make_shared<ClippedSource>(std::move(rows), wild);
+}
+
+}  // namespace descend

@@ -1,0 +1,51 @@
+// A code for "unknown" among a classifier's features.
+
+#include "support/devices.hpp"
+#include "support/files.hpp"
+#include "support/tables.hpp"
+
+namespace descend::test {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class WildCell : public OnDevice {
+ protected:
+  Table table_ = with_classes(linear_table(400, 2, 0.3), 2);
+};
+
+INSTANTIATE_TEST_SUITE_P(, WildCell, devices_with({Kernel::automatic}), device_label);
+
+TEST_P(WildCell, DoesNotHideItsColumnFromAClassifier) {
+  const Model clean = train(table_.dataset()).model;
+  for (const std::int64_t row : {0, 1, 2, 399}) {
+    Table dirty = table_;
+    dirty.at(row, 0) = -999999;
+    const SparseCopy sparse(dirty);
+    for (const Dataset& data : {dirty.dataset(), sparse.dataset()}) {
+      const Fit fit = train_here(data, {});
+      EXPECT_NEAR(fit.model.evaluate(table_.dataset()).accuracy.value(),
+                  clean.evaluate(table_.dataset()).accuracy.value(), 0.01);
+      EXPECT_THAT(fit.warnings, ElementsAre(AllOf(HasSubstr("-999999"), HasSubstr("1 value"))));
+    }
+  }
+}
+
+TEST_P(WildCell, IsTakenTheSameWayByAResumedRun) {
+  const ScratchFolder folder;
+  table_.at(7, 1) = 1e9;
+  const TrainOptions options{.checkpoint = folder / "run.json"};
+  EXPECT_THROW(train(table_.dataset(), here(options), stop_after(2)), Interrupted);
+  EXPECT_EQ(train_here(table_.dataset(), {.resume = options.checkpoint}).model,
+            train_here(table_.dataset(), {}).model);
+}
+
+TEST_P(WildCell, IsNotSeenInAHeavyTail) {
+  for (double& value : table_.x) value = std::exp(3 * value);
+  EXPECT_THAT(train_here(table_.dataset(), {}).warnings, testing::IsEmpty());
+}
+
+}  // namespace
+}  // namespace descend::test
