@@ -6,9 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import NDArray
-from scipy.special import logsumexp
 
 Doubles = NDArray[np.float64]
 
@@ -30,7 +28,9 @@ class Problem:
     @cached_property
     def scaling(self) -> tuple[Doubles, Doubles]:
         """The centres and spreads of docs/defaults.md, in whose units the penalty applies."""
-        x = scipy.sparse.csr_matrix(self.x, dtype=np.float64)
+        from scipy.sparse import csr_matrix
+
+        x = csr_matrix(self.x, dtype=np.float64)
         rows, nonzeros = x.shape[0], x.getnnz(axis=0)
         means, squares = np.ravel(x.mean(axis=0)), np.ravel(x.power(2).sum(axis=0))
         rare = 2 * nonzeros < rows
@@ -40,10 +40,12 @@ class Problem:
     @cached_property
     def scaled(self) -> Any:
         """As a CSR matrix, in float64."""
+        from scipy.sparse import csr_matrix, diags
+
         centres, spreads = self.scaling
-        ones = scipy.sparse.csr_matrix(np.ones((self.x.shape[0], 1)))
-        x = scipy.sparse.csr_matrix(self.x, dtype=float) - ones @ scipy.sparse.csr_matrix(centres)
-        return (x @ scipy.sparse.diags(1 / spreads)).sorted_indices()
+        ones = csr_matrix(np.ones((self.x.shape[0], 1)))
+        x = csr_matrix(self.x, dtype=float) - ones @ csr_matrix(centres)
+        return (x @ diags(1 / spreads)).sorted_indices()
 
     def in_scaled_units(self, coef: Doubles, intercept: Doubles) -> tuple[Doubles, Doubles]:
         centres, spreads = self.scaling
@@ -55,7 +57,7 @@ class Problem:
         p = self.scaled @ weights.T + np.ravel(intercept)
         margins = p[:, 0] * (2 * self.y - 1)
         if self.classes > 2:
-            losses = logsumexp(p, axis=1) - p[np.arange(len(p)), self.y]
+            losses = np.logaddexp.reduce(p, axis=1) - p[np.arange(len(p)), self.y]
         elif self.loss == "log_loss":
             losses = np.logaddexp(0, -margins)
         elif self.loss == "hinge":

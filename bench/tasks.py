@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,21 @@ class Outcome:
     peer: str
     seconds: float
     peer_seconds: float
+
+
+def softmax_loop(x: Any, y: Any, classes: int, batch: int, epochs: int, rate: float) -> None:
+    """In PyTorch, with the gradient written out."""
+    import torch
+
+    x, y = torch.from_numpy(x), torch.from_numpy(y).long()
+    w, c = torch.zeros(x.shape[1], classes), torch.zeros(classes)
+    for _ in range(epochs):
+        for rows in torch.randperm(len(x)).split(batch):
+            xb = x.index_select(0, rows)
+            slopes = torch.addmm(c, xb, w).softmax(1)
+            slopes[torch.arange(len(rows)), y[rows]] -= 1
+            w.addmm_(xb.t(), slopes, alpha=-rate / len(rows))
+            c.sub_(slopes.mean(0), alpha=rate)
 
 
 def duels(program: Program, scratch: Path, threads: int) -> Iterator[Duel]:
@@ -75,10 +91,19 @@ def duels(program: Program, scratch: Path, threads: int) -> Iterator[Duel]:
 
     npy = scratch / "dense.npy"
 
-    def dense(rows: int, features: int) -> tuple[object, object]:
-        program.run("generate", "--rows", rows, "--features", features, "-o", npy)
+    def dense(rows: int, features: int, *more: object) -> tuple[object, object]:
+        program.run("generate", "--rows", rows, "--features", features, *more, "-o", npy)
         table = np.load(npy)
         return np.ascontiguousarray(table[:, :-1]), np.ascontiguousarray(table[:, -1])
+
+    embeddings = dense(50_000, 768, "--classes", 100)
+    softmax = ("--loss", "log_loss", "--penalty", "none", "--scale", "none", "--lr", 0.1)
+    yield Duel(
+        "softmax SGD, 50,000 × 768, 100 classes, batch 256, 3 epochs",
+        "a PyTorch loop",
+        train("fit", npy, *softmax, "--batch-size", 256, "--epochs", 3, "--schedule", "constant"),
+        lambda: timed(lambda: softmax_loop(*embeddings, 100, 256, 3, 0.1)),
+    )
 
     def default_fit(x: object, y: object) -> float:
         return timed(lambda: SGDRegressor().fit(x, y))
@@ -98,7 +123,7 @@ def duels(program: Program, scratch: Path, threads: int) -> Iterator[Duel]:
     yield Duel(
         "set-up with whitening, 50,000 × 1,000 correlated columns",
         "PCA(whiten=True), float64",
-        train("setup", npy),
+        train("setup", npy, "--finish", "off"),
         lambda: timed(lambda: whitening.fit_transform(mixed[:, :-1].astype("f8"))),
     )
 

@@ -25,6 +25,8 @@ struct Choices {
   /// Not 0 if the data streams from disk. The row order then depends on them.
   std::int64_t block_rows = 0;
   std::int64_t buffer_blocks = 0;
+  /// In a Fit: the finish ended short of its gap, and a warning says by how much.
+  bool may_fall_short = false;
   /// Whether full-batch steps end the fit. If nothing comes before them, the batch is all the rows
   /// and the rate is 1.
   bool finish = false;

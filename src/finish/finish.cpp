@@ -52,6 +52,8 @@ constexpr Index most_multipliers = 1 << 22;
 constexpr double settling_gap = 1e-4;
 constexpr Index settling_passes = 100;
 constexpr double settling_work = 1e8;
+/// If it then ends within this one, it has done well enough.
+constexpr double fair_gap_with_corners = 1e-3;
 
 /// Passes up to this cost are spent on a last step, which makes the weights more exact.
 constexpr double cheap_pass = 5e5;
@@ -359,6 +361,11 @@ void Finish::end(StopReason reason) {
             .gap = state_.gap,
             .end = reason,
             .step_length = state_.step_length};
+}
+
+bool Finish::fell_short() const {
+  const bool fair = has_corners() && !goal_.gap && state_.gap <= fair_gap_with_corners;
+  return state_.end != StopReason::converged && !fair;
 }
 
 Index Finish::expected_steps() const {

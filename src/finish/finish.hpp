@@ -13,8 +13,6 @@
 namespace descend {
 
 inline constexpr double usual_gap = 1e-6;
-/// Unless a gap is asked for, a loss with corners that ends within this has done well enough.
-inline constexpr double usual_gap_with_corners = 1e-3;
 
 struct FinishGoal {
   std::optional<double> gap;  ///< If it was asked for.
@@ -38,6 +36,8 @@ class Finish {
   bool done() const { return state_.end.has_value(); }
   /// Whether the objective or its gradient was not finite at the start. It is then done.
   bool overflowed() const { return overflowed_; }
+  /// Whether it has ended without doing all that was asked.
+  bool fell_short() const;
   /// How many steps it should come to, at its pace so far.
   Index expected_steps() const;
 

@@ -24,6 +24,7 @@ void list_fields(Choices& choices, auto field) {
   field("whitened", choices.whitened);
   field("block_rows", choices.block_rows);
   field("buffer_blocks", choices.buffer_blocks);
+  field("may_fall_short", choices.may_fall_short);
   field("finish", choices.finish);
 }
 

@@ -64,10 +64,11 @@ void describe_run(const Trainer& trainer, Fit& fit) {
   fit.history = trainer.position().history;
   fit.placement.kernel = trainer.kernel_name();
   fit.passes = fit.epochs;
-  if (const Finish* finish = trainer.finish()) {
-    fit.passes += finish->state().passes - finish->state().steps;
-    fit.gap = finish->state().gap;
-  }
+  const Finish* finish = trainer.finish();
+  fit.choices.may_fall_short = finish && finish->fell_short();
+  if (!finish) return;
+  fit.passes += finish->state().passes - finish->state().steps;
+  fit.gap = finish->state().gap;
 }
 
 /// The device was asked for at the time `asked`, and the whole fit at `began`.

@@ -23,13 +23,7 @@ std::string no_weights_warning(const Trainer& trainer, double alpha,
       steepest / static_cast<double>(trainer.rows().rows()) * alpha / job.rule.l1);
 }
 
-/// None if the finish did all that was asked of it.
-std::optional<std::string> gap_warning(const Fit& fit, const Finish& finish,
-                                       const TrainOptions& options) {
-  const FinishState& state = finish.state();
-  const bool lenient = traits_of(fit.model.loss).has_kink && !options.gap;
-  if (state.end == StopReason::converged || (lenient && state.gap <= usual_gap_with_corners))
-    return std::nullopt;
+std::string gap_warning(const Fit& fit, const FinishState& state, const TrainOptions& options) {
   const char* remedy = options.scale == Scale::none      ? "leave out --scale none"
                        : state.end == StopReason::passes ? "a larger --alpha makes it easier"
                        : fit.choices.precision == Precision::f32 ? "try --precision f64"
@@ -43,9 +37,8 @@ std::string wild_cells_warning(const std::vector<WildColumn>& wild, const Schema
   const WildColumn& first = wild.front();
   return fmt::format(
       "\"{}\" has {} as far out as {}, and the rest lie from {} to {}{}; training took such a "
-      "value "
-      "as the nearest of the rest, but predictions will not. If it means \"unknown\", make it a "
-      "missing value",
+      "value as the nearest of the rest, but predictions will not. If it means \"unknown\", make "
+      "it a missing value",
       schema.feature_names().at(first.feature), counted(first.cells, "value"), first.farthest,
       first.least, first.most,
       wild.size() > 1 ? fmt::format(" ({} likewise)", counted(std::ssize(wild) - 1, "more column"))
@@ -59,7 +52,7 @@ std::vector<std::string> warnings_for(const Fit& fit, const Trainer& trainer,
                                       std::span<const double> weights) {
   std::vector<std::string> warnings;
   if (const Finish* finish = trainer.finish()) {
-    if (auto warning = gap_warning(fit, *finish, options)) warnings.push_back(*std::move(warning));
+    if (finish->fell_short()) warnings.push_back(gap_warning(fit, finish->state(), options));
   } else if (options.tol && trainer.stop_reason() != StopReason::converged) {
     warnings.push_back(fmt::format(
         "the run ended after {} without meeting --tol {:g}; give it more {}",
