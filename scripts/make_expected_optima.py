@@ -6,6 +6,7 @@ They come from Clarabel, an interior-point solver. Needs CVXPY.
 import itertools
 import json
 from pathlib import Path
+from statistics import median_high
 from typing import Any
 
 import cvxpy as cp
@@ -42,20 +43,21 @@ def write_awkward_table() -> None:
     np.savetxt(ROOT / AWKWARD, table, "%.7g", ",", header=",".join(columns), comments="")
 
 
-def scaled(x: Array, weights: Array) -> Array:
+def scaled(x: Array) -> Array:
     """descend's default scaling, which the penalty acts through."""
-    nonzeros = weights @ (x != 0)
-    mostly_zero = 2 * nonzeros < weights.sum()
-    centred = np.where(mostly_zero, x, x - weights @ x / weights.sum())
-    counted = np.where(mostly_zero, np.maximum(nonzeros, 1e-300), weights.sum())
-    spread = np.sqrt(weights @ centred**2 / counted)
+    nonzeros = np.count_nonzero(x, axis=0)
+    mostly_zero = 2 * nonzeros < len(x)
+    centred = np.where(mostly_zero, x, x - x.mean(axis=0))
+    counted = np.where(mostly_zero, np.maximum(nonzeros, 1), len(x))
+    spread = np.sqrt((centred**2).sum(axis=0) / counted)
     result: Array = centred / np.where(spread > 0, spread, 1)
     return result
 
 
 def regression_losses(loss: str, p: Any, y: Array, weights: Array) -> Any:
     if loss in ("huber", "epsilon_insensitive"):
-        spread = 1.4826 * np.median(np.abs(y - np.median(y)))
+        distances = np.abs(y - median_high(y))
+        spread = 1.4826 * median_high(distances[distances > 0])
     else:
         spread = np.sqrt(np.cov(y, aweights=weights, ddof=0))
     residual = p[:, 0] - (y - y.mean()) / spread
@@ -88,7 +90,7 @@ def optimum(file: str, target: str, loss: str, penalty: str, weighted: bool) -> 
     features = [name for name in table.dtype.names or () if name not in [target, *others]]
     y = table[target]
     weights = table["weight"] / table["weight"].mean() if weighted else np.ones(len(y))
-    x = scaled(np.column_stack([table[name] for name in features]), weights)
+    x = scaled(np.column_stack([table[name] for name in features]))
     classes = np.unique(y)
     outputs = len(classes) if loss in CLASSIFICATION and len(classes) > 2 else 1
 

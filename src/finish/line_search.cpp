@@ -36,7 +36,8 @@ LineSearch::Outcome LineSearch::judge(const Point& to) {
   outcome.is_last = outcome.gains_enough ? has_eased : to.weights == from_.weights;
   if (outcome.is_last) return outcome;
   if (near_.length == 0) near_.slope = at_start / length_;
-  (outcome.gains_enough ? near_ : far_) = {length_, -outcome.gain, at_end / length_};
+  End& end = outcome.gains_enough ? near_ : far_;
+  end = {length_, -outcome.gain, at_end / length_};
   length_ = next_length();
   return outcome;
 }

@@ -48,8 +48,13 @@ std::vector<double> least_gradient(const Job& job, const Point& point) {
   for (Index first = 0; l1 > 0 && first < job.weight_count(); first += job.features + 1) {
     double* g = &least[first];
     const double* w = &point.weights[first];
-    for (Index j = 0; j < job.features; ++j)
-      g[j] += w[j] != 0 ? std::copysign(l1, w[j]) : -clamped(g[j], -l1, l1);
+#pragma omp simd
+    for (Index j = 0; j < job.features; ++j) {
+      // The penalty's slope may be anything between these.
+      const double lowest = w[j] > 0 ? l1 : -l1;
+      const double highest = w[j] < 0 ? -l1 : l1;
+      g[j] += std::min(std::max(-g[j], lowest), highest);
+    }
   }
   return least;
 }

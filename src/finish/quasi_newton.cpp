@@ -1,6 +1,8 @@
 #include "finish/quasi_newton.hpp"
 
+#include <cmath>
 #include <functional>
+#include <memory>
 
 namespace descend {
 namespace {
@@ -77,18 +79,28 @@ std::vector<double> smooth_step(const Job& job, const Curvature& curvature,
                    });
 }
 
+/// The intercepts, and the weights that are not 0 or have a gradient.
+std::vector<Index> free_weights(const Job& job, std::span<const double> weights,
+                                std::span<const double> gradient) {
+  const auto listed = std::make_unique_for_overwrite<Index[]>(weights.size());
+  Index count = 0;
+  for (Index first = 0; first < job.weight_count(); first += job.features + 1) {
+    for (Index at = first; at < first + job.features; ++at) {
+      listed[count] = at;  // A branch here would often be guessed wrong.
+      count += std::abs(weights[at]) + std::abs(gradient[at]) > 0;
+    }
+    listed[count++] = first + job.features;
+  }
+  return {listed.get(), listed.get() + count};
+}
+
 }  // namespace
 
 std::vector<double> quasi_newton_step(const Job& job, const Curvature& curvature,
                                       std::span<const Secant> secants, std::vector<double> gradient,
                                       std::span<const double> weights) {
   if (job.rule.l1 == 0) return smooth_step(job, curvature, secants, std::move(gradient));
-  std::vector<Index> free;
-  for (Index first = 0; first < job.weight_count(); first += job.features + 1) {
-    for (Index at = first; at < first + job.features; ++at)
-      if (weights[at] != 0 || gradient[at] != 0) free.push_back(at);
-    free.push_back(first + job.features);
-  }
+  const std::vector<Index> free = free_weights(job, weights, gradient);
   std::vector<Secant> parts;
   for (const Secant& secant : secants)
     parts.push_back({gathered(secant.step, free), gathered(secant.change, free)});

@@ -17,6 +17,7 @@ Allowed any_value() { return {}; }
 Allowed positive() { return {std::nextafter(0.0, 1.0), largest, "a positive number"}; }
 Allowed not_negative() { return {0, largest, "0 or more"}; }
 Allowed below_one() { return {0, std::nextafter(1.0, 0.0), "at least 0 and below 1"}; }
+Allowed gaps() { return {1e-15, 1, "from 1e-15 to 1"}; }
 
 Allowed between(std::int64_t lowest, std::int64_t highest) {
   return {static_cast<double>(lowest), static_cast<double>(highest),
@@ -79,7 +80,7 @@ const OptionTable<TrainOptions>& train_option_table() {
        "Full-batch steps to the optimum; auto is off if you steer the steps", any_value(),
        Effect::placement},
       {"gap", "gap", field(&T::gap), finish,
-       "Stop within this share of the least objective [1e-06]", {1e-15, 1, "from 1e-15 to 1"},
+       "Stop within this share of the least objective [1e-06]", gaps(),
        Effect::placement, finishes, "the finish. Add --finish on"},
 
       {"batch-size", "batch_size", field(&T::batch_size, BatchSizeValue{}), steps,

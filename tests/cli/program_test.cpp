@@ -46,6 +46,21 @@ TEST_F(Program, PrintsJsonAndWritesAHistory) {
   EXPECT_EQ(std::count(history.begin(), history.end(), '\n'), 1001);
 }
 
+TEST_F(Program, FinishesUnlessAnOptionSteersTheSteps) {
+  const std::string train = "descend train $DATA/breast_cancer.csv --target target ";
+  const auto finished = succeed(train + "--json").json();
+  EXPECT_EQ(finished["stop_reason"], "converged");
+  EXPECT_LE(finished["gap"].get<double>(), 1e-6);
+  EXPECT_GT(finished["passes"], finished["steps"]);
+  // The second is that option's default.
+  for (const char* option : {"--finish off", "--schedule linear", "--epochs 2"})
+    EXPECT_TRUE(succeed(train + option + " --json").json()["gap"].is_null()) << option;
+  EXPECT_THAT(succeed(train + "--epochs 1 --batch-size 64 --finish on").out,
+              testing::ContainsRegex("1 epoch at batch 64, then [0-9]+ full-batch steps; [0-9]+ "
+                                     "passes, converged at a gap of"));
+  EXPECT_THAT(succeed(train + "--epochs 1 --gap 1e-3").err, HasSubstr("--gap has no effect"));
+}
+
 TEST_F(Program, GivesProbabilitiesForEachClass) {
   const auto fit = succeed(
                        "descend train $DATA/wine.csv --target target --loss log_loss --epochs 20 "

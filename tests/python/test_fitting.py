@@ -23,7 +23,7 @@ def test_defaults_reach_least_squares_on_unscaled_data(regression, weighted):
     weights = np.exp(X[:, 0] / 2) if weighted else None
     exact = LinearRegression().fit(X, y, weights).score(X, y, weights)
     fitted = SGDRegressor().fit(X, y, sample_weight=weights)
-    assert fitted.score(X, y, weights) == pytest.approx(exact, abs=1e-3)
+    assert fitted.score(X, y, weights) == pytest.approx(exact, abs=1e-7)
 
 
 @pytest.mark.parametrize("class_weight", [None, "balanced", {"b": 5.0}])
@@ -36,7 +36,21 @@ def test_probabilities_match_logistic_regression(classification, class_weight):
     exact.fit(X, y, sample_weight=np.full(len(y), 1 / (0.01 * total_weight)))
     fitted = SGDClassifier(alpha=0.01, class_weight=class_weight).fit(X, y)
     assert fitted.classes_.tolist() == ["a", "b", "c"]
-    assert_allclose(fitted.predict_proba(X), exact.predict_proba(X), atol=0.01)
+    assert_allclose(fitted.predict_proba(X), exact.predict_proba(X), atol=1e-4)
+
+
+def test_the_finish_runs_unless_a_parameter_steers_the_steps(classification):
+    def summary(**parameters):
+        return SGDClassifier(**parameters).fit(*classification).summary_
+
+    assert summary()["stop_reason"] == "converged"
+    assert summary()["gap"] <= 1e-6
+    assert summary(gap=0.1)["passes"] < summary()["passes"]
+    assert summary(max_iter=2, finish=True)["gap"] <= 1e-6
+    for steering in ({"finish": False}, {"max_iter": 2}, {"early_stopping": True}):
+        assert summary(**steering)["gap"] is None
+    with pytest.raises(ValueError, match="finish must be 'auto', True or False"):
+        summary(finish="on")
 
 
 def test_only_some_losses_have_probabilities():
@@ -186,13 +200,16 @@ def test_a_pickle_from_the_first_release_goes_on_with_its_momentum():
     )
 
 
-def test_the_summary_is_the_programs(regression, program, tmp_path):
+@pytest.mark.parametrize("finish", [True, False])
+def test_the_summary_is_the_programs(regression, program, tmp_path, finish):
     X, y = regression
     y[3] += 1000
     np.save(tmp_path / "data.npy", np.c_[X, y])
-    arguments = ["--loss", "huber", "--precision", "f64", "--json"]
+    arguments = ["--loss", "huber", "--precision", "f64", "--json", "--batch-size", 32]
+    arguments += ["--finish", "on" if finish else "off"]
     expected = json.loads(program("train", tmp_path / "data.npy", *arguments))
-    fitted = SGDRegressor(loss="huber", precision="f64", history=True).fit(X, y)
+    fitted = SGDRegressor(loss="huber", precision="f64", batch_size=32, finish=finish, history=True)
+    fitted.fit(X, y)
     summary = fitted.summary_
     assert summary["eta0"] == expected["lr"]
     assert [stage["eta0"] for stage in summary["stages"]] == [

@@ -166,7 +166,6 @@ TEST_F(FinishOptions, ThoseThatConflictAreRefused) {
   const auto refusal = [&](const TrainOptions& options) {
     return message_of<InputError>([&] { fit(options); });
   };
-  EXPECT_THAT(refusal({.epochs = 2, .gap = 1e-3}), HasSubstr("--finish on"));
   EXPECT_THAT(refusal({.loss = Loss::perceptron, .finish = FinishMode::on}),
               HasSubstr("perceptron"));
   for (const double gap : {0.0, -1.0, std::nan("")})
@@ -182,7 +181,8 @@ TEST_F(FinishOptions, AnEndedRunCanBeResumedToASmallerGap) {
 }
 
 TEST_F(FinishOptions, AGapThatRoundingForbidsIsReported) {
-  const Fit found = fit({.loss = Loss::hinge, .gap = 1e-30});
+  const Fit found = fit({.loss = Loss::hinge, .penalty = Penalty::none, .gap = 1e-15});
+  EXPECT_TRUE(found.choices.may_fall_short);
   EXPECT_NE(found.stop_reason, "converged");
   EXPECT_THAT(found.warnings, ElementsAre(HasSubstr("short of --gap")));
 }
@@ -197,6 +197,17 @@ TEST(FinishWithNoMinimum, EndsPromptly) {
   const Fit exact = train(linear_table(20, 50, 0).dataset());
   EXPECT_NEAR(exact.train->r2.value(), 1, 1e-10);
   EXPECT_LT(exact.passes, 10);
+}
+
+TEST(FinishWithCorrelatedColumns, FindsTheirDifferenceWithoutWhitening) {
+  Table table = linear_table(200, 2);
+  for (std::int64_t row = 0; row < table.rows(); ++row) {
+    table.y[row] = table.at(row, 1);
+    table.at(row, 1) = table.at(row, 0) + 1e-4 * table.y[row];
+  }
+  const Fit fit = train(table.dataset(), {.scale = Scale::standard});
+  EXPECT_NEAR(fit.train->r2.value(), 1, 1e-6);
+  EXPECT_THAT(fit.warnings, testing::IsEmpty());
 }
 
 TEST(FinishWithRepeatedColumns, SharesTheirWeightEqually) {

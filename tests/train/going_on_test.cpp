@@ -130,22 +130,6 @@ TEST(WideRows, ThousandsOfRareCategoriesReachTheirMeansInDozensOfEpochs) {
   EXPECT_LT(fit.train.value().mse.value(), 1.002 * least);
 }
 
-TEST(Warnings, CorrelatedColumnsGiveOneOnlyIfTheOptimumWasMissed) {
-  Table table = linear_table(200, 2);
-  std::vector<double> differences;
-  for (std::int64_t row = 0; row < table.rows(); ++row) {
-    differences.push_back(table.at(row, 1));
-    table.at(row, 1) = table.at(row, 0) + 1e-4 * differences.back();
-    table.y[row] = table.at(row, 0);
-  }
-  const TrainOptions unwhitened{
-      .batch_size = full_batch, .scale = Scale::standard, .precision = Precision::f64};
-  EXPECT_THAT(train(table.dataset(), unwhitened).warnings, testing::IsEmpty());
-  table.y = differences;
-  EXPECT_THAT(train(table.dataset(), unwhitened).warnings,
-              testing::ElementsAre(testing::HasSubstr("may not reach")));
-}
-
 TEST(Warnings, AnUnmetToleranceAndAModelWithNoWeightsAreNamed) {
   const Table table = linear_table(200, 3);
   const auto warnings = [&](const TrainOptions& options) {

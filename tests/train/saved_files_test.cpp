@@ -178,6 +178,7 @@ TEST(ReleasedFormats, ACheckpointOfVersion1WithDefaultOptionsResumes) {
   const Fit fit = train(read_dataset(source_file("data/diabetes_raw.csv"), {.target = "target"}),
                         {.resume = source_file("tests/fixtures/checkpoint_v1_defaults.json")});
   EXPECT_TRUE(fit.choices.whitened);
+  EXPECT_FALSE(fit.choices.finish);
   ASSERT_EQ(fit.history.size(), 3);
   EXPECT_EQ(fit.history.back().step, 42);
   EXPECT_TRUE(is_close(weights_of(fit.model),

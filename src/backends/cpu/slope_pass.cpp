@@ -3,6 +3,7 @@
 
 #include "backends/cpu/slope_pass.hpp"
 
+#include <memory>
 #include <utility>
 
 #include "backends/cpu/outer_products.hpp"
@@ -112,7 +113,7 @@ class DensePart {
         weights_(weights.get()),
         slope_(slope) {
     if (outputs_ == 1 && slope.firsts.empty()) return;
-    tile_.emplace(tile_rows(), width_);
+    tile_ = std::make_unique<Tile<T>>(tile_rows(), width_);
     sums_ = aligned_zeros<T>((slope.firsts.empty() ? 1 : 3) * outputs_ * width_);
     amounts_.resize(outputs_ * round_up<Index>(tile_rows(), 8));
   }
@@ -126,7 +127,7 @@ class DensePart {
     if (tile_) pack(*tile_, first, count);
     if (outputs_ == 1)
       return cpu::predict(rows_, first, count, request_.weights.data(), 1, terms.slopes.data());
-    products_.predict(tile_.value(), count, weights_, outputs_, {amounts_.data(), terms.stride, 1});
+    products_.predict(*tile_, count, weights_, outputs_, {amounts_.data(), terms.stride, 1});
     std::ranges::copy(amounts_, terms.slopes.begin());
   }
 
@@ -178,7 +179,7 @@ class DensePart {
   const T* weights_;
   Slope& slope_;
   TileProducts<T> products_ = TileProducts<T>::best();
-  std::optional<Tile<T>> tile_;
+  std::unique_ptr<Tile<T>> tile_;
   hwy::AlignedFreeUniquePtr<T[]> sums_;  ///< The gradient, and then any firsts and squares.
   std::vector<T> amounts_;
   Index uncarried_ = 0;

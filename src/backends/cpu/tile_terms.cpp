@@ -166,8 +166,8 @@ HWY_INLINE SlopeSums separate_slopes(Loss kind, const SlopeRequest& request, con
   return sums;
 }
 
-SlopeSums tile_slopes(const SlopeRequest& request, const Rows& rows, Index first, Index count,
-                      TileTerms& terms) {
+HWY_FLATTEN SlopeSums tile_slopes(const SlopeRequest& request, const Rows& rows, Index first,
+                                  Index count, TileTerms& terms) {
   const Labels labels(rows, first, count);
   std::fill_n(terms.curvatures.begin(), count, 0.0);
   const Loss kind = request.loss.kind;
