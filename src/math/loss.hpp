@@ -248,6 +248,14 @@ DESCEND_HOST_DEVICE void softmax(T* predictions, int outputs) {
   for (int k = 0; k < outputs; ++k) predictions[k] /= sum;
 }
 
+/// Replaces a row's probabilities with the derivatives of its weighted loss.
+template <class T>
+DESCEND_HOST_DEVICE void softmax_to_derivatives(T* probabilities, int outputs, T target, T weight) {
+  const int label = static_cast<int>(target);
+  for (int k = 0; k < outputs; ++k)
+    probabilities[k] = weight * (probabilities[k] - static_cast<T>(k == label));
+}
+
 /// Replaces a row's predictions with the derivatives of its weighted loss.
 template <class T>
 DESCEND_HOST_DEVICE void to_derivatives(const LossFunction& loss, T* predictions, T target,
@@ -256,13 +264,12 @@ DESCEND_HOST_DEVICE void to_derivatives(const LossFunction& loss, T* predictions
     predictions[0] = weight * loss_derivative(loss, predictions[0], target);
     return;
   }
-  const int label = static_cast<int>(target);
   if (uses_softmax(loss)) {
     softmax(predictions, loss.outputs);
-    for (int k = 0; k < loss.outputs; ++k)
-      predictions[k] = weight * (predictions[k] - static_cast<T>(k == label));
+    softmax_to_derivatives(predictions, loss.outputs, target, weight);
     return;
   }
+  const int label = static_cast<int>(target);
   for (int k = 0; k < loss.outputs; ++k)
     predictions[k] = weight * loss_derivative(loss, predictions[k], k == label ? T{1} : T{-1});
 }

@@ -66,15 +66,24 @@ void BatchSteps<T>::advance(const StepRange& range) {
 template <class T>
 void BatchSteps<T>::accumulate(const StepRange& range, Index position, Index count) {
   const Index parts = parts_for(count);
-  if (parts == 1) return sum_part(range, position, count, worker(0), sums_.data());
+  const auto add_part = [&](Index part, int thread, double* sums) {
+    const Index first = count * part / parts;
+    sum_part(range, position + first, count * (part + 1) / parts - first, worker(thread), sums);
+  };
+  // A dense part of one window is added all at once, so it needs no sums of its own for the same
+  // bits.
+  const bool adds_once = !data_.rows.sparse() && divide_up(count, parts) <= RowWindow::usual_rows;
+  if (parts == 1 || (data_.threads == 1 && adds_once)) {
+    for (Index part = 0; part < parts; ++part) add_part(part, 0, sums_.data());
+    return;
+  }
   // Each part's sums start on a cache line of their own.
   const Index stride = round_up<Index>(job_.weight_count(), 8) + 8;
   part_sums_.resize(std::max<Index>(std::ssize(part_sums_), parts * stride));
   parallel_for(parts, data_.threads, [&](Index part, int thread) {
-    const Index first = count * part / parts;
     double* sums = &part_sums_[part * stride];
     std::fill_n(sums, job_.weight_count(), 0.0);
-    sum_part(range, position + first, count * (part + 1) / parts - first, worker(thread), sums);
+    add_part(part, thread, sums);
   });
   for (Index part = 0; part < parts; ++part)
     for (Index at = 0; at < job_.weight_count(); ++at) sums_[at] += part_sums_[part * stride + at];
@@ -132,9 +141,16 @@ void BatchSteps<T>::add_gradient(const StepRange& range, const Index* rows, Inde
       tile.set_row(r, dense.row(rows[r]), dense.features);
     }
     products_.predict(tile, size, rounded_.get(), outputs, {derivatives, 1, outputs});
-    for (Index r = 0; r < size; ++r)
-      to_derivatives(job_.loss, derivatives + r * outputs, dense.targets[rows[r]],
-                     dense.weight(rows[r]));
+    if (uses_softmax(job_.loss)) products_.softmax(derivatives, size, outputs);
+    for (Index r = 0; r < size; ++r) {
+      T* of_row = derivatives + r * outputs;
+      if (uses_softmax(job_.loss)) {
+        softmax_to_derivatives(of_row, job_.loss.outputs, dense.targets[rows[r]],
+                               dense.weight(rows[r]));
+      } else {
+        to_derivatives(job_.loss, of_row, dense.targets[rows[r]], dense.weight(rows[r]));
+      }
+    }
     products_.add_rows(tile, size, {derivatives, 1, outputs}, outputs, dense.features + 1,
                        worker.gradient.get());
   }
@@ -158,9 +174,10 @@ void BatchSteps<T>::sum_part(const StepRange& range, Index position, Index count
     // Each window's sum moves into double, so float32 holds for any number of rows.
     T* gradient = worker.gradient.get();
     add_gradient(range, rows, length, worker);
+    const Index columns = job_.features + 1;
     for (int k = 0; k < job_.loss.outputs; ++k)
-      for (Index j = 0; j <= job_.features; ++j)
-        sums[k * (job_.features + 1) + j] += std::exchange(gradient[k * width_ + j], 0);
+      for (Index j = 0; j < columns; ++j)
+        sums[k * columns + j] += std::exchange(gradient[k * width_ + j], 0);
   }
 }
 

@@ -167,8 +167,11 @@ void step_by_row(const DenseRows<T>& data, const Job& job, const Index* rows, In
   take(data, job.loss, job.rule, rows, rates, count, weights);
 }
 
+/// What to fetch while some rows are read: nothing, the rows listed next, or those stored next.
+enum class Fetch { nothing, listed, following };
+
 /// Several rows share each load of the weights and each load and store of the gradient.
-template <int Count, bool Prefetch = true, class T>
+template <int Count, Fetch Ahead = Fetch::listed, class T>
 HWY_INLINE void add_rows(const DenseRows<T>& data, const RowReader<T>& reader,
                          const LossFunction& loss, const Index* rows, const T* weights, T* gradient,
                          T* derivatives) {
@@ -181,20 +184,32 @@ HWY_INLINE void add_rows(const DenseRows<T>& data, const RowReader<T>& reader,
   typename Reader::Vector lanes[Count];
   for (int r = 0; r < Count; ++r) {
     x[r] = data.row(rows[r]);
-    coming[r] = Prefetch ? reader.prefetch(rows + r + Count - 1) : nullptr;
+    coming[r] = Ahead == Fetch::listed ? reader.prefetch(rows + r + Count - 1) : nullptr;
     end[r] = reader.last(x[r]);
   }
+  // Visits each whole vector, and fetches for every second row from `first` on. Half of the fetches
+  // are so in each of the two loops below, and memory is never idle.
+  const auto for_each_vector = [&](int first, auto visit) HWY_ATTR __attribute__((always_inline)) {
+    constexpr Index line = widest_vector<T>;
+    Index j = 0;
+    for (; Ahead == Fetch::following && j + line <= reader.whole; j += line) {
+      for (int r = first; r < Count; r += 2) prefetch_after(x[r] + j);
+      for (Index within = 0; within < line; within += Reader::lanes) visit(j + within);
+    }
+    for (int r = first; Ahead == Fetch::following && r < Count; r += 2) prefetch_after(x[r] + j);
+    for (; j < reader.whole; j += Reader::lanes) {
+      for (int r = first; Ahead == Fetch::listed && r < Count; r += 2) cpu::prefetch(coming[r] + j);
+      visit(j);
+    }
+  };
 
   for (int k = 0; k < loss.outputs; ++k, weights += width) {
     for (int r = 0; r < Count; ++r)
       lanes[r] = hn::Mul(end[r], hn::Load(tag, weights + reader.whole));
-    for (Index j = 0; j < reader.whole; j += Reader::lanes) {
+    for_each_vector(0, [&](Index j) HWY_ATTR {
       const auto w = hn::Load(tag, weights + j);
-      for (int r = 0; r < Count; ++r) {
-        if (Prefetch && r % 2 == 0) cpu::prefetch(coming[r] + j);
-        lanes[r] = hn::MulAdd(hn::LoadU(tag, x[r] + j), w, lanes[r]);
-      }
-    }
+      for (int r = 0; r < Count; ++r) lanes[r] = hn::MulAdd(hn::LoadU(tag, x[r] + j), w, lanes[r]);
+    });
     for (int r = 0; r < Count; ++r) derivatives[r * loss.outputs + k] = sum_of(lanes[r]);
   }
 
@@ -212,11 +227,9 @@ HWY_INLINE void add_rows(const DenseRows<T>& data, const RowReader<T>& reader,
     };
     for (int r = 0; r < Count; ++r) lanes[r] = hn::Set(tag, derivatives[r * loss.outputs + k]);
     add_to_gradient(reader.whole, [&](int r) HWY_ATTR { return end[r]; });
-    for (Index j = 0; j < reader.whole; j += Reader::lanes) {
-      // Half of the prefetches are in each loop, so memory is never idle.
-      for (int r = 1; Prefetch && r < Count; r += 2) cpu::prefetch(coming[r] + j);
+    for_each_vector(1, [&](Index j) HWY_ATTR {
       add_to_gradient(j, [&](int r) HWY_ATTR { return hn::LoadU(tag, x[r] + j); });
-    }
+    });
   }
 }
 
@@ -230,11 +243,13 @@ HWY_INLINE void add_all_rows(const DenseRows<T>& data, const LossFunction loss, 
   // Long neighbouring rows stream faster in pairs, which keep the reads closer to address order.
   if (loss.outputs == 1 && data.features >= 64 && in_sequence)
     for (; done + 2 <= count; done += 2)
-      add_rows<2>(data, reader, loss, rows + done, weights, gradient, derivatives);
+      add_rows<2, Fetch::following>(data, reader, loss, rows + done, weights, gradient,
+                                    derivatives);
   // The processor's own prefetcher keeps up with the shortest.
   if (loss.outputs == 1 && reader.whole == 0 && in_sequence)
     for (; done + together <= count; done += together)
-      add_rows<together, false>(data, reader, loss, rows + done, weights, gradient, derivatives);
+      add_rows<together, Fetch::nothing>(data, reader, loss, rows + done, weights, gradient,
+                                         derivatives);
   for (; done + together <= count; done += together)
     add_rows<together>(data, reader, loss, rows + done, weights, gradient, derivatives);
   for (; done < count; ++done)
@@ -243,8 +258,9 @@ HWY_INLINE void add_all_rows(const DenseRows<T>& data, const LossFunction loss, 
 
 /// The usual losses get copies of the loop in which the derivatives stay in registers.
 template <class T>
-void add_gradient(const DenseRows<T>& shared_data, const LossFunction& loss, const Index* rows,
-                  Index count, bool in_sequence, const T* weights, T* gradient, T* scratch) {
+HWY_FLATTEN void add_gradient(const DenseRows<T>& shared_data, const LossFunction& loss,
+                              const Index* rows, Index count, bool in_sequence, const T* weights,
+                              T* gradient, T* scratch) {
   const DenseRows<T> data = shared_data;
   T derivatives[DenseKernels<T>::rows_at_once];
   if (loss.kind == Loss::squared_error) {

@@ -59,10 +59,10 @@ HWY_INLINE void predict_dense(const MatrixView& rows, Index row, const double* w
         weights[j] + (rest[r] + hn::GetLane(hn::SumOfLanes(wide, hn::Add(even[r], odd[r]))));
 }
 
-/// It also starts to fetch the values `ahead` of these, as memory would otherwise be idle.
+/// It also starts to fetch later rows, as memory would otherwise be idle.
 template <int Count, class T>
 HWY_INLINE void add_dense(const MatrixView& rows, Index row, const double* amounts, Index outputs,
-                          Index ahead, double* sums) {
+                          double* sums) {
   const hn::ScalableTag<double> wide;
   const Index lanes = hn::Lanes(wide);
   const Index stride = rows.stride;
@@ -71,8 +71,7 @@ HWY_INLINE void add_dense(const MatrixView& rows, Index row, const double* amoun
   for (int r = 0; r < Count; ++r) amount[r] = amounts[r * outputs];
   Index j = 0;
   for (; j + lanes <= rows.features; j += lanes) {
-    for (Index at = 0; at < Count * lanes; at += 64 / sizeof(T))
-      prefetch(x + ahead + Count * j + at);
+    for (Index at = 0; at < Count * lanes; at += 64 / sizeof(T)) prefetch_after(x + Count * j + at);
     auto sum = hn::LoadU(wide, sums + j);
     for (int r = 0; r < Count; ++r)
       sum = hn::MulAdd(load_widened(x + r * stride + j), hn::Set(wide, amount[r]), sum);
@@ -115,18 +114,17 @@ void add_as(const MatrixView& rows, Index first, Index count, const double* amou
             double* sums) {
   const T* values = static_cast<const T*>(rows.values);
   const Index width = rows.features + 1;
-  const Index ahead = count * rows.stride;
   Index r = 0;
   for (; !rows.sparse() && r + rows_together <= count; r += rows_together)
     for (Index k = 0; k < outputs; ++k)
-      add_dense<rows_together, T>(rows, first + r, amounts + r * outputs + k, outputs, ahead,
+      add_dense<rows_together, T>(rows, first + r, amounts + r * outputs + k, outputs,
                                   sums + k * width);
   for (; r < count; ++r) {
     for (Index k = 0; k < outputs; ++k) {
       const double* amount = amounts + r * outputs + k;
       double* to = sums + k * width;
       if (!rows.sparse()) {
-        add_dense<1, T>(rows, first + r, amount, outputs, ahead, to);
+        add_dense<1, T>(rows, first + r, amount, outputs, to);
         continue;
       }
       to[rows.features] += *amount;

@@ -27,7 +27,7 @@ HWY_INLINE std::uint64_t nonzero_bits(const T* values, Index count) {
   Index at = 0;
   for (; at + lanes <= count; at += lanes) {
     std::uint8_t some[8] = {};
-    prefetch(values + at + 1024);
+    prefetch_after(values + at);
     hn::StoreMaskBits(tag, hn::Not(hn::Eq(hn::LoadU(tag, values + at), hn::Zero(tag))), some);
     bits |= std::uint64_t{some[0]} << at;
   }

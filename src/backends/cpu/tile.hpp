@@ -64,6 +64,10 @@ struct TileProducts {
   void (*add_rows)(const Tile<T>& tile, Index count, ByOutputAndRow<T> amounts, Index outputs,
                    Index columns, T* sums);
 
+  /// softmax() of each row's `outputs` predictions, which lie side by side. A vector's room must
+  /// follow the last.
+  void (*softmax)(T* predictions, Index count, Index outputs);
+
   static TileProducts best();
 };
 

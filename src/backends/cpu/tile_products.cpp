@@ -5,6 +5,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/tile_products.cpp"
 #include <hwy/foreach_target.h>
 
+#include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -118,8 +119,35 @@ void add_tile(const Tile<T>& tile, Index count, ByOutputAndRow<T> amounts, Index
   if (column < columns) add_some_columns<1>(tile, count, amounts, outputs, column, sums);
 }
 
-TileProducts<float> float_products() { return {predict_tile<float>, add_tile<float>}; }
-TileProducts<double> double_products() { return {predict_tile<double>, add_tile<double>}; }
+template <class T>
+void softmax_tile(T* predictions, Index count, Index outputs) {
+  // The floor keeps slow, denormal numbers out of the product that follows.
+  constexpr T floor = -60;
+  T* const end = predictions + count * outputs;
+  for (T* row = predictions; row < end; row += outputs) {
+    T top = row[0];
+#pragma omp simd reduction(max : top)
+    for (Index k = 1; k < outputs; ++k) top = row[k] > top ? row[k] : top;
+    for (Index k = 0; k < outputs; ++k) row[k] = row[k] - top < floor ? floor : row[k] - top;
+  }
+  const hn::ScalableTag<T> tag;
+  for (T* at = predictions; at < end; at += hn::Lanes(tag))
+    hn::StoreU(hn::Exp(tag, hn::LoadU(tag, at)), tag, at);
+  for (T* row = predictions; row < end; row += outputs) {
+    T sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (Index k = 0; k < outputs; ++k) sum += row[k];
+    for (Index k = 0; k < outputs; ++k) row[k] /= sum;
+  }
+}
+
+template <class T>
+TileProducts<T> products() {
+  return {predict_tile<T>, add_tile<T>, softmax_tile<T>};
+}
+
+TileProducts<float> float_products() { return products<float>(); }
+TileProducts<double> double_products() { return products<double>(); }
 
 }  // namespace descend::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
