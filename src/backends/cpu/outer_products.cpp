@@ -2,6 +2,7 @@
 
 #include "backends/cost_model.hpp"
 #include "base/parallel.hpp"
+#include "data/subset.hpp"
 
 namespace descend::cpu {
 namespace {
@@ -10,6 +11,7 @@ constexpr Index waiting_rows = 128;
 /// The rows of the matrix that one task takes. Fewer waste less above the diagonal.
 constexpr Index band_rows = 12;
 constexpr Index least_size_for_threads = 128;
+constexpr Index rows_for_density = 64;
 
 }  // namespace
 
@@ -20,12 +22,20 @@ OuterProducts<T>::OuterProducts(const Rows& rows, const SlopeRequest& request,
       columns_(request.columns),
       places_(places),
       threads_(sums.rows < least_size_for_threads ? 1 : threads),
-      sums_(sums),
-      entry_places_(sums.rows),
-      entry_values_(sums.rows) {}
+      sums_(sums) {
+  if (!rows.sparse()) return;
+  const Index sampled = std::min(rows.rows, rows_for_density);
+  double values = 0;
+  for (Index at = 0; at < sampled; ++at)
+    for_each_value(rows, sampled_row(rows.rows, sampled, at),
+                   [&](Index j, double) { values += places[j] >= 0; });
+  if (cost::scatters(values / static_cast<double>(sampled) + 1, places.back() + 1))
+    scattered_.emplace(rows, request, places, sums);
+}
 
 template <class T>
 void OuterProducts<T>::add(Index row, std::span<const double> roots) {
+  if (scattered_) return scattered_->add(row, roots);
   with_precision(rows_.precision, [&]<class Value>(Value) {
     if (rows_.sparse()) return add_sparse<Value>(row, roots);
     add_dense(static_cast<const Value*>(rows_.values) + row * rows_.stride, roots);
@@ -53,32 +63,14 @@ template <class T>
 template <class Value>
 void OuterProducts<T>::add_sparse(Index row, std::span<const double> roots) {
   const auto* values = static_cast<const Value*>(rows_.values);
-  std::int32_t* places = entry_places_.data();
-  double* z = entry_values_.data();
-  Index count = 0;
-  std::int32_t offset = 0;
+  T* z = next_in_tile();
+  std::fill_n(z, sums_.rows, T{0});
   for (const double root : roots) {
-    for (Index at = rows_.starts[row]; at < rows_.starts[row + 1]; ++at) {
-      const std::int32_t place = places_[rows_.columns[at]];
-      places[count] = offset + place;
-      z[count] = root * values[at];
-      count += place >= 0;
-    }
-    offset += places_.back();
-    places[count] = offset++;
-    z[count++] = root;
-  }
-
-  if (!cost::scatters(static_cast<double>(count), static_cast<double>(sums_.rows))) {
-    T* dense = next_in_tile();
-    std::fill_n(dense, sums_.rows, T{0});
-    for (Index i = 0; i < count; ++i) dense[places[i]] = static_cast<T>(z[i]);
-    return;
-  }
-  for (Index i = 0; i < count; ++i) {
-    double* sums = &sums_(places[i], 0);
-    const double factor = z[i];
-    for (Index k = 0; k <= i; ++k) sums[places[k]] += factor * z[k];
+    for (Index at = rows_.starts[row]; at < rows_.starts[row + 1]; ++at)
+      if (const std::int32_t place = places_[rows_.columns[at]]; place >= 0)
+        z[place] = static_cast<T>(root * values[at]);
+    z += places_.back();
+    *z++ = static_cast<T>(root);
   }
 }
 
@@ -109,6 +101,7 @@ void OuterProducts<T>::multiply_tile() {
 
 template <class T>
 void OuterProducts<T>::flush() {
+  if (scattered_) scattered_->flush();
   if (!tile_) return;
   const Index width = tile_->width();
   multiply_tile();

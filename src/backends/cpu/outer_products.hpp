@@ -4,13 +4,14 @@
 #include <span>
 #include <vector>
 
+#include "backends/cpu/scattered_products.hpp"
 #include "backends/cpu/tile.hpp"
 #include "backends/slope.hpp"
 
 namespace descend::cpu {
 
-/// Adds z zᵀ, for one row after another, to the lower triangle of a matrix. Dense rows wait in a
-/// tile, and are multiplied in T.
+/// Adds z zᵀ, for one row after another, to the lower triangle of a matrix. Unless they are
+/// sparse enough to scatter, rows wait in a tile and are multiplied in T.
 template <class T>
 class OuterProducts {
  public:
@@ -41,8 +42,7 @@ class OuterProducts {
   std::optional<Tile<T>> tile_;
   hwy::AlignedFreeUniquePtr<T[]> tile_sums_;
   Index waiting_ = 0;
-  std::vector<std::int32_t> entry_places_;  ///< A sparse z, with the next.
-  std::vector<double> entry_values_;
+  std::optional<ScatteredProducts> scattered_;
 };
 
 }  // namespace descend::cpu
