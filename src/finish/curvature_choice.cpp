@@ -119,7 +119,8 @@ bool CurvatureChoice::is_stale(double work, double gain) const {
 std::optional<Measurement> CurvatureChoice::due() const {
   const CurvatureForm form = state_.measured.form;
   if (form == costs_.exact_form()) {
-    if (!covers_all_in_play()) return again();
+    // The columns chosen here and now are the most promising, even if more would like to move.
+    if (state_.measured.weights != state_.point.weights && !covers_all_in_play()) return again();
   } else if (job_.rule.l1 > 0) {
     if (auto exact = exact_within(allowance() / lasso_builds)) return exact;
   } else if (auto exact = exact_within(allowance())) {

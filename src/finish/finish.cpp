@@ -32,8 +32,10 @@ constexpr int most_trials_to_ease = 8;
 constexpr Index least_pass_limit = 1000;
 constexpr Index most_pass_limit = 20000;
 constexpr double work_limit = 1e10;
-/// It has stalled after so many steps, and half as many as it had taken, with no new least gap.
+/// It has stalled after so many steps, and half as many as it had taken, in which neither the
+/// estimate nor the objective has fallen by this share of the gap.
 constexpr Index idle_steps = 100;
+constexpr double least_progress = 0.01;
 
 /// Smoothing::floor falls by this factor after a whole step, and rises after a short one.
 constexpr double floor_factor = 4;
@@ -147,7 +149,7 @@ void Finish::begin() {
     ++state_.passes;
   }
   state_.smoothing.floor = 1;
-  state_.least_gap_step = state_.steps;
+  note_progress();
   if (has_corners()) {
     state_.smoothing.width =
         goal_.scaled || traits.classifies || state_.scale == 0 ? 1 : state_.scale;
@@ -233,12 +235,15 @@ void Finish::advance() {
 
   const Proposal proposal = propose();
   if (proposal.needs_care) return take_care();
-  const double gap = (proposal.left + state_.point.slack) / gap_unit(loss(), state_, goal_.scaled);
+  const double unit = gap_unit(loss(), state_, goal_.scaled);
+  // No objective falls below 0.
+  const double gap = (std::min(proposal.left, state_.point.value) + state_.point.slack) / unit;
   state_.gap = std::isfinite(gap) ? gap : 1;
-  if (state_.gap < 0.99 * state_.least_gap) {
-    state_.least_gap = state_.gap;
-    state_.least_gap_step = state_.steps;
-  }
+  const bool is_least = state_.gap < (1 - least_progress) * state_.least_gap;
+  if (is_least) state_.least_gap = state_.gap;
+  if (is_least || state_.gained.back() - state_.gained_at_progress > least_progress * gap * unit)
+    note_progress();
+  if(getenv("TRACE")) fprintf(stderr,"step %ld pass %ld form %d cols %zu rate %g dbl %d val %.9g gain %.2e gap %.2e len %.2g work %.1fms width %.2g\n",state_.steps,state_.passes,(int)state_.measured.form,state_.measured.columns.size(),state_.measured.pick_rate,state_.measured.in_double,state_.point.value+state_.point.slack,proposal.gain,gap,state_.step_length,state_.work/1e6,state_.smoothing.width);
   const double target = state_.opening ? opening_gap : goal_.target();
   if (proposal.sure && gap <= target) return conclude(proposal);
   if (gap > target && proposal.left < share_left_to_narrow * state_.point.slack)
@@ -287,12 +292,17 @@ void Finish::narrow_corners() {
   measure(choice_.again());
 }
 
+void Finish::note_progress() {
+  state_.progress_step = state_.steps;
+  state_.gained_at_progress = state_.gained.back();
+}
+
 bool Finish::is_idle() const {
-  return state_.steps - state_.least_gap_step > idle_steps + state_.least_gap_step / 2;
+  return state_.steps - state_.progress_step > idle_steps + state_.progress_step / 2;
 }
 
 bool Finish::is_out_of_passes() const {
-  const bool settles = has_corners() && !goal_.gap && state_.gap <= settling_gap &&
+  const bool settles = has_corners() && !goal_.gap && state_.gap > usual_gap && state_.gap <= settling_gap &&
                        state_.passes >= settling_passes && state_.work >= settling_work;
   const bool used_up = state_.passes >= most_pass_limit ||
                        (state_.passes >= least_pass_limit && state_.work >= work_limit);
@@ -350,7 +360,7 @@ void Finish::recover() {
   const bool fresh = state_.secants.empty() && state_.measured.weights == state_.point.weights;
   if (state_.careful && (fresh || is_idle())) return end(StopReason::stalled);
   state_.secants.clear();
-  state_.least_gap_step = state_.steps;
+  note_progress();
   take_care();
 }
 

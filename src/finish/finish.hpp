@@ -67,6 +67,7 @@ class Finish {
   Proposal propose() const;
   void conclude(const Proposal& proposal);
   void narrow_corners();
+  void note_progress();
   bool is_idle() const;
   bool is_out_of_passes() const;
   bool search(const Proposal& proposal, int most_trials);

@@ -39,12 +39,21 @@ void pin_common_shift(Matrix& matrix, Index outputs, Index column) {
     for (Index other = column; other <= at; other += width) matrix(at, other) += least;
 }
 
+/// Rows on a straight or flat piece of the loss show nothing of the bend that a step would take them
+/// to. Under L1 there are no secants to learn it from, so short steps hold back the next ones.
+double restraint_of(const Job& job, const SlopeRequest& request, const Point& point) {
+  constexpr double share = 0.01;
+  if (job.rule.l1 == 0 || !uses_floor(traits_of(job.loss.kind))) return 0;
+  return share * request.smoothing.floor * point.curvature / job.loss.outputs;
+}
+
 }  // namespace
 
 Hessian::Hessian(const Job& job, const RowShape& rows, const SlopeRequest& request, Slope& slope,
                  const Point& point)
     : job_(job),
       repeats_(request.repeats()),
+      restraint_(restraint_of(job, request, point)),
       columns_(request.columns.begin(), request.columns.end()) {
   for (Matrix& sums : slope.blocks) {
     blocks_.push_back(finished_block(std::move(sums), std::ssize(blocks_), rows, point));
@@ -94,7 +103,7 @@ DampedMatrix Hessian::finished_block(Matrix sums, Index block, const RowShape& r
     const bool intercept = at % width == width - 1;
     if (intercept && !rule.intercept)
       for (Index other = 0; other < matrix.rows; ++other) matrix(at, other) = matrix(other, at) = 0;
-    if (!intercept) matrix(at, at) += rule.l2 + damped.damping[at];
+    if (!intercept) matrix(at, at) += rule.l2 + damped.damping[at] + restraint_;
     if (matrix(at, at) > 0) continue;
     // No row curves this weight. If one has a slope, a sample has missed it.
     const double gradient = point.gradient[weights[at]];

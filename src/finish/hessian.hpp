@@ -45,6 +45,7 @@ class Hessian {
 
   Job job_;
   int repeats_;
+  double restraint_;  ///< Added to the curvature of each feature's weight.
   std::vector<std::int32_t> columns_;
   std::vector<DampedMatrix> blocks_;  ///< Without L1, their matrices become Cholesky factors.
   bool nearly_singular_ = false;

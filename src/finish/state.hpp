@@ -42,7 +42,9 @@ struct FinishState {
   /// What the objective has gained: before the first step, and after each.
   std::vector<double> gained{0};
   double least_gap = 1;
-  Index least_gap_step = 0;
+  // When the estimate or the objective was last seen to fall.
+  Index progress_step = 0;
+  double gained_at_progress = 0;
 
   bool opening = false;  ///< A convex loss still stands in for one that is not.
   bool careful = false;  ///< Sampling and float32 have been given up.

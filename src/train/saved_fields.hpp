@@ -101,7 +101,8 @@ void list_fields(FinishState& state, auto field) {
   field("row_length", state.row_length);
   field("gained", state.gained);
   field("least_gap", state.least_gap);
-  field("least_gap_step", state.least_gap_step);
+  field("progress_step", state.progress_step);
+  field("gained_at_progress", state.gained_at_progress);
   field("opening", state.opening);
   field("careful", state.careful);
   field("corner_width", state.smoothing.width);

@@ -38,6 +38,7 @@ std::vector<Case> large_cases() {
   const Table wide = linear_table(600, 2200, 0.5, 0.01);
   return {{wide, {.alpha = 1e-3}},
           {with_classes(wide, 2), {.penalty = Penalty::l1, .alpha = 1e-3}},
+          {linear_table(200, 1500), {.penalty = Penalty::l1, .alpha = 0.02}},
           {with_classes(linear_table(900, 120), 20), {.loss = Loss::log_loss, .alpha = 0.01}},
           {with_classes(linear_table(30000, 12), 2), {}}};
 }
@@ -185,6 +186,11 @@ TEST_F(FinishOptions, AGapThatRoundingForbidsIsReported) {
   EXPECT_TRUE(found.choices.may_fall_short);
   EXPECT_NE(found.stop_reason, "converged");
   EXPECT_THAT(found.warnings, ElementsAre(HasSubstr("short of --gap")));
+}
+
+TEST(SlowFinish, GoesOnWhileTheObjectiveFalls) {
+  const Table table = with_classes(linear_table(80, 38), 9);
+  EXPECT_EQ(train(table.dataset(), {.loss = Loss::hinge, .alpha = 4e-4}).stop_reason, "converged");
 }
 
 TEST(FinishWithNoMinimum, EndsPromptly) {
