@@ -35,12 +35,22 @@ double FinishCosts::pass() const {
          static_cast<double>(job_.weight_count()) * weight_cost;
 }
 
+double FinishCosts::factoring(Index size) {
+  return static_cast<double>(size * size) *
+         (static_cast<double>(size) / 6 * factoring_product_cost + matrix_entry_cost);
+}
+
+double FinishCosts::solving(Index size) {
+  return 2 * static_cast<double>(size * size) * solving_entry_cost;
+}
+
 std::optional<CurvatureCost> FinishCosts::of(CurvatureForm form, Index columns,
                                              bool careful) const {
   if (!is_matrix(form)) return CurvatureCost{form, 0, careful, pass()};
   const SlopePass layout{.loss = job_.loss, .form = form};
   const double blocks = layout.blocks();
-  const auto size = static_cast<double>(layout.repeats() * (columns + 1));
+  const Index order = layout.repeats() * (columns + 1);
+  const auto size = static_cast<double>(order);
   if (blocks * size * size > largest_curvature_matrix * largest_curvature_matrix)
     return std::nullopt;
 
@@ -58,15 +68,13 @@ std::optional<CurvatureCost> FinishCosts::of(CurvatureForm form, Index columns,
   const bool takes_all = careful || rows * row <= affordable;
   const bool may_be_singular = job_.rule.l2 == 0;
   const double picks = std::max(picks_per_weight * blocks * size, pass() * passes_for_sample / row);
-  const double factoring =
-      blocks * size * size * (size / 6 * factoring_product_cost + matrix_entry_cost);
   const double sides = form == CurvatureForm::shared ? 1 + job_.loss.outputs / 4.0 : blocks;
   return CurvatureCost{
       form, takes_all ? 0 : picks,
       careful || rows_.precision == Precision::f64 || (takes_all && (scatters || may_be_singular)),
-      (takes_all ? rows : std::min(picks, rows)) * row + factoring +
+      (takes_all ? rows : std::min(picks, rows)) * row + blocks * factoring(order) +
           (has_diagonal(form) ? pass() : 0),
-      2 * sides * size * size * solving_entry_cost};
+      sides * solving(order)};
 }
 
 }  // namespace descend

@@ -29,6 +29,10 @@ class FinishCosts {
   /// Of a pass and the work on the weights that goes with it.
   double pass() const;
 
+  /// Of a Cholesky factor with so many rows, and of solving with it.
+  static double factoring(Index size);
+  static double solving(Index size);
+
   /// The form that holds all of the Hessian.
   CurvatureForm exact_form() const {
     return uses_softmax(job_.loss) ? CurvatureForm::whole : CurvatureForm::by_output;

@@ -211,6 +211,7 @@ Finish::Proposal Finish::propose() const {
     proposal.step = std::move(solution.weights);
     add_multiple(-1, point.weights, proposal.step);
     proposal.gain = solution.gain;
+    proposal.work = solution.work;
     proposal.sure = solution.solved;
     proposal.needs_care |= solution.nearly_singular;
   } else {
@@ -234,6 +235,7 @@ void Finish::advance() {
   if (std::optional<Measurement> due = choice_.due()) return measure(*std::move(due));
 
   const Proposal proposal = propose();
+  state_.work += proposal.work;
   if (proposal.needs_care) return take_care();
   const double unit = gap_unit(loss(), state_, goal_.scaled);
   // No objective falls below 0.
@@ -243,7 +245,6 @@ void Finish::advance() {
   if (is_least) state_.least_gap = state_.gap;
   if (is_least || state_.gained.back() - state_.gained_at_progress > least_progress * gap * unit)
     note_progress();
-  if(getenv("TRACE")) fprintf(stderr,"step %ld pass %ld form %d cols %zu rate %g dbl %d val %.9g gain %.2e gap %.2e len %.2g work %.1fms width %.2g\n",state_.steps,state_.passes,(int)state_.measured.form,state_.measured.columns.size(),state_.measured.pick_rate,state_.measured.in_double,state_.point.value+state_.point.slack,proposal.gain,gap,state_.step_length,state_.work/1e6,state_.smoothing.width);
   const double target = state_.opening ? opening_gap : goal_.target();
   if (proposal.sure && gap <= target) return conclude(proposal);
   if (gap > target && proposal.left < share_left_to_narrow * state_.point.slack)
@@ -302,8 +303,9 @@ bool Finish::is_idle() const {
 }
 
 bool Finish::is_out_of_passes() const {
-  const bool settles = has_corners() && !goal_.gap && state_.gap > usual_gap && state_.gap <= settling_gap &&
-                       state_.passes >= settling_passes && state_.work >= settling_work;
+  const bool settles = has_corners() && !goal_.gap && state_.gap > usual_gap &&
+                       state_.gap <= settling_gap && state_.passes >= settling_passes &&
+                       state_.work >= settling_work;
   const bool used_up = state_.passes >= most_pass_limit ||
                        (state_.passes >= least_pass_limit && state_.work >= work_limit);
   return settles || used_up;

@@ -46,6 +46,7 @@ class Finish {
     std::vector<double> step;
     double gain = 0;  ///< By the model.
     double left = 0;  ///< The estimate of what there is to gain.
+    double work = 0;  ///< That a model with an L1 penalty took to solve.
     bool sure = true;
     bool needs_care = false;
   };

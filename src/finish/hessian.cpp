@@ -39,8 +39,8 @@ void pin_common_shift(Matrix& matrix, Index outputs, Index column) {
     for (Index other = column; other <= at; other += width) matrix(at, other) += least;
 }
 
-/// Rows on a straight or flat piece of the loss show nothing of the bend that a step would take them
-/// to. Under L1 there are no secants to learn it from, so short steps hold back the next ones.
+/// Rows on a straight or flat piece of the loss show nothing of the bend that a step would take
+/// them to. Under L1 there are no secants to learn it from, so short steps hold back the next ones.
 double restraint_of(const Job& job, const SlopeRequest& request, const Point& point) {
   constexpr double share = 0.01;
   if (job.rule.l1 == 0 || !uses_floor(traits_of(job.loss.kind))) return 0;

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "finish/costs.hpp"
+
 namespace descend {
 namespace {
 
@@ -26,6 +28,8 @@ class LassoModel {
   }
 
   const std::vector<double>& weights() const { return weights_; }
+
+  double work() const { return work_; }
 
   double gain() const {
     double gain = 0;
@@ -61,6 +65,7 @@ class LassoModel {
       step.push_back(-slopes_[i] - std::copysign(penalties_[i], weights_[i]));
     }
     const Cholesky factored = raised_cholesky(part);
+    work_ += FinishCosts::factoring(part.rows);
     solve_by_cholesky(factored.factor, step);
     const std::vector<double> reached = follow(factored.factor, active, std::move(step));
 
@@ -79,12 +84,13 @@ class LassoModel {
     if (to == weights_[i]) return;
     add_multiple(to - weights_[i], std::span(matrix_.values).subspan(i * size(), size()), slopes_);
     weights_[i] = to;
+    work_ += FinishCosts::solving(size()) / static_cast<double>(2 * size());
   }
 
   /// Follows a Newton step. Each weight that reaches 0 stays there, and the rest of the step is
   /// bent to suit by taking that weight out of the inverse.
   std::vector<double> follow(const Matrix& factor, const std::vector<Index>& active,
-                             std::vector<double> step) const {
+                             std::vector<double> step) {
     std::vector<double> at = gathered(weights_, active);
     std::vector<std::vector<double>> removed;
     std::vector<Index> stopped;
@@ -104,6 +110,7 @@ class LassoModel {
       std::vector<double> column(factor.rows);
       column[first] = 1;
       solve_by_cholesky(factor, column);
+      work_ += FinishCosts::solving(factor.rows);
       for (const std::vector<double>& earlier : removed)
         add_multiple(-earlier[first], earlier, column);
       if (!(column[first] > 0)) return at;
@@ -123,6 +130,7 @@ class LassoModel {
   std::vector<double> weights_;
   std::vector<double> slopes_;  ///< Of the model's smooth part.
   std::vector<double> first_slopes_;
+  double work_ = 0;
 };
 
 /// Says whether it reached the least.
@@ -154,6 +162,7 @@ LassoSolution minimise_lasso_model(const Job& job, const Hessian& hessian, const
     double least_pivot = 1;
     solution.solved &= minimise(model, least_pivot);
     solution.nearly_singular |= least_pivot < least_sure_pivot;
+    solution.work += model.work();
     solution.gain += std::max(model.gain(), 0.0);
     for (std::size_t i = 0; i < listed.size(); ++i)
       solution.weights[listed[i]] = model.weights()[i];

@@ -9,6 +9,7 @@ namespace descend {
 struct LassoSolution {
   std::vector<double> weights;
   double gain = 0;               ///< In the model.
+  double work = 0;               ///< By FinishCosts.
   bool solved = true;            ///< If not, the work ran out first.
   bool nearly_singular = false;  ///< As in Hessian, among the weights that are not 0.
 };
