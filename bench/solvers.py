@@ -107,7 +107,9 @@ def _liblinear(problem: Problem) -> Iterator[Solver]:
     settings += [(str(dual), column) for column in INTERCEPT_COLUMNS if dual]
     for options, column in settings:
         rows = liblinearutil.problem(problem.y.astype(float), problem.scaled, bias=column)
-        yield Solver(f"LIBLINEAR {options[:5].strip()}", partial(fit, rows, f"{options} -B {column}"))
+        yield Solver(
+            f"LIBLINEAR {options[:5].strip()}", partial(fit, rows, f"{options} -B {column}")
+        )
 
 
 def solvers_for(problem: Problem) -> Iterator[Solver]:

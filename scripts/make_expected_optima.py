@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 AWKWARD = "tests/fixtures/ill_conditioned.csv"
 REGRESSION = ["squared_error", "huber", "epsilon_insensitive", "squared_epsilon_insensitive"]
 CLASSIFICATION = ["log_loss", "hinge", "squared_hinge", "modified_huber"]
+ALPHAS = {"none": 0, "l2": 1e-4, "l1": 3e-3, "elasticnet": 3e-3}
 L1_SHARES = {"none": 0.0, "l2": 0.0, "l1": 1.0, "elasticnet": 0.15}
 
 
@@ -84,13 +85,8 @@ def class_losses(loss: str, p: Any, own: NDArray[np.bool_]) -> Any:
     return cp.sum(by_class[loss], axis=1)
 
 
-def optimum(file: str, target: str, loss: str, penalty: str, weighted: bool) -> dict[str, Any]:
-    table = np.genfromtxt(ROOT / file, delimiter=",", names=True)
-    others = [name for name in ("weight", "y", "label", "band") if file == AWKWARD]
-    features = [name for name in table.dtype.names or () if name not in [target, *others]]
-    y = table[target]
-    weights = table["weight"] / table["weight"].mean() if weighted else np.ones(len(y))
-    x = scaled(np.column_stack([table[name] for name in features]))
+def solve(x: Array, y: Array, weights: Array, loss: str, penalty: str) -> tuple[float, Array]:
+    """The least objective, and the weights that give it."""
     classes = np.unique(y)
     outputs = len(classes) if loss in CLASSIFICATION and len(classes) > 2 else 1
 
@@ -100,11 +96,23 @@ def optimum(file: str, target: str, loss: str, penalty: str, weighted: bool) -> 
         losses = class_losses(loss, p, y[:, None] == classes[-outputs:])
     else:
         losses = regression_losses(loss, p, y, weights)
-    alpha = {"none": 0, "l2": 1e-4}.get(penalty, 3e-3)
+    alpha = ALPHAS[penalty]
     share = L1_SHARES[penalty]
     sizes = (1 - share) * cp.sum_squares(w) / 2 + share * cp.sum(cp.abs(w))
     problem = cp.Problem(cp.Minimize(weights @ losses + len(y) * alpha * sizes))
     problem.solve(cp.CLARABEL, tol_gap_abs=1e-11, tol_gap_rel=1e-11, tol_feas=1e-11)
+    return problem.objective.value / len(y), w.value
+
+
+def optimum(file: str, target: str, loss: str, penalty: str, weighted: bool) -> dict[str, Any]:
+    table = np.genfromtxt(ROOT / file, delimiter=",", names=True)
+    others = [name for name in ("weight", "y", "label", "band") if file == AWKWARD]
+    features = [name for name in table.dtype.names or () if name not in [target, *others]]
+    y = table[target]
+    weights = table["weight"] / table["weight"].mean() if weighted else np.ones(len(y))
+    x = scaled(np.column_stack([table[name] for name in features]))
+    objective, w = solve(x, y, weights, loss, penalty)
+    zeros = "".join("0" if abs(each) < 1e-6 else "w" for each in w.T.flat)
     return {
         "file": file,
         "target": target,
@@ -112,9 +120,9 @@ def optimum(file: str, target: str, loss: str, penalty: str, weighted: bool) -> 
         "weight": "weight" * weighted,
         "loss": loss,
         "penalty": penalty,
-        "alpha": alpha,
-        "objective": problem.objective.value / len(y),
-        "zeros": "".join("0" if abs(each) < 1e-6 else "w" for each in w.value.T.flat) * (share > 0),
+        "alpha": ALPHAS[penalty],
+        "objective": objective,
+        "zeros": zeros if L1_SHARES[penalty] > 0 else "",
     }
 
 
@@ -130,7 +138,7 @@ def main() -> None:
         [[AWKWARD], ["label", "band"], CLASSIFICATION, penalties[1:]],
         [[AWKWARD], ["label"], ["log_loss"], ["none"]],
     ]
-    cases = [case for group in groups for case in itertools.product(*group, [False])]
+    cases: list[Any] = [case for group in groups for case in itertools.product(*group, [False])]
     for target, loss in [("y", "squared_error"), ("label", "hinge"), ("band", "log_loss")]:
         cases += itertools.product([AWKWARD], [target], [loss], penalties[1:], [True])
     lines = ",\n".join(json.dumps(optimum(*case)) for case in cases)
