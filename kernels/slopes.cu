@@ -87,41 +87,57 @@ __global__ void add_parts_kernel(const double* by_part, Index parts, Index weigh
   }
 }
 
-/// What decides the unit of a sum in fixed point.
+/// A warp takes each row.
+template <class T>
+__global__ void largest_in_column_kernel(SparseRows<T> rows, unsigned long long* largest) {
+  for (Index row = thread_in_grid() / warp_size; row < rows.rows;
+       row += threads_in_grid() / warp_size)
+    rows.for_each_value(row, lane_in_warp(), [&](int column, double value) {
+      atomicMax(largest + column, std::bit_cast<unsigned long long>(std::abs(value)));
+    });
+}
+
+/// What decides the units of sums in fixed point. Each column has its own, or one of large values
+/// would round the others' sums to 0.
 struct FixedPoint {
   const unsigned long long* largest_amount;
-  double largest_value;
+  const unsigned long long* largest_in_column;
+  bool squared;
   Index rows;
 
-  __device__ __forceinline__ double unit() const {
-    return fixed_point_unit(std::bit_cast<double>(*largest_amount) * largest_value, rows);
+  __device__ __forceinline__ double power(double value) const {
+    return squared ? value * value : value;
+  }
+
+  __device__ __forceinline__ double unit(Index column) const {
+    return fixed_point_unit(std::bit_cast<double>(*largest_amount) *
+                                power(std::bit_cast<double>(largest_in_column[column])),
+                            rows);
   }
 };
 
 /// A warp takes each row.
 template <class T>
 __global__ void sparse_columns_kernel(SparseRows<T> rows, const double* amounts, int outputs,
-                                      bool squared, FixedPoint fixed, unsigned long long* sums) {
-  const double unit = fixed.unit();
-  if (!std::isfinite(unit)) return;  // Zero times this unit is NaN, so the sums still show it.
-  const double per_unit = 1 / unit;
+                                      FixedPoint fixed, unsigned long long* sums) {
   for (Index row = thread_in_grid() / warp_size; row < rows.rows;
        row += threads_in_grid() / warp_size)
     rows.for_each_value(row, lane_in_warp(), [&](int column, double value) {
-      const double scaled = (squared ? value * value : value) * per_unit;
+      const double unit = fixed.unit(column);
+      if (!std::isfinite(unit)) return;  // Zero times this unit is NaN, so the sum still shows it.
       for (int k = 0; k < outputs; ++k) {
-        const double amount = amounts[row * outputs + k];
-        if (amount != 0)
+        const double term = amounts[row * outputs + k] * fixed.power(value);
+        if (term != 0)
           atomicAdd(sums + Index{k} * (rows.features + 1) + column,
-                    static_cast<unsigned long long>(std::llrint(amount * scaled)));
+                    static_cast<unsigned long long>(std::llrint(term * (1 / unit))));
       }
     });
 }
 
-__global__ void add_fixed_kernel(const unsigned long long* in_units, FixedPoint fixed,
+__global__ void add_fixed_kernel(const unsigned long long* in_units, FixedPoint fixed, Index width,
                                  Index weights, double* sums) {
   for (Index at = thread_in_grid(); at < weights; at += threads_in_grid())
-    sums[at] += static_cast<double>(static_cast<long long>(in_units[at])) * fixed.unit();
+    sums[at] += static_cast<double>(static_cast<long long>(in_units[at])) * fixed.unit(at % width);
 }
 
 /// A thread takes each stretch. With no list it counts, and else it lists.
@@ -195,13 +211,19 @@ void add_to_columns(const Gpu& gpu, const SparseRows<T>& rows, const RowAmounts&
                     int outputs, bool squared, double* scratch, double* sums) {
   const Index weights = column_scratch(rows, outputs);
   auto* in_units = reinterpret_cast<unsigned long long*>(scratch);
-  const FixedPoint fixed{amounts.largest, rows.largest_value * (squared ? rows.largest_value : 1),
-                         rows.rows};
+  const FixedPoint fixed{amounts.largest, rows.largest_in_column, squared, rows.rows};
   check(cudaMemsetAsync(in_units, 0, weights * sizeof(*in_units), gpu.stream), "clearing memory");
   launch("summing a gradient", sparse_columns_kernel<T>, strided(gpu, rows.rows * warp_size), rows,
-         static_cast<const double*>(amounts.values), outputs, squared, fixed, in_units);
+         static_cast<const double*>(amounts.values), outputs, fixed, in_units);
   launch("summing a gradient", add_fixed_kernel, strided(gpu, weights),
-         static_cast<const unsigned long long*>(in_units), fixed, weights, sums);
+         static_cast<const unsigned long long*>(in_units), fixed, Index{rows.features} + 1, weights,
+         sums);
+}
+
+template <class T>
+void measure_columns(const Gpu& gpu, const SparseRows<T>& rows, unsigned long long* largest) {
+  launch("measuring the columns", largest_in_column_kernel<T>, strided(gpu, rows.rows * warp_size),
+         rows, largest);
 }
 
 void count_picked(const Gpu& gpu, const double* picks, Index rows, Index* counts) {
@@ -234,6 +256,8 @@ DESCEND_SLOPES_OF(Records<float>);
 DESCEND_SLOPES_OF(Records<double>);
 DESCEND_SLOPES_OF(SparseRows<float>);
 DESCEND_SLOPES_OF(SparseRows<double>);
+template void measure_columns(const Gpu&, const SparseRows<float>&, unsigned long long*);
+template void measure_columns(const Gpu&, const SparseRows<double>&, unsigned long long*);
 template Index column_scratch(const Records<float>&, int);
 template Index column_scratch(const Records<double>&, int);
 

@@ -32,6 +32,10 @@ template <class DeviceRows>
 void find_terms(const Gpu& gpu, const DeviceRows& rows, const SlopePass& pass,
                 const double* weights, const RowTerms& terms, SlopeSums* by_warp);
 
+/// Finds SparseRows::largest_in_column, which add_to_columns needs. `largest` starts as zeros.
+template <class T>
+void measure_columns(const Gpu& gpu, const SparseRows<T>& rows, unsigned long long* largest);
+
 /// The room that add_to_columns needs, in numbers of 8 bytes.
 template <class T>
 Index column_scratch(const Records<T>& rows, int outputs);

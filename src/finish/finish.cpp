@@ -21,6 +21,8 @@ constexpr double opening_gap = 1e-3;
 constexpr Index start_rows_per_weight = 50;
 constexpr Index least_start_rows = 2048;
 constexpr Index least_start_saving = 8;
+/// The sample is in memory, so it must be small if the rows are not.
+constexpr Index most_streamed_start_values = 1 << 21;
 constexpr double start_gap = 1e-2;
 constexpr Index most_start_passes = 20;
 
@@ -69,7 +71,9 @@ Finish::Finish(const ScaledRows& rows, const Job& job, const FinishGoal& goal, F
       state_(std::move(state)),
       choice_(rows.shape(), job, goal.target(), state_) {
   // A resumed run may be asked for more than it has reached.
-  if (state_.end == StopReason::converged && state_.gap > goal.target()) state_.end.reset();
+  const bool could_go_on = state_.end == StopReason::converged ||
+                           (state_.end == StopReason::passes && !is_out_of_passes());
+  if (could_go_on && state_.gap > goal.target()) state_.end.reset();
 }
 
 LossFunction Finish::loss() const {
@@ -179,6 +183,9 @@ void Finish::begin() {
 bool Finish::start_on_sample() {
   const Index count = std::max(least_start_rows, start_rows_per_weight * job_.weight_count());
   if (rows_.rows() < least_start_saving * count || traits_of(job_.loss.kind).least_squares)
+    return false;
+  if (rows_.blocks().rows > 0 &&
+      count * rows_.shape().values_per_row() > most_streamed_start_values)
     return false;
   const ScaledRows sample(rows_, count);
   Job job = job_;
@@ -370,6 +377,7 @@ void Finish::end(StopReason reason) {
   state_ = {.point = {std::move(state_.point.weights)},
             .steps = state_.steps,
             .passes = state_.passes,
+            .work = state_.work,
             .gap = state_.gap,
             .end = reason,
             .step_length = state_.step_length};

@@ -1,7 +1,7 @@
 #pragma once
 
 // Full-batch steps with curvature, until the objective is within a gap of its minimum. See
-// docs/training.md.
+// docs/finish.md.
 
 #include <optional>
 #include <span>

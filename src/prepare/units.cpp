@@ -115,6 +115,7 @@ Model Units::to_model(const Schema& schema, std::span<const double> weights, Ind
   std::vector<double> unscaled(weights.begin(), weights.end());
   unscale(unscaled, unseen_part(warm_start));
   Model model = targets.to_model(schema, unscaled);
+  mend_fills(wild, model.schema);
   model.seen = seen;
   model.seen.steps = steps;
   if (schema.is_narrowed())
@@ -149,14 +150,14 @@ Scaling standard_scaling(const ColumnStats& stats, bool intercept) {
   return scaling;
 }
 
-Units fit_units(Backend& backend, std::shared_ptr<RowSource> rows, TargetCoding targets,
-                const TrainOptions& options, Steps steps) {
+Units fit_units(Backend& backend, std::shared_ptr<RowSource> rows, const Schema& schema,
+                TargetCoding targets, const TrainOptions& options, Steps steps) {
   fit_targets(targets, rows, options, steps);
   if (options.scale == Scale::none) return {std::move(targets), {}, {.rows = rows->shape().rows}};
   ColumnStats stats(rows->shape().features);
   measure_columns(backend, *rows, stats);
   std::vector<WildColumn> wild;
-  if (classifies(targets.loss.kind)) wild = find_wild_columns(*rows, stats);
+  if (classifies(targets.loss.kind)) wild = find_wild_columns(*rows, stats, schema);
   if (!wild.empty()) {
     rows = clipped(std::move(rows), wild);
     stats = ColumnStats(stats.features());

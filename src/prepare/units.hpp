@@ -39,8 +39,8 @@ void measure_columns(Backend& backend, const RowSource& rows, ColumnStats& stats
 Scaling standard_scaling(const ColumnStats& stats, bool intercept);
 
 /// Fits the scaling and the targets' scale to the training rows.
-Units fit_units(Backend& backend, std::shared_ptr<RowSource> rows, TargetCoding targets,
-                const TrainOptions& options, Steps steps);
+Units fit_units(Backend& backend, std::shared_ptr<RowSource> rows, const Schema& schema,
+                TargetCoding targets, const TrainOptions& options, Steps steps);
 
 /// What `automatic` comes to: L2 for a classifier or when a strength is given, else none.
 Penalty penalty_in_use(const TrainOptions& options, Loss loss);

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "data/blocks.hpp"
+#include "data/column_filler.hpp"
 #include "data/forwarding_source.hpp"
 #include "data/subset.hpp"
 
@@ -19,6 +20,9 @@ constexpr double wild_distance = 100;
 constexpr double wild_code_distance = 10;
 /// At most one row, or this share of them, can be wild.
 constexpr double most_wild_share = 0.01;
+/// More far cells than this may well be real, and tell the classes apart, unless they are all
+/// nines.
+constexpr Index most_uncoded_cells = 3;
 /// Among fewer rows, the range of the rest means little.
 constexpr Index least_rows_for_wild = 20;
 /// A column is searched if its deviation is this many times what a sample without its ends shows.
@@ -55,6 +59,8 @@ struct Ends {
   Lowest low;
   Lowest negated_high;
   Index count = 0;
+  std::optional<double> fill;
+  Index filled = 0;  ///< Cells, which are left out of the rest.
 
   void add(double value, Index times = 1) {
     low.add(value, times);
@@ -63,6 +69,24 @@ struct Ends {
   }
 };
 
+/// The rows may hold it in float32.
+bool is_fill(double value, const std::optional<double>& fill) {
+  return fill && (value == *fill || value == static_cast<float>(*fill));
+}
+
+/// Calls `visit(item, column)` for each item whose feature is a numeric column of a table.
+template <class Items, class AnySchema, class Visit>
+void for_numeric_columns(Items& items, AnySchema& schema, Visit visit) {
+  auto item = items.begin();
+  Index feature = 0;
+  for (auto& column : schema.columns) {
+    while (item != items.end() && item->feature < feature) ++item;
+    if (item == items.end()) return;
+    if (item->feature == feature && column.categories.empty()) visit(*item, column);
+    feature += std::max<Index>(std::ssize(column.categories), 1);
+  }
+}
+
 bool is_all_nines(double value) {
   const double next = std::abs(value) + 1;
   return next >= 1000 && next == std::pow(10.0, std::round(std::log10(next)));
@@ -70,11 +94,14 @@ bool is_all_nines(double value) {
 
 /// Whether the first `count` values stand well apart from the rest.
 bool stand_apart(const Lowest& side, int count, double range) {
+  Index uncoded = 0;
   for (int at = 0; at < count; ++at) {
-    const double distance = is_all_nines(side.value(at)) ? wild_code_distance : wild_distance;
+    const bool is_code = is_all_nines(side.value(at));
+    const double distance = is_code ? wild_code_distance : wild_distance;
     if (!(side.value(count) - side.value(at) > distance * range)) return false;
+    if (!is_code) uncoded += side.count_before(at + 1) - side.count_before(at);
   }
-  return true;
+  return uncoded <= most_uncoded_cells;
 }
 
 /// The most cells that can be called wild.
@@ -93,6 +120,7 @@ std::optional<WildColumn> judge(const Ends& ends) {
                 below > 0 ? ends.low.value(0) : -ends.negated_high.value(0), cells};
     }
   }
+  wild.spoiled_fill = ends.fill;
   return wild.cells > 0 ? std::optional(wild) : std::nullopt;
 }
 
@@ -143,10 +171,43 @@ void for_listed_features(Items& items, RowBlock& block, Index row, Visit visit) 
   }
 }
 
+/// Calls `visit(item, value)` for each item's stored values, in the rows whose weight is not 0.
+template <class Items, class Visit>
+void for_cells_that_count(const RowSource& rows, Items& items, Visit visit) {
+  LabelBlock labels;
+  for_each_block(rows, 1, [&](Index first, RowBlock& block, int) {
+    if (rows.shape().has_sample_weights) rows.read_labels(first, block.rows, labels);
+    for (Index row = 0; row < block.rows; ++row)
+      if (sample_weight_of(labels, row) > 0) for_listed_features(items, block, row, visit);
+  });
+}
+
+/// `counts` are those of each column's usual values.
+void find_fills(const RowSource& rows, std::span<const Index> counts,
+                std::vector<WildColumn>& wild) {
+  if (std::ranges::none_of(wild,
+                           [](const WildColumn& each) { return each.spoiled_fill.has_value(); }))
+    return;
+  for_cells_that_count(rows, wild, [](WildColumn& column, double value) {
+    if (value >= column.least && value <= column.most && !is_fill(value, column.spoiled_fill))
+      column.fill += value;
+  });
+  for (std::size_t at = 0; at < wild.size(); ++at) wild[at].fill /= static_cast<double>(counts[at]);
+}
+
+std::vector<std::int32_t> columns_with_wild_zeros(const std::vector<WildColumn>& wild) {
+  std::vector<std::int32_t> columns;
+  for (const WildColumn& column : wild)
+    if (column.least > 0 || column.most < 0) columns.push_back(column.feature);
+  return columns;
+}
+
 class ClippedSource final : public ForwardingSource {
  public:
   ClippedSource(std::shared_ptr<RowSource> source, std::vector<WildColumn> wild)
-      : ForwardingSource(std::move(source)), wild_(std::move(wild)) {}
+      : ForwardingSource(std::move(source)),
+        wild_(std::move(wild)),
+        filler_(columns_with_wild_zeros(wild_), ForwardingSource::shape().features) {}
 
   void read(Index first, Index count, RowBlock& block) const override {
     ForwardingSource::read(first, count, block);
@@ -161,35 +222,51 @@ class ClippedSource final : public ForwardingSource {
 
  private:
   void clip(RowBlock& block) const {
+    if (!block.starts.empty()) filler_.fill(block);
     for (Index row = 0; row < block.rows; ++row)
       for_listed_features(wild_, block, row, [](const WildColumn& column, double& value) {
+        if (is_fill(value, column.spoiled_fill)) value = column.fill;
         if (std::isfinite(value)) value = std::clamp(value, column.least, column.most);
       });
   }
 
   std::vector<WildColumn> wild_;
+  ColumnFiller filler_;
 };
 
 }  // namespace
 
-std::vector<WildColumn> find_wild_columns(const RowSource& rows, const ColumnStats& stats) {
+std::vector<WildColumn> find_wild_columns(const RowSource& rows, const ColumnStats& stats,
+                                          const Schema& schema) {
   if (stats.rows < least_rows_for_wild) return {};
   std::vector<Ends> suspects = suspect_columns(rows, stats);
   if (suspects.empty()) return {};
-  LabelBlock labels;
-  for_each_block(rows, 1, [&](Index first, RowBlock& block, int) {
-    if (rows.shape().has_sample_weights) rows.read_labels(first, block.rows, labels);
-    for (Index row = 0; row < block.rows; ++row)
-      if (sample_weight_of(labels, row) > 0)
-        for_listed_features(suspects, block, row,
-                            [](Ends& ends, double value) { ends.add(value); });
+  for_numeric_columns(suspects, schema,
+                      [](Ends& ends, const Column& column) { ends.fill = column.fill; });
+  for_cells_that_count(rows, suspects, [](Ends& ends, double value) {
+    if (is_fill(value, ends.fill)) {
+      ++ends.filled;
+    } else {
+      ends.add(value);
+    }
   });
   std::vector<WildColumn> wild;
+  std::vector<Index> usual_counts;
   for (Ends& ends : suspects) {
-    ends.add(0, stats.rows - ends.count);
-    if (const std::optional<WildColumn> column = judge(ends)) wild.push_back(*column);
+    ends.add(0, stats.rows - ends.count - ends.filled);
+    const std::optional<WildColumn> column = judge(ends);
+    if (!column) continue;
+    wild.push_back(*column);
+    usual_counts.push_back(ends.count - column->cells);
   }
+  find_fills(rows, usual_counts, wild);
   return wild;
+}
+
+void mend_fills(const std::vector<WildColumn>& wild, Schema& schema) {
+  for_numeric_columns(wild, schema, [](const WildColumn& found, Column& column) {
+    if (found.spoiled_fill) column.fill = found.fill;
+  });
 }
 
 std::shared_ptr<RowSource> clipped(std::shared_ptr<RowSource> rows,

@@ -4,10 +4,12 @@
 // its spread, and one on the wrong side of a classifier's boundary would hold its weight at 0.
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "backends/column_stats.hpp"
 #include "data/row_source.hpp"
+#include "descend/dataset.hpp"
 
 namespace descend {
 
@@ -17,12 +19,19 @@ struct WildColumn {
   double most = 0;
   double farthest = 0;
   Index cells = 0;  ///< That are wild.
+  /// For a table: the mean that stands in for missing cells, which the wild ones have spoiled.
+  std::optional<double> spoiled_fill;
+  double fill = 0;  ///< The mean of the rest, which then takes its place.
 };
 
 /// In rising order. `stats` are those of these rows.
-std::vector<WildColumn> find_wild_columns(const RowSource& rows, const ColumnStats& stats);
+std::vector<WildColumn> find_wild_columns(const RowSource& rows, const ColumnStats& stats,
+                                          const Schema& schema);
 
-/// The same rows, with each wild cell moved to the nearest value that is not.
+/// Puts right the fills that wild cells have spoiled.
+void mend_fills(const std::vector<WildColumn>& wild, Schema& schema);
+
+/// The same rows, with each wild cell moved to the nearest value that is not, and the fills mended.
 std::shared_ptr<RowSource> clipped(std::shared_ptr<RowSource> rows,
                                    const std::vector<WildColumn>& wild);
 

@@ -70,7 +70,7 @@ class Sweeper {
     TrainOptions as_for_runs = options_.train;
     as_for_runs.batch_size =
         1;  // Each run is given a size, and so must be scaled as such a fit is.
-    Preparation how = usual_preparation(backend_, request_.targets, as_for_runs);
+    Preparation how = usual_preparation(backend_, request_.schema, request_.targets, as_for_runs);
     how.folds = options_.folds.value_or(0);
     how.fold = fold;
     // Only folds need the rows again. Otherwise their memory can go as they are scaled.
@@ -182,7 +182,8 @@ class Sweeper {
   void refit() {
     problem_.reset();
     const TrainOptions& best = result_.best->options;
-    Problem all(backend_, std::move(rows_), usual_preparation(backend_, request_.targets, best));
+    Problem all(backend_, std::move(rows_),
+                usual_preparation(backend_, request_.schema, request_.targets, best));
     Trainer trainer(all, best, make_plan(all, best));
     drive(trainer, {[&] { tick(); }});
     result_.best->model = all.units().to_model(request_.schema, trainer.weights(),

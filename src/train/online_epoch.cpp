@@ -135,7 +135,7 @@ double add_epoch(Learned& learned, Backend& backend, std::shared_ptr<RowSource> 
   const Scaling before =
       learned.columns.rows > 0 ? standard_scaling(learned.columns, options.intercept) : Scaling();
   add_targets(learned, *rows, options);
-  Preparation how = usual_preparation(backend, learned.coding, options);
+  Preparation how = usual_preparation(backend, Schema(), learned.coding, options);
   how.storage.memory.reset();
   how.units = [&](const std::shared_ptr<RowSource>& training_rows) -> Units {
     if (!scaled) return {learned.coding};

@@ -140,6 +140,8 @@ void list_fields(WildColumn& column, auto field) {
   field("most", column.most);
   field("farthest", column.farthest);
   field("cells", column.cells);
+  field("spoiled_fill", column.spoiled_fill);
+  field("fill", column.fill);
 }
 
 void list_fields(Units& units, auto field) {

@@ -29,10 +29,12 @@ const TrainOptions& checked(const TrainOptions& options) {
   return options;
 }
 
-/// A run may go on for longer than it was first given, if its rates do not depend on its length.
-void require_same_options_but_length(Json saved, const TrainOptions& options) {
+/// A run may go on for longer than it was first given, if its rates do not depend on its length and
+/// its finish has not begun.
+void require_same_options_but_length(const Checkpoint& checkpoint, const TrainOptions& options) {
+  Json saved = checkpoint.options;
   const Json given = describe_options(options);
-  if (!needs_length(options.schedule))
+  if (!needs_length(options.schedule) && !checkpoint.finish)
     for (const char* length : {"epochs", "steps"}) saved[length] = given[length];
   require_same_options(saved, given, options.resume);
 }
@@ -43,17 +45,18 @@ Json checked_fingerprint(Backend& backend, const RowSource& rows, const FitReque
   Json data = describe_data(backend, rows, request.text_labels);
   if (request.resumed) {
     require_same_data(request.resumed->data, data, options.resume);
-    require_same_options_but_length(request.resumed->options, options);
+    require_same_options_but_length(*request.resumed, options);
   }
   return data;
 }
 
 Preparation preparation_for(Backend& backend, const FitRequest& request) {
-  Preparation how = usual_preparation(backend, request.targets, request.options);
+  Preparation how = usual_preparation(backend, request.schema, request.targets, request.options);
   how.storage.precision = request.precision;
   if (!request.sgd)
     how.units = [&](const std::shared_ptr<RowSource>& rows) {
-      return fit_units(backend, rows, request.targets, request.options, Steps::full_batch);
+      return fit_units(backend, rows, request.schema, request.targets, request.options,
+                       Steps::full_batch);
     };
   if (!request.resumed) return how;
   const Choices& choices = request.resumed->choices;
@@ -102,10 +105,10 @@ Precision data_precision(const TrainOptions& options) {
   return Checkpoint::load(options.resume).read_precision();
 }
 
-Preparation usual_preparation(Backend& backend, const TargetCoding& targets,
+Preparation usual_preparation(Backend& backend, const Schema& schema, const TargetCoding& targets,
                               const TrainOptions& options) {
   const auto fit = [&](const std::shared_ptr<RowSource>& rows) {
-    return fit_units(backend, rows, targets, options, Steps::sgd);
+    return fit_units(backend, rows, schema, targets, options, Steps::sgd);
   };
   return {.held_out_share = options.validation_fraction,
           .seed = options.seed,

@@ -10,7 +10,7 @@ namespace descend {
 
 /// How SGD with these options sets up its rows, unless it resumes. `backend`, `targets` and
 /// `options` must outlive the result.
-Preparation usual_preparation(Backend& backend, const TargetCoding& targets,
+Preparation usual_preparation(Backend& backend, const Schema& schema, const TargetCoding& targets,
                               const TrainOptions& options);
 
 /// Narrows wide sparse data, and any warm start, to the features that matter, if those are few.

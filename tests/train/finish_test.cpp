@@ -61,6 +61,17 @@ TEST_P(Finish, AgreesWithTheReferenceOnDenseAndSparseRows) {
   }
 }
 
+TEST_P(Finish, TakesUnscaledSparseColumnsOfVeryDifferentSizes) {
+  Table table = linear_table(200, 4, 0.1, 0.7);
+  const double least = train(table.dataset()).train->mse.value();
+  for (std::int64_t row = 0; row < table.rows(); ++row) {
+    table.at(row, 0) *= 1e13;
+    table.at(row, 1) *= 1e-4;
+  }
+  const Fit fit = train_here(SparseCopy(table).dataset(), {.scale = Scale::none});
+  EXPECT_NEAR(fit.train->mse.value() / least, 1, 1e-5);
+}
+
 TEST_P(Finish, ResumesToTheSameBits) {
   const ScratchFolder folder;
   for (auto [table, options] : small_cases()) {
@@ -105,7 +116,7 @@ TEST(LargeFinish, IsAsNearTheOptimumAsItSays) {
     options.gap = 1e-10;
     options.precision = Precision::f64;
     const Fit exact = train(table.dataset(), options);
-    EXPECT_GT(exact.passes, usual.passes);
+    EXPECT_LE(exact.gap.value(), 1e-10);
     EXPECT_NEAR(objective_of(usual) / objective_of(exact), 1, 1e-5) << table.features;
   }
 }
@@ -181,6 +192,17 @@ TEST_F(FinishOptions, AnEndedRunCanBeResumedToASmallerGap) {
   EXPECT_EQ(fit({.resume = folder_ / "run.json", .gap = 0.1}).model, rough.model);
 }
 
+TEST_F(FinishOptions, TheLengthCannotChangeOnceTheFinishHasBegun) {
+  TrainOptions options{.epochs = 2,
+                       .schedule = Schedule::constant,
+                       .checkpoint = folder_ / "run.json",
+                       .finish = FinishMode::on};
+  fit(options);
+  options.resume = options.checkpoint;
+  options.epochs = 50;
+  EXPECT_THAT(message_of<InputError>([&] { fit(options); }), HasSubstr("--epochs"));
+}
+
 TEST_F(FinishOptions, AGapThatRoundingForbidsIsReported) {
   const Fit found = fit({.loss = Loss::hinge, .penalty = Penalty::none, .gap = 1e-15});
   EXPECT_TRUE(found.choices.may_fall_short);
@@ -191,6 +213,18 @@ TEST_F(FinishOptions, AGapThatRoundingForbidsIsReported) {
 TEST(SlowFinish, GoesOnWhileTheObjectiveFalls) {
   const Table table = with_classes(linear_table(80, 38), 9);
   EXPECT_EQ(train(table.dataset(), {.loss = Loss::hinge, .alpha = 4e-4}).stop_reason, "converged");
+}
+
+TEST(SlowFinish, ThatHasSettledCanBeResumedToTheGap) {
+  const ScratchFolder folder;
+  const Table table = with_classes(linear_table(9000, 150, 10), 2);
+  TrainOptions options{.loss = Loss::hinge, .checkpoint = folder / "run.json"};
+  const Fit settled = train(table.dataset(), options);
+  ASSERT_EQ(settled.stop_reason, "passes");
+  options.resume = options.checkpoint;
+  EXPECT_EQ(train(table.dataset(), options).model, settled.model);
+  options.gap = 1e-6;
+  EXPECT_EQ(train(table.dataset(), options).stop_reason, "converged");
 }
 
 TEST(FinishWithNoMinimum, EndsPromptly) {

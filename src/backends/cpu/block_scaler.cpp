@@ -1,6 +1,5 @@
 #include "backends/cpu/block_scaler.hpp"
 
-#include <numeric>
 #include <utility>
 
 #include "backends/cpu/column_kernels.hpp"
@@ -28,14 +27,11 @@ void for_each_whitened(const Scaling& scaling, const RowBlock& block, Visit visi
 
 BlockScaler::BlockScaler(const Scaling& scaling)
     : scaling_(scaling),
-      filled_(scaling.filled_columns()),
-      is_filled_(filled_.empty() ? 0 : scaling.centres.size()),
-      triangular_(is_upper_triangular(scaling.whitening)) {
-  for (const std::int32_t j : filled_) is_filled_[j] = 1;
-}
+      filler_(scaling.filled_columns(), std::ssize(scaling.centres)),
+      triangular_(is_upper_triangular(scaling.whitening)) {}
 
 Index BlockScaler::block_rows(const RowSource::Shape& raw, bool dense) const {
-  const Index values = dense ? raw.features : raw.values_per_row() + std::ssize(filled_);
+  const Index values = dense ? raw.features : raw.values_per_row() + filler_.count();
   // A matrix product reads all of the whitening for each block, so it needs enough rows to pay.
   const Index for_product = std::min(
       {std::ssize(scaling_.whitened), Index{512}, (Index{1} << 19) / std::max<Index>(values, 1)});
@@ -79,46 +75,14 @@ void BlockScaler::standardise(RowBlock& block) const {
 }
 
 void BlockScaler::standardise_sparse(RowBlock& block) const {
-  if (!filled_.empty()) store_filled_columns(block);
+  filler_.fill(block);
+  const bool centres_none = filler_.count() == 0;
   const double* centres = scaling_.centres.data();
   const double* multipliers = scaling_.multipliers.data();
   const std::int32_t* columns = block.columns.data();
   for (double& value : block.values) {
     const std::int32_t j = *columns++;
-    value = scale_value(value, filled_.empty() ? 0 : centres[j], multipliers[j]);
-  }
-}
-
-/// Gives each row a 0 in the filled columns that it lacks. It works back from the end, in place.
-void BlockScaler::store_filled_columns(RowBlock& block) const {
-  std::vector<Index> lacking(block.rows, std::ssize(filled_));
-  for (Index row = 0; row < block.rows; ++row) {
-    Index held = 0;
-    for (Index at = block.starts[row]; at < block.starts[row + 1]; ++at)
-      held += is_filled_[block.columns[at]];
-    lacking[row] -= held;
-  }
-  Index end = block.starts.back() + std::reduce(lacking.begin(), lacking.end());
-  block.values.resize(end);
-  block.columns.resize(end);
-  double* values = block.values.data();
-  std::int32_t* columns = block.columns.data();
-  for (Index row = block.rows - 1; row >= 0 && end > block.starts[row + 1]; --row) {
-    const Index first = block.starts[row];
-    Index at = std::exchange(block.starts[row + 1], end);
-    const auto move_one = [&] {
-      --at, --end;
-      values[end] = values[at];
-      columns[end] = columns[at];
-    };
-    for (auto next = filled_.rbegin(); lacking[row] > 0; ++next) {
-      while (at > first && columns[at - 1] > *next) move_one();
-      if (at > first && columns[at - 1] == *next) continue;
-      values[--end] = 0;
-      columns[end] = *next;
-      --lacking[row];
-    }
-    while (at > first) move_one();
+    value = scale_value(value, centres_none ? 0 : centres[j], multipliers[j]);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backends/scaling.hpp"
+#include "data/column_filler.hpp"
 
 namespace descend::cpu {
 
@@ -23,12 +24,10 @@ class BlockScaler {
  private:
   void standardise(RowBlock& block) const;
   void standardise_sparse(RowBlock& block) const;
-  void store_filled_columns(RowBlock& block) const;
   bool whitens_all_of(const RowBlock& block) const;
 
   const Scaling& scaling_;
-  std::vector<std::int32_t> filled_;
-  std::vector<std::uint8_t> is_filled_;
+  ColumnFiller filler_;
   bool triangular_;
 };
 

@@ -85,7 +85,7 @@ class CudaRows final : public KeptRows {
   }
 
   Slope slope(const SlopeRequest& request) override {
-    return data_.shape().sparse ? slope_pass_.over(data_.sparse_rows(), request)
+    return data_.shape().sparse ? slope_pass_.over(data_.measured_sparse_rows(), request)
                                 : slope_pass_.over(data_.records(), request);
   }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/parallel.hpp"
+#include "slopes.hpp"
 
 namespace descend::gpu {
 
@@ -75,6 +76,16 @@ void DeviceData<T>::load_sparse(const Rows& rows, Home& home) {
         send_copy(home.sample_weights, static_cast<const T*>(rows.sample_weights), rows.rows);
   for (const T value : std::span(values, rows.stored_values()))
     sparse_rows_.largest_value = std::max<double>(sparse_rows_.largest_value, std::abs(value));
+}
+
+template <class T>
+const SparseRows<T>& DeviceData<T>::measured_sparse_rows() {
+  if (sparse_rows_.largest_in_column == nullptr) {
+    unsigned long long* largest = largest_in_column_.zeroed(shape_.features + 1, context_.stream());
+    measure_columns(context_.gpu(), sparse_rows_, largest);
+    sparse_rows_.largest_in_column = largest;
+  }
+  return sparse_rows_;
 }
 
 template <class T>

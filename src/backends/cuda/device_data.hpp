@@ -27,6 +27,8 @@ class DeviceData {
   const RowShape& shape() const { return shape_; }
   const Records<T>& records() const { return records_; }
   const SparseRows<T>& sparse_rows() const { return sparse_rows_; }
+  /// The same, with `largest_in_column`.
+  const SparseRows<T>& measured_sparse_rows();
 
  private:
   struct Home {
@@ -53,6 +55,7 @@ class DeviceData {
   RowShape shape_;
   Records<T> records_;
   SparseRows<T> sparse_rows_;
+  DeviceArray<unsigned long long> largest_in_column_;
 };
 
 }  // namespace descend::gpu
