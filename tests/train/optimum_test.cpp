@@ -43,7 +43,7 @@ TEST(Optimum, IsReachedWithSmoothLossesAndHasTheSameZeros) {
     const Fit fit = optimum.fit();
     EXPECT_EQ(fit.stop_reason, "converged") << optimum.known;
     EXPECT_NEAR(optimum.true_gap(fit), 0, 1e-5) << optimum.known;
-    if (optimum.known["zeros"] == "") continue;
+    if (optimum.known["zeros"].get<std::string>().empty()) continue;
     std::string zeros;
     for (const double weight : fit.model.coef) zeros += weight == 0 ? '0' : 'w';
     EXPECT_EQ(zeros, optimum.known["zeros"]) << optimum.known;
