@@ -27,12 +27,13 @@ class Solver:
 def _forms(problem: Problem) -> Iterator[tuple[str, Any]]:
     """The scaled rows in each form that could be the fastest."""
     rows, features = problem.scaled.shape
+    sparse = 3 * problem.scaled.nnz < rows * features
     for dtype in (np.float32, np.float64):
-        if 3 * problem.scaled.nnz < rows * features:
+        if sparse:
             by_column = problem.penalty == "l1" and not problem.classes
             form = "csc" if by_column else "csr"
             yield f"sparse {dtype.__name__}", problem.scaled.asformat(form).astype(dtype)
-        if features <= 2000:
+        if features <= 2000 or not sparse:
             order = "F" if problem.penalty == "l1" and not problem.classes else "C"
             yield f"dense {dtype.__name__}", problem.scaled.astype(dtype).toarray(order)
 

@@ -258,9 +258,8 @@ HWY_INLINE void add_all_rows(const DenseRows<T>& data, const LossFunction loss, 
 
 /// The usual losses get copies of the loop in which the derivatives stay in registers.
 template <class T>
-HWY_FLATTEN void add_gradient(const DenseRows<T>& shared_data, const LossFunction& loss,
-                              const Index* rows, Index count, bool in_sequence, const T* weights,
-                              T* gradient, T* scratch) {
+void add_gradient(const DenseRows<T>& shared_data, const LossFunction& loss, const Index* rows,
+                  Index count, bool in_sequence, const T* weights, T* gradient, T* scratch) {
   const DenseRows<T> data = shared_data;
   T derivatives[DenseKernels<T>::rows_at_once];
   if (loss.kind == Loss::squared_error) {
