@@ -22,8 +22,14 @@ void drive(std::span<Trainer* const> fits, const Hooks& hooks) {
     if (hooks.after_steps && !work.empty()) hooks.after_steps(work);
 
     auto taken = work.begin();
-    for (Trainer* fit : going)
-      fit->is_finishing() ? fit->advance_finish() : fit->move_past(taken++->range);
+    for (Trainer* fit : going) {
+      if (fit->is_finishing()) {
+        fit->advance_finish();
+      } else {
+        fit->move_past(taken->range);
+        ++taken;
+      }
+    }
     if (hooks.after_checks) hooks.after_checks();
   }
 }

@@ -1,5 +1,7 @@
 #include "backends/cpu/outer_products.hpp"
 
+#include <numeric>
+
 #include "backends/cost_model.hpp"
 #include "base/parallel.hpp"
 #include "data/subset.hpp"
@@ -11,7 +13,19 @@ constexpr Index waiting_rows = 128;
 /// The rows of the matrix that one task takes. Fewer waste less above the diagonal.
 constexpr Index band_rows = 12;
 constexpr Index least_size_for_threads = 128;
-constexpr Index rows_for_density = 64;
+constexpr Index rows_for_shares = 64;
+
+/// For each place, about what share of the sparse rows hold it.
+std::vector<double> shares_of_places(const Rows& rows, std::span<const std::int32_t> places) {
+  const Index sampled = std::min(rows.rows, rows_for_shares);
+  std::vector<double> shares(places.back() + 1);
+  for (Index at = 0; at < sampled; ++at)
+    for_each_value(rows, sampled_row(rows.rows, sampled, at), [&](Index j, double) {
+      if (places[j] >= 0) shares[places[j]] += 1 / static_cast<double>(sampled);
+    });
+  shares.back() = 1;
+  return shares;
+}
 
 }  // namespace
 
@@ -24,13 +38,9 @@ OuterProducts<T>::OuterProducts(const Rows& rows, const SlopeRequest& request,
       threads_(sums.rows < least_size_for_threads ? 1 : threads),
       sums_(sums) {
   if (!rows.sparse()) return;
-  const Index sampled = std::min(rows.rows, rows_for_density);
-  double values = 0;
-  for (Index at = 0; at < sampled; ++at)
-    for_each_value(rows, sampled_row(rows.rows, sampled, at),
-                   [&](Index j, double) { values += places[j] >= 0; });
-  if (cost::scatters(values / static_cast<double>(sampled) + 1, places.back() + 1))
-    scattered_.emplace(rows, request, places, sums);
+  const std::vector<double> shares = shares_of_places(rows, places);
+  if (cost::scatters(std::reduce(shares.begin(), shares.end()), static_cast<double>(shares.size())))
+    scattered_.emplace(rows, places, shares, sums);
 }
 
 template <class T>

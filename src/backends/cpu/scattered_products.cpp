@@ -1,12 +1,12 @@
 #include "backends/cpu/scattered_products.hpp"
 
-#include "data/subset.hpp"
+#include <algorithm>
 
 namespace descend::cpu {
 namespace {
 
-/// A place is common if over half of so many rows hold it.
-constexpr Index rows_for_common = 32;
+/// A place is common if more than this share of the rows hold it.
+constexpr double common_share = 0.5;
 constexpr Index sums_at_once = 4;
 
 /// `count` is rounded up to whole fours.
@@ -18,27 +18,21 @@ inline void add_fours(double factor, const double* values, Index count, double* 
 
 }  // namespace
 
-ScatteredProducts::ScatteredProducts(const Rows& rows, const SlopeRequest& request,
-                                     std::span<const std::int32_t> places, Matrix& sums)
+ScatteredProducts::ScatteredProducts(const Rows& rows, std::span<const std::int32_t> places,
+                                     std::span<const double> shares, Matrix& sums)
     : rows_(rows),
       places_(places),
       sums_(sums),
-      slots_(request.columns.size() + 1, -1),
+      slots_(shares.size(), -1),
       other_places_(sums.rows),
       other_values_(sums.rows) {
-  const Index sampled = std::min(rows.rows, rows_for_common);
-  std::vector<Index> counts(slots_.size());
-  for (Index at = 0; at < sampled; ++at)
-    for_each_value(rows, sampled_row(rows.rows, sampled, at), [&](Index j, double) {
-      if (places[j] >= 0) ++counts[places[j]];
-    });
-  counts.back() = rows_for_common;
   for (std::int32_t place = 0; place < std::ssize(slots_); ++place) {
-    if (2 * counts[place] <= sampled) continue;
+    if (shares[place] <= common_share) continue;
     slots_[place] = static_cast<std::int32_t>(common_.size());
     common_.push_back(place);
   }
-  common_values_.resize(round_up(request.repeats() * std::ssize(common_), sums_at_once));
+  const Index repeats = sums.rows / std::ssize(slots_);
+  common_values_.resize(round_up(repeats * std::ssize(common_), sums_at_once));
   with_common_ = {sums.rows, std::ssize(common_values_)};
 }
 

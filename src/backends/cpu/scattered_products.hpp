@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "backends/slope.hpp"
+#include "linalg/matrix.hpp"
 #include "math/rows.hpp"
 
 namespace descend::cpu {
@@ -13,9 +13,9 @@ namespace descend::cpu {
 /// their own, which is several times quicker than scattering each.
 class ScatteredProducts {
  public:
-  /// `places` are those of the request.
-  ScatteredProducts(const Rows& rows, const SlopeRequest& request,
-                    std::span<const std::int32_t> places, Matrix& sums);
+  /// `places` are those of the request, and `shares` says how many of the rows hold each.
+  ScatteredProducts(const Rows& rows, std::span<const std::int32_t> places,
+                    std::span<const double> shares, Matrix& sums);
 
   void add(Index row, std::span<const double> roots);
 
