@@ -3,7 +3,6 @@ project(descend VERSION 0.1.0 LANGUAGES C CXX)
 
 option(DESCEND_CUDA "Build the CUDA module, if the CUDA Toolkit is found" ON)
 option(DESCEND_TESTS "Build the tests and the emulator" OFF)
-option(DESCEND_BENCHMARKS "Build the benchmarks" OFF)
 option(DESCEND_PYTHON "Build the Python package, in python/ under the build folder" OFF)
 option(DESCEND_UNITY_BUILD "Compile each folder as one unit, which is faster" ON)
 
@@ -49,7 +48,4 @@ if(DESCEND_TESTS)
   add_subdirectory(tests)
   add_test(NAME install
     COMMAND ${PROJECT_SOURCE_DIR}/tests/install/check.sh ${PROJECT_BINARY_DIR} ${DESCEND_HAS_CUDA})
-endif()
-if(DESCEND_BENCHMARKS)
-  add_subdirectory(bench)
 endif()

@@ -15,7 +15,7 @@ endif()
 set(DESCEND_HAS_CUDA ON)
 
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
-  set(CMAKE_CUDA_ARCHITECTURES 80-real 86-real 89-real 90)
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90)
 endif()
 enable_language(CUDA)
 # CMake before 3.25.2 does not know nvcc's flag for C++20.
@@ -29,5 +29,6 @@ add_library(descend_cuda MODULE ${DESCEND_KERNEL_SOURCES} ${DESCEND_CUDA_HOST_SO
 descend_compile_by_folder(descend_cuda)
 target_include_directories(descend_cuda PRIVATE kernels/platform)
 target_compile_options(descend_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>")
-target_link_libraries(descend_cuda PRIVATE descend_internals CUDA::cublas CUDA::cudart_static)
+target_link_libraries(descend_cuda PRIVATE descend_internals CUDA::cublas CUDA::cudart_static
+  ${CMAKE_DL_LIBS})
 set_target_properties(descend_cuda PROPERTIES CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)

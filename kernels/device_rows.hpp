@@ -79,23 +79,45 @@ struct SparseRows {
   }
 };
 
+/// Room for a pass's predictions, one for each row and output.
+struct Predictions {
+  double* values = nullptr;
+  bool are_made = false;  ///< Already, by a product of matrices.
+};
+
+/// What a step takes from the tables.
+struct TabledStep {
+  double rate = 0;
+  double l1_total = 0;
+};
+
 /// A range with what the device needs to run it on its own.
 struct DeviceSteps {
   StepRange range;
   Index first_position = 0;
-  const Index* order = nullptr;   ///< The rows to visit. Null if the range is consecutive.
+  const Index* order = nullptr;   ///< The rows to visit. It may be null if they are consecutive.
   const double* rates = nullptr;  ///< One a step.
-  double* state = nullptr;        ///< Laid out as descend::State.
+  /// One a step, under L1. The host adds them up, as it does for the start of the next range: a
+  /// device rounds otherwise, and the weights would then depend on where ranges end.
+  const double* l1_totals = nullptr;
+  double* state = nullptr;  ///< Laid out as descend::State.
 
   /// The row `offset` places into the batch at `at`.
   DESCEND_HOST_DEVICE Index row(const StepCursor& at, Index offset) const {
-    const Index in_span = at.position - first_position + offset;
-    if (order != nullptr) return order[in_span];
-    return range.staged ? in_span : at.in_pass + offset;
+    const Index in_range = at.position - first_position + offset;
+    if (order != nullptr) return order[in_range];
+    return range.staged ? in_range : at.in_pass + offset;
   }
 
-  DESCEND_HOST_DEVICE double rate(const StepCursor& at) const {
-    return rates[at.step - range.first_step];
+  DESCEND_HOST_DEVICE TabledStep look_up(const StepCursor& at) const {
+    const Index taken = at.step - range.first_step;
+    return {rates[taken], l1_totals != nullptr ? l1_totals[taken] : 0};
+  }
+
+  DESCEND_HOST_DEVICE StepFactors factors(const StepCursor& at, const TabledStep& tabled) const {
+    StepFactors step = range.job.factors(at, tabled.rate, 0);
+    step.l1_total = tabled.l1_total;
+    return step;
   }
 };
 

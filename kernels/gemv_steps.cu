@@ -1,9 +1,14 @@
 #include "gemv_steps.hpp"
 
+#include <bit>
+
 #include "launch.cuh"
 
 namespace descend::gpu {
 namespace {
+
+/// The least n for which 2^n reaches `count`.
+int bits_to_count(int count) { return std::bit_width(static_cast<unsigned>(count - 1)); }
 
 template <class T>
 __global__ void gather_kernel(Records<T> records, const Index* order, Records<T> batch) {
@@ -14,10 +19,19 @@ __global__ void gather_kernel(Records<T> records, const Index* order, Records<T>
     to[at] = from[order[at / vectors] * vectors + at % vectors];
 }
 
+/// A row takes enough lanes for its classes, up to a warp.
 template <class T>
-__global__ void differentiate_kernel(Records<T> batch, LossFunction loss, T* predictions) {
-  for (Index row = thread_in_grid(); row < batch.rows; row += threads_in_grid())
-    to_derivatives(loss, predictions + row * loss.outputs, batch.target(row), batch.weight(row));
+__global__ void differentiate_kernel(Records<T> batch, LossFunction loss, int lane_bits,
+                                     T* predictions) {
+  const int lanes = 1 << lane_bits;
+  const int lane = lane_in_warp();
+  for (Index first = thread_in_grid() - lane; first < batch.rows << lane_bits;
+       first += threads_in_grid()) {
+    const bool is_past_end = (first + lane) >> lane_bits >= batch.rows;
+    const Index row = is_past_end ? 0 : (first + lane) >> lane_bits;
+    to_derivatives(loss, predictions + row * loss.outputs, batch.target(row), batch.weight(row),
+                   RowLanes{is_past_end ? loss.outputs : lane & (lanes - 1), lanes});
+  }
 }
 
 template <class T>
@@ -25,15 +39,18 @@ __global__ void add_gradient_kernel(const T* part, Index count, double* sum) {
   for (Index at = thread_in_grid(); at < count; at += threads_in_grid()) sum[at] += part[at];
 }
 
+/// Each output has 2^`block_bits` blocks, so no weight needs a division to find its column.
 template <class T>
-__global__ void apply_gradient_kernel(Job job, StepFactors step, double* sum, const T* last_part,
-                                      double* state, T* rounded) {
+__global__ void apply_gradient_kernel(Job job, StepFactors step, int block_bits, double* sum,
+                                      const T* last_part, double* state, T* rounded) {
   const WeightArrays arrays = arrays_in(state, job.rule, job.weight_count());
-  for (Index at = thread_in_grid(); at < job.weight_count(); at += threads_in_grid()) {
-    const double gradient = sum[at] + (last_part != nullptr ? last_part[at] : 0);
+  const Index output = blockIdx.x >> block_bits;
+  const Index threads = Index{blockDim.x} << block_bits;
+  for (Index j = thread_in_grid() - output * threads; j <= job.features; j += threads) {
+    const Index at = output * (job.features + 1) + j;
+    const double gradient = as_result(sum[at] + (last_part != nullptr ? last_part[at] : 0));
     sum[at] = 0;
-    const bool is_intercept = at % (job.features + 1) == job.features;
-    const double weight = update_weight(job.rule, step, arrays, at, gradient, is_intercept);
+    const double weight = update_weight(job.rule, step, arrays, at, gradient, j == job.features);
     if (rounded != nullptr) rounded[at] = static_cast<T>(weight);
   }
 }
@@ -56,8 +73,9 @@ void gather(const Gpu& gpu, const Records<T>& records, const Index* order,
 template <class T>
 void differentiate(const Gpu& gpu, const Records<T>& batch, const LossFunction& loss,
                    T* predictions) {
-  launch("differentiating the loss", differentiate_kernel<T>, strided(gpu, batch.rows), batch, loss,
-         predictions);
+  const int lane_bits = bits_to_count(std::min(loss.outputs, warp_size));
+  launch("differentiating the loss", differentiate_kernel<T>, strided(gpu, batch.rows << lane_bits),
+         batch, loss, lane_bits, predictions);
 }
 
 template <class T>
@@ -68,8 +86,11 @@ void add_gradient(const Gpu& gpu, const T* part, Index count, double* sum) {
 template <class T>
 void apply_gradient(const Gpu& gpu, const Job& job, const StepFactors& step, double* sum,
                     const T* last_part, double* state, T* rounded) {
-  launch("updating the weights", apply_gradient_kernel<T>, strided(gpu, job.weight_count()), job,
-         step, sum, last_part, state, rounded);
+  LaunchShape shape = strided(gpu, job.features + 1);
+  const int block_bits = bits_to_count(shape.blocks);
+  shape.blocks = job.loss.outputs << block_bits;
+  launch("updating the weights", apply_gradient_kernel<T>, shape, job, step, block_bits, sum,
+         last_part, state, rounded);
 }
 
 template <class T>

@@ -4,15 +4,13 @@
 
 #include <string>
 
+#include "card_limits.hpp"
 #include "descend/errors.hpp"
 
 namespace descend::gpu {
 
 /// A device's limits, and the stream that its kernels run on.
-struct Gpu {
-  int multiprocessors = 0;
-  int shared_bytes_per_block = 0;  ///< With opt-in.
-  bool cooperative = false;
+struct Gpu : CardLimits {
   cudaStream_t stream = nullptr;
 };
 

@@ -66,4 +66,24 @@ __device__ __forceinline__ T sum_over_lanes(T value, int lanes = warp_size) {
   return value;
 }
 
+/// The lanes that share a row's outputs: see OneThread. The whole warp must call its functions.
+struct RowLanes {
+  int first;
+  int count;
+
+  template <class T>
+  __device__ __forceinline__ T sum(T value) const {
+    return sum_over_lanes(value, count);
+  }
+
+  template <class T>
+  __device__ __forceinline__ T largest(T value) const {
+    for (int distance = count / 2; distance > 0; distance /= 2)
+      value = std::max(value, __shfl_xor_sync(whole_warp, value, distance));
+    return value;
+  }
+};
+
+__device__ __forceinline__ RowLanes all_lanes() { return {lane_in_warp(), warp_size}; }
+
 }  // namespace descend::gpu

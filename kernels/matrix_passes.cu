@@ -50,6 +50,18 @@ __global__ void copy_cells_kernel(StridedMatrix from, CellMap map, T* to, Index 
   }
 }
 
+/// A warp takes each row.
+template <class T>
+__global__ void copy_to_records_kernel(StridedMatrix from, bool squared, Records<T> to) {
+  for (Index row = thread_in_grid() / warp_size; row < from.rows;
+       row += threads_in_grid() / warp_size) {
+    for (Index j = lane_in_warp(); j <= from.columns; j += warp_size) {
+      const double value = j < from.columns ? cell(from, row, j) : 1;
+      to.record(row)[j] = static_cast<T>(squared ? value * value : value);
+    }
+  }
+}
+
 __global__ void sum_columns_kernel(StridedMatrix matrix, const double* shifts, RowWeights weights,
                                    Index parts, double* by_part) {
   for (Index at = thread_in_grid(); at < parts * matrix.columns; at += threads_in_grid()) {
@@ -118,6 +130,12 @@ void copy_cells(const Gpu& gpu, const StridedMatrix& from, const CellMap& map, T
          map, to, to_stride);
 }
 
+template <class T>
+void copy_to_records(const Gpu& gpu, const StridedMatrix& from, bool squared, const Records<T>& to) {
+  launch("copying rows", copy_to_records_kernel<T>, strided(gpu, from.rows * warp_size), from,
+         squared, to);
+}
+
 void sum_columns(const Gpu& gpu, const StridedMatrix& matrix, const double* shifts,
                  const RowWeights& weights, Index parts, double* by_part) {
   launch("summing the columns", sum_columns_kernel, strided(gpu, parts * matrix.columns), matrix,
@@ -143,5 +161,7 @@ void find_largest_row(const Gpu& gpu, const StridedMatrix& matrix, unsigned long
 
 template void copy_cells(const Gpu&, const StridedMatrix&, const CellMap&, float*, Index);
 template void copy_cells(const Gpu&, const StridedMatrix&, const CellMap&, double*, Index);
+template void copy_to_records(const Gpu&, const StridedMatrix&, bool, const Records<float>&);
+template void copy_to_records(const Gpu&, const StridedMatrix&, bool, const Records<double>&);
 
 }  // namespace descend::gpu

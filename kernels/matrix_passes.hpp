@@ -42,6 +42,17 @@ template <class T>
 void copy_cells(const Gpu& gpu, const StridedMatrix& from, const CellMap& map, T* to,
                 Index to_stride);
 
+/// Queues a copy of the rows, or of their squares, each with its intercept's 1. The rest of each
+/// record is left as it was.
+template <class T>
+void copy_to_records(const Gpu& gpu, const StridedMatrix& from, bool squared, const Records<T>& to);
+
+/// The features of some records.
+template <class T>
+StridedMatrix features_of(const Records<T>& records) {
+  return {records.values, array_type<T>, records.rows, records.features, records.stride()};
+}
+
 struct RowWeights {
   StridedMatrix column;       ///< If it has no values, all are 1.
   bool only_to_skip = false;  ///< Rows of weight 0 are left out, and the others count as 1.

@@ -1,18 +1,19 @@
 #include "row_sums.hpp"
 
-#include "warp_rows.cuh"
+#include "row_predictions.cuh"
 
 namespace descend::gpu {
 namespace {
 
 // A warp predicts 32 rows, one after another, and then each lane adds in one of them.
 template <class DeviceRows, class Sums>
-__global__ void sum_rows_kernel(DeviceRows rows, RowPass pass, double* scratch, Sums* by_warp) {
+__global__ void sum_rows_kernel(DeviceRows rows, RowPass pass, Predictions predictions, Sums* by_warp) {
   const int lane = lane_in_warp();
-  PredictedRow mine{scratch + thread_in_grid() * pass.loss.outputs};
+  PredictedRow mine;
   Sums sums;
   for (Index first = thread_in_grid() - lane; first < rows.rows; first += threads_in_grid()) {
-    mine.squared_length = predict_own_row(rows, first, pass.weights, pass.loss.outputs,
+    mine.predictions = predictions.values + std::min(first + lane, rows.rows - 1) * pass.loss.outputs;
+    mine.squared_length = predict_own_row(rows, first, pass.weights, predictions.are_made ? 0 : pass.loss.outputs,
                                           Sums::needs_length, mine.predictions);
     if (const Index row = first + lane; row < rows.rows) {
       mine.target = rows.target(row);
@@ -34,23 +35,18 @@ __global__ void predict_sparse_kernel(SparseRows<double> rows, const double* wei
   }
 }
 
-/// With many classes, fewer threads keep the scratch small.
-LaunchShape summing_shape(const Gpu& gpu, Index rows, int outputs) {
-  return strided(gpu, std::min<Index>(rows, (1 << 23) / std::max(outputs, 1)));
-}
-
 }  // namespace
 
-int summing_warps(const Gpu& gpu, Index rows, int outputs) {
-  const LaunchShape shape = summing_shape(gpu, rows, outputs);
+int summing_warps(const Gpu& gpu, Index rows) {
+  const LaunchShape shape = strided(gpu, rows);
   return shape.blocks * shape.threads / warp_size;
 }
 
 template <class DeviceRows, class Sums>
-void sum_rows(const Gpu& gpu, const DeviceRows& rows, const RowPass& pass, double* scratch,
-              Sums* by_warp) {
-  launch("summing over the rows", sum_rows_kernel<DeviceRows, Sums>,
-         summing_shape(gpu, rows.rows, pass.loss.outputs), rows, pass, scratch, by_warp);
+void sum_rows(const Gpu& gpu, const DeviceRows& rows, const RowPass& pass,
+              const Predictions& predictions, Sums* by_warp) {
+  launch("summing over the rows", sum_rows_kernel<DeviceRows, Sums>, strided(gpu, rows.rows), rows,
+         pass, predictions, by_warp);
 }
 
 void predict_rows(const Gpu& gpu, const SparseRows<double>& rows, const double* weights,
@@ -60,15 +56,15 @@ void predict_rows(const Gpu& gpu, const SparseRows<double>& rows, const double* 
 }
 
 #define DESCEND_SUMS_OVER(Rows)                                                         \
-  template void sum_rows(const Gpu&, const Rows&, const RowPass&, double*, Totals*);    \
-  template void sum_rows(const Gpu&, const Rows&, const RowPass&, double*, ScoreSums*); \
-  template void sum_rows(const Gpu&, const Rows&, const RowPass&, double*, DerivativeSums*)
+  template void sum_rows(const Gpu&, const Rows&, const RowPass&, const Predictions&, Totals*);    \
+  template void sum_rows(const Gpu&, const Rows&, const RowPass&, const Predictions&, ScoreSums*); \
+  template void sum_rows(const Gpu&, const Rows&, const RowPass&, const Predictions&, DerivativeSums*)
 
 DESCEND_SUMS_OVER(Records<float>);
 DESCEND_SUMS_OVER(Records<double>);
 DESCEND_SUMS_OVER(SparseRows<float>);
 DESCEND_SUMS_OVER(SparseRows<double>);
-template void sum_rows(const Gpu&, const Records<float>&, const RowPass&, double*, RowLengths*);
-template void sum_rows(const Gpu&, const Records<double>&, const RowPass&, double*, RowLengths*);
+template void sum_rows(const Gpu&, const Records<float>&, const RowPass&, const Predictions&, RowLengths*);
+template void sum_rows(const Gpu&, const Records<double>&, const RowPass&, const Predictions&, RowLengths*);
 
 }  // namespace descend::gpu

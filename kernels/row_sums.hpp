@@ -8,14 +8,13 @@
 
 namespace descend::gpu {
 
-/// The warps that sum_rows uses for so many rows.
-int summing_warps(const Gpu& gpu, Index rows, int outputs);
+/// The warps that sum_rows and find_terms use for so many rows.
+int summing_warps(const Gpu& gpu, Index rows);
 
-/// Queues each warp's sums over its share of the rows. `scratch` holds a number for each output of
-/// each thread.
+/// Queues each warp's sums over its share of the rows.
 template <class DeviceRows, class Sums>
-void sum_rows(const Gpu& gpu, const DeviceRows& rows, const RowPass& pass, double* scratch,
-              Sums* by_warp);
+void sum_rows(const Gpu& gpu, const DeviceRows& rows, const RowPass& pass,
+              const Predictions& predictions, Sums* by_warp);
 
 /// predictions[row][k] = w_k · x_row + c_k
 void predict_rows(const Gpu& gpu, const SparseRows<double>& rows, const double* weights,

@@ -15,9 +15,6 @@ namespace descend::gpu {
 namespace {
 
 constexpr int most_scan_threads = 256;
-constexpr int tile_slots = scan_most_batch_rows;
-/// Two tiles, and a spare slot, which puts segments that share a warp in different banks.
-constexpr int segment_slots = 2 * tile_slots + 1;
 constexpr int lanes_per_weight = 4;
 
 /// A row's place in shared memory. `Width` is the feature count, rounded up at compile time.
@@ -99,7 +96,7 @@ __device__ __forceinline__ void start_slot(Slot<T, Width>& slot, const Records<T
     const auto* from = reinterpret_cast<const Vector<T>*>(records.record(run.row(at, offset)));
     for (; copied < records.vectors(); ++copied)
       copy_16_async(slot.features + copied, from + copied);
-    const StepFactors factors = job.factors(at, run.rate(at), 0);
+    const StepFactors factors = run.factors(at, run.look_up(at));
     slot.decay = factors.decay();
     slot.inverse_decay = 1 / slot.decay;  // Unused if infinite: the scale is then folded in.
     slot.gain = static_cast<T>(factors.rate * factors.gradient_scale * curvature_bound(job.loss));
@@ -112,7 +109,7 @@ template <class T, int Width>
 __device__ __forceinline__ void finish_slot(Slot<T, Width>& slot, const Records<T>& records) {
   T* record = reinterpret_cast<T*>(slot.features);
   slot.target = record[records.target_column()];
-  slot.gain *= record[records.weight_column()];
+  slot.gain *= as_result(record[records.weight_column()]);
   for (int j = records.features; j <= records.weight_column(); ++j) record[j] = 0;
 }
 
@@ -129,7 +126,9 @@ __global__ void __launch_bounds__(most_scan_threads, 1)
   const int segment = static_cast<int>(blockIdx.x) * shape.segments_per_block + in_block;
   const bool active = in_block < shape.segments_per_block && segment < shape.segments;
   const int batch = static_cast<int>(job.batching.batch_size);
-  const int slots = active ? shape.steps_per_tile * batch : 0;
+  const int tile_slots = shape.steps_per_tile * batch;
+  const int segment_slots = scan_segment_slots(tile_slots);
+  const int slots = active ? tile_slots : 0;
   const Index first_step = run.range.first_step + segment * shape.steps_per_segment;
   const Index end_step = std::min(first_step + shape.steps_per_segment, run.range.end_step());
 
@@ -215,10 +214,11 @@ void launch_scan(const Gpu& gpu, const Records<T>& records, const DeviceSteps& r
                  T* maps) {
   const int columns = records.features + 2;
   const int batch = static_cast<int>(run.range.job.batching.batch_size);
-  ScanShape shape{.steps_per_tile = tile_slots / batch};
+  static_assert(sizeof(Slot<T, Width>) == scan_slot_bytes(Width, precision_of_type<T>));
+  ScanShape shape{.steps_per_tile = scan_steps_per_tile(run.range.job, precision_of_type<T>, gpu)};
 
   // Segments share a block only as far as it takes to fill a warp or the device.
-  const int segment_bytes = segment_slots * static_cast<int>(sizeof(Slot<T, Width>));
+  const int segment_bytes = scan_segment_slots(shape.steps_per_tile * batch) * static_cast<int>(sizeof(Slot<T, Width>));
   const int amount_bytes = batch * static_cast<int>(sizeof(T));
   const int most_that_fit =
       std::min(most_scan_threads / columns,
@@ -249,14 +249,14 @@ void launch_scan(const Gpu& gpu, const Records<T>& records, const DeviceSteps& r
 template <class T>
 void run_scan(const Gpu& gpu, const Records<T>& records, const DeviceSteps& run, int segments,
               T* maps) {
-  constexpr int widest = scan_most_features(precision_of_type<T>);
-  constexpr int wide = std::min(104, widest);
-  const int features = records.features;
-  const auto launcher = features <= 12     ? launch_scan<T, 12>
-                        : features <= 32   ? launch_scan<T, 32>
-                        : features <= 64   ? launch_scan<T, 64>
-                        : features <= wide ? launch_scan<T, wide>
-                                           : launch_scan<T, widest>;
+  constexpr Precision precision = precision_of_type<T>;
+  constexpr int widest = scan_most_features(precision);
+  const int width = scan_width(records.features, precision);
+  const auto launcher = width == 12    ? launch_scan<T, 12>
+                        : width == 32  ? launch_scan<T, 32>
+                        : width == 64  ? launch_scan<T, 64>
+                        : width == 104 ? launch_scan<T, 104>
+                                       : launch_scan<T, widest>;
   launcher(gpu, records, run, segments, maps);
 }
 

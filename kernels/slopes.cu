@@ -3,7 +3,7 @@
 
 #include "slopes.hpp"
 
-#include "warp_rows.cuh"
+#include "row_predictions.cuh"
 
 namespace descend::gpu {
 namespace {
@@ -29,9 +29,9 @@ __global__ void terms_kernel(DeviceRows rows, SlopePass pass, const double* weig
     const RowSlopes own{terms.slopes.values + at, terms.factors.values + at,
                         terms.multipliers != nullptr ? terms.multipliers + at : nullptr};
     const double square =
-        predict_own_row(rows, first, weights, outputs, pass.samples(), own.slopes);
+        predict_own_row(rows, first, weights, terms.are_predicted ? 0 : outputs, pass.samples(), own.slopes);
     if (row >= rows.rows) continue;
-    SlopeSums of_row = to_slopes(pass, own, rows.target(row), rows.weight(row));
+    SlopeSums of_row = to_slopes(pass, own, rows.target(row), as_result<double>(rows.weight(row)));
     raise_to(largest_slope, own.slopes, outputs);
     raise_to(largest_factor, own.factors, outputs);
     if (is_matrix(pass.form)) {
@@ -176,11 +176,6 @@ __global__ void gather_picked_kernel(DeviceRows rows, SlopePass pass, RowTerms t
 }
 
 }  // namespace
-
-int term_warps(const Gpu& gpu, Index rows) {
-  const LaunchShape shape = strided(gpu, rows);
-  return shape.blocks * shape.threads / warp_size;
-}
 
 template <class DeviceRows>
 void find_terms(const Gpu& gpu, const DeviceRows& rows, const SlopePass& pass,

@@ -22,10 +22,8 @@ struct RowTerms {
   // A number for each row. Only a matrix form needs them.
   double* curvatures = nullptr;
   double* picks = nullptr;
+  bool are_predicted = false;  ///< The slopes already hold the predictions.
 };
-
-/// The warps that find_terms uses for so many rows.
-int term_warps(const Gpu& gpu, Index rows);
 
 /// Queues the terms, and each warp's sums over its share of the rows.
 template <class DeviceRows>

@@ -2,7 +2,7 @@
 //
 // Rows of a batch share columns, so their gradients meet in atomic additions. These are in fixed
 // point, scaled to the step's largest term: integer sums do not depend on their order, so a run
-// gives the same bits every time.
+// gives the same bits every time. Several runs may take a block each of one launch.
 
 #include "sparse.hpp"
 
@@ -15,15 +15,35 @@ namespace {
 
 constexpr int most_sparse_threads = 512;
 
+/// The threads of one run: a whole cooperative grid, or a block.
+struct RunThreads {
+  bool whole_grid;
+
+  __device__ __forceinline__ Index own() const {
+    return whole_grid ? thread_in_grid() : Index{threadIdx.x};
+  }
+  __device__ __forceinline__ Index count() const {
+    return whole_grid ? threads_in_grid() : Index{blockDim.x};
+  }
+  __device__ __forceinline__ void wait_for_all() const {
+    if (whole_grid) {
+      grid_barrier();
+    } else {
+      __syncthreads();
+    }
+  }
+};
+
 template <class T>
 class SparseStep {
  public:
   __device__ __forceinline__ SparseStep(const SparseRows<T>& rows, const DeviceSteps& run,
-                                        const SparseWorkspace& workspace, const StepCursor& at)
+                                        const SparseWorkspace& workspace, RunThreads threads, const StepCursor& at)
       : rows_(rows),
         run_(run),
         job_(run.range.job),
         workspace_(workspace),
+        threads_(threads),
         at_(at),
         taken_(static_cast<int>(at.step - run.range.first_step)) {}
 
@@ -35,19 +55,20 @@ class SparseStep {
         rows_.for_each_value(row, lane_in_warp(),
                              [&](int column, double value) { sum += weight(k, column) * value; });
         sum = sum_over_lanes(sum);
-        if (lane_in_warp() == 0) derivatives[k] = sum;
+        if (lane_in_warp() == k % warp_size) derivatives[k] = sum;
       }
-      if (lane_in_warp() != 0) return;
-      to_derivatives<double>(job_.loss, derivatives, rows_.target(row), rows_.weight(row));
+      to_derivatives<double>(job_.loss, derivatives, rows_.target(row), rows_.weight(row),
+                             all_lanes());
       // The bits of sizes order as the sizes do, with NaN above all.
-      for (int k = 0; k < job_.loss.outputs; ++k)
+      for (int k = lane_in_warp(); k < job_.loss.outputs; k += warp_size)
         largest = std::max(largest, std::bit_cast<unsigned long long>(std::abs(derivatives[k])));
     });
-    if (largest != 0) atomicMax(workspace_.largest + taken_ % 2, largest);
+    if (job_.loss.outputs > 1) largest = all_lanes().largest(largest);
+    if (lane_in_warp() == 0 && largest != 0) atomicMax(workspace_.largest + taken_ % 2, largest);
   }
 
   __device__ __forceinline__ void scatter() const {
-    if (thread_in_grid() == 0) workspace_.largest[(taken_ + 1) % 2] = 0;
+    if (threads_.own() == 0) workspace_.largest[(taken_ + 1) % 2] = 0;
     const double unit = fixed_point_unit();
     if (!std::isfinite(unit)) return;  // Zero times this unit is NaN, so the weights still show it.
     const double per_unit = 1 / unit;
@@ -66,7 +87,7 @@ class SparseStep {
   __device__ __forceinline__ void update(const StepFactors& step) const {
     const double unit = fixed_point_unit();
     if (workspace_.penalties == nullptr) {
-      for (Index column = thread_in_grid(); column <= rows_.features; column += threads_in_grid())
+      for (Index column = threads_.own(); column <= rows_.features; column += threads_.count())
         update_column(step, unit, static_cast<int>(column), taken_);
       return;
     }
@@ -81,9 +102,9 @@ class SparseStep {
 
   /// After the last step: brings every weight up to date, and leaves the workspace zeroed.
   __device__ __forceinline__ void settle() const {
-    if (thread_in_grid() == 0) workspace_.largest[(taken_ + 1) % 2] = 0;
+    if (threads_.own() == 0) workspace_.largest[(taken_ + 1) % 2] = 0;
     if (workspace_.penalties == nullptr) return;
-    for (Index column = thread_in_grid(); column <= rows_.features; column += threads_in_grid()) {
+    for (Index column = threads_.own(); column <= rows_.features; column += threads_.count()) {
       for (int k = 0; k < job_.loss.outputs && column < rows_.features; ++k)
         catch_up(arrays(), index(k, column), workspace_.penalties, workspace_.updated_at[column],
                  taken_);
@@ -101,8 +122,8 @@ class SparseStep {
 
   template <class Visit>
   __device__ __forceinline__ void for_each_row(Visit visit) const {
-    for (Index offset = thread_in_grid() / warp_size; offset < at_.size;
-         offset += threads_in_grid() / warp_size)
+    for (Index offset = threads_.own() / warp_size; offset < at_.size;
+         offset += threads_.count() / warp_size)
       visit(run_.row(at_, offset), workspace_.derivatives + offset * job_.loss.outputs);
   }
 
@@ -123,7 +144,7 @@ class SparseStep {
     for (int k = 0; k < job_.loss.outputs; ++k) {
       const Index at = index(k, column);
       const double sum =
-          static_cast<double>(static_cast<long long>(workspace_.gradient[at])) * unit;
+          as_result(static_cast<double>(static_cast<long long>(workspace_.gradient[at])) * unit);
       workspace_.gradient[at] = 0;
       if (workspace_.hold != nullptr) {
         workspace_.hold[at] += sum;
@@ -138,62 +159,74 @@ class SparseStep {
   const DeviceSteps& run_;
   const Job& job_;
   const SparseWorkspace& workspace_;
+  const RunThreads threads_;
   const StepCursor& at_;
   const int taken_;  // Steps of the range before this one.
 };
 
-__device__ __forceinline__ void wait_for_all_threads() {
-  if (gridDim.x > 1) {
-    grid_barrier();
-  } else {
-    __syncthreads();
-  }
-}
+struct SparseDescription {
+  DeviceSteps steps;
+  SparseWorkspace workspace;
+};
 
 template <class T>
 __global__ void __launch_bounds__(most_sparse_threads, 1)
-    sparse_kernel(SparseRows<T> rows, DeviceSteps run, SparseWorkspace workspace) {
-  const Job& job = run.range.job;
-  double l1_total = run.range.l1_total;
-  StepCursor at(job.batching, run.range.first_step);
-  for (; at.step < run.range.end_step(); at.next(job.batching)) {
-    const SparseStep<T> step(rows, run, workspace, at);
-    const StepFactors factors = job.factors(at, run.rate(at), l1_total);
-    l1_total = factors.l1_total;
+    sparse_kernel(SparseRows<T> rows, const BlockRun* runs, const SparseWorkspace* workspaces,
+                  RunThreads threads) {
+  DESCEND_SHARED_MEMORY(shared);
+  auto* own = reinterpret_cast<SparseDescription*>(shared);
+  const unsigned number = threads.whole_grid ? 0 : blockIdx.x;
+  if (threadIdx.x == 0) *own = {runs[number].steps, workspaces[number]};
+  __syncthreads();
+  const DeviceSteps& run = own->steps;
+  const Batching& batching = run.range.job.batching;
+  StepCursor at(batching, run.range.first_step);
+  for (; at.step < run.range.end_step(); at.next(batching)) {
+    const SparseStep<T> step(rows, run, own->workspace, threads, at);
+    const TabledStep tabled = run.look_up(at);
     step.differentiate();
-    wait_for_all_threads();
+    threads.wait_for_all();
     step.scatter();
-    wait_for_all_threads();
-    step.update(factors);
-    wait_for_all_threads();
+    threads.wait_for_all();
+    step.update(run.factors(at, tabled));
+    threads.wait_for_all();
   }
-  SparseStep<T>(rows, run, workspace, at).settle();
+  SparseStep<T>(rows, run, own->workspace, threads, at).settle();
+}
+
+/// The threads that a run has use for.
+Index threads_wanted(const StepRange& range) {
+  // Each thread gets this much to do before a grid, with its dearer barriers, is worth it.
+  constexpr Index rows_per_warp = 2;
+  constexpr Index weights_per_thread = 16;
+  const Job& job = range.job;
+  const Index for_rows = divide_up(job.batching.batch_size, rows_per_warp) * warp_size;
+  // A lazy range visits every weight only once, at its end.
+  const Index for_weights = job.weight_count() / (weights_per_thread * (job.lazy ? range.steps : 1));
+  return round_up<Index>(std::max(for_rows, for_weights), warp_size);
 }
 
 }  // namespace
 
 template <class T>
-void run_sparse(const Gpu& gpu, const SparseRows<T>& rows, const DeviceSteps& run,
-                const SparseWorkspace& workspace) {
-  // Each thread gets this much to do before a grid, with its dearer barriers, is worth it.
-  constexpr Index rows_per_warp = 2;
-  constexpr Index weights_per_thread = 16;
-  const Job& job = run.range.job;
-  const Index for_rows = divide_up(job.batching.batch_size, rows_per_warp) * warp_size;
-  // A lazy range visits every weight only once, at its end.
-  const Index steps_per_sweep = workspace.penalties != nullptr ? run.range.steps : 1;
-  const Index for_weights = job.weight_count() / (weights_per_thread * steps_per_sweep);
-  const Index wanted = round_up<Index>(std::max(for_rows, for_weights), warp_size);
+void run_sparse(const Gpu& gpu, const SparseRows<T>& rows, std::span<const BlockRun> runs,
+                const BlockRun* on_device, const SparseWorkspace* workspaces) {
+  Index wanted = 0;
+  for (const BlockRun& run : runs) wanted = std::max(wanted, threads_wanted(run.steps.range));
   const int threads = static_cast<int>(std::min<Index>(wanted, most_sparse_threads));
-  const int resident = gpu.cooperative ? resident_blocks(gpu, sparse_kernel<T>, threads, 0) : 1;
-  const int blocks = static_cast<int>(std::clamp<Index>(resident, 1, wanted / threads));
-  launch("launching the sparse kernel", sparse_kernel<T>,
-         {blocks, threads, 0, gpu.stream, blocks > 1}, rows, run, workspace);
+  LaunchShape shape{static_cast<int>(runs.size()), threads, sizeof(SparseDescription), gpu.stream};
+  if (runs.size() == 1 && gpu.cooperative) {
+    const int resident = resident_blocks(gpu, sparse_kernel<T>, threads, shape.shared_bytes);
+    shape.blocks = static_cast<int>(std::clamp<Index>(resident, 1, wanted / threads));
+    shape.cooperative = shape.blocks > 1;
+  }
+  launch("launching the sparse kernel", sparse_kernel<T>, shape, rows, on_device, workspaces,
+         RunThreads{shape.cooperative});
 }
 
-template void run_sparse(const Gpu&, const SparseRows<float>&, const DeviceSteps&,
-                         const SparseWorkspace&);
-template void run_sparse(const Gpu&, const SparseRows<double>&, const DeviceSteps&,
-                         const SparseWorkspace&);
+template void run_sparse(const Gpu&, const SparseRows<float>&, std::span<const BlockRun>,
+                         const BlockRun*, const SparseWorkspace*);
+template void run_sparse(const Gpu&, const SparseRows<double>&, std::span<const BlockRun>,
+                         const BlockRun*, const SparseWorkspace*);
 
 }  // namespace descend::gpu

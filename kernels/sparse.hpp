@@ -1,6 +1,8 @@
 #pragma once
 
-#include "device_rows.hpp"
+#include <span>
+
+#include "block_shape.hpp"
 #include "gpu.hpp"
 #include "math/lazy_penalty.hpp"
 
@@ -18,9 +20,10 @@ struct SparseWorkspace {
   double* hold = nullptr;
 };
 
-/// Queues a whole range of steps on CSR rows.
+/// Queues whole ranges of steps on CSR rows. Several runs take a block each. `on_device` is a copy
+/// of `runs`, and `workspaces` has one for each, in device memory too.
 template <class T>
-void run_sparse(const Gpu& gpu, const SparseRows<T>& rows, const DeviceSteps& run,
-                const SparseWorkspace& workspace);
+void run_sparse(const Gpu& gpu, const SparseRows<T>& rows, std::span<const BlockRun> runs,
+                const BlockRun* on_device, const SparseWorkspace* workspaces);
 
 }  // namespace descend::gpu

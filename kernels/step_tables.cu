@@ -2,6 +2,10 @@
 
 #include "step_tables.hpp"
 
+#include <bit>
+
+#include <cuda_libraries.cuh>
+
 #include "launch.cuh"
 
 namespace descend::gpu {
@@ -18,37 +22,43 @@ struct CurandPhilox {
   }
 };
 
-struct RowAtPosition {
-  RowOrder order;
-  Index pass_rows;
-  Index first_position;
+struct TableCell {
+  const BlockRun* runs;
+  int count;
+  const Index* cells;
 
-  __device__ Index operator()(Index offset) const {
-    const Index position = first_position + offset;
-    return order.at(position / pass_rows, position % pass_rows, CurandPhilox{});
+  __device__ Index start_of(int run) const {
+    return reinterpret_cast<const Index*>(runs[run].steps.rates) - cells;
   }
-};
 
-struct RateAtStep {
-  Job job;
-  Index first_step;
-
-  __device__ double operator()(Index offset) const { return job.rate_at(first_step + offset); }
+  __device__ Index operator()(Index cell) const {
+    int run = 0;
+    for (int end = count; end - run > 1;) {
+      const int middle = (run + end) / 2;
+      if (start_of(middle) <= cell) {
+        run = middle;
+      } else {
+        end = middle;
+      }
+    }
+    const DeviceSteps& steps = runs[run].steps;
+    const StepRange& range = steps.range;
+    const Index at = cell - start_of(run);
+    if (at < range.steps) return std::bit_cast<Index>(range.job.rate_at(range.first_step + at));
+    if (range.staged) return at - range.steps;
+    const Index position = steps.first_position + at - range.steps;
+    const Index pass_rows = range.job.batching.pass_rows;
+    return range.job.order.at(position / pass_rows, position % pass_rows, CurandPhilox{});
+  }
 };
 
 __global__ void empty_kernel() {}
 
 }  // namespace
 
-void fill_order(const Gpu& gpu, const StepRange& range, Index* order) {
-  const RowAtPosition row_at{range.job.order, range.job.batching.pass_rows, range.first_position()};
-  check(try_tabulate(gpu.stream, order, range.end_position() - range.first_position(), row_at),
-        "ordering the rows");
-}
-
-void fill_rates(const Gpu& gpu, const StepRange& range, double* rates) {
-  check(try_tabulate(gpu.stream, rates, range.steps, RateAtStep{range.job, range.first_step}),
-        "tabulating the rates");
+void fill_tables(const Gpu& gpu, const BlockRun* runs, int count, Index* cells, Index cell_count) {
+  check(try_tabulate(gpu.stream, cells, cell_count, TableCell{runs, count, cells}),
+        "tabulating the rates and the order of the rows");
 }
 
 void require_kernel_image() {

@@ -1,15 +1,13 @@
 #pragma once
 
-#include "device_rows.hpp"
+#include "block_shape.hpp"
 #include "gpu.hpp"
 
 namespace descend::gpu {
 
-/// Queues the row at each of the range's positions.
-void fill_order(const Gpu& gpu, const StepRange& range, Index* order);
-
-/// Queues the rate of each of the range's steps.
-void fill_rates(const Gpu& gpu, const StepRange& range, double* rates);
+/// Queues the tables of `count` runs, which are in device memory. The tables lie one after another
+/// in `cells`: a run's rates, and then its rows if its order points there.
+void fill_tables(const Gpu& gpu, const BlockRun* runs, int count, Index* cells, Index cell_count);
 
 /// Throws DeviceError if the build has no code for the current device.
 void require_kernel_image();

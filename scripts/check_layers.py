@@ -15,7 +15,7 @@ LEVELS = [
     ["src/backends"],
     ["src/prepare", "src/finish", "src/model"],
     ["src/train"],
-    ["src/sweep", "src/verify"],
+    ["src/sweep", "src/verify", "src/bench"],
     ["src/report"],
     ["src/cli", "python"],
 ]

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "descend/bench.hpp"
 #include "descend/cuda_array.hpp"
 #include "descend/dataset.hpp"
 #include "descend/devices.hpp"

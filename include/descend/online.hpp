@@ -35,6 +35,8 @@ class OnlineLearner {
   /// The model's weights without a copy, laid out as `initial_weights` are, until the next call.
   std::span<const double> weights() const;
   std::int64_t steps() const;
+  /// As Placement::warning, for the last call.
+  std::string warning() const;
 
   /// All that has been learned, as versioned JSON, to restore into a learner with the same options.
   std::string to_text() const;

@@ -62,8 +62,8 @@ constexpr auto names_of(Scale) { return std::array{"auto", "standard", "none"}; 
 enum class Init { zeros, ones };
 constexpr auto names_of(Init) { return std::array{"zeros", "ones"}; }
 
-enum class Kernel { automatic, gemv, fused, scan };
-constexpr auto names_of(Kernel) { return std::array{"auto", "gemv", "fused", "scan"}; }
+enum class Kernel { automatic, gemv, fused, scan, warp };
+constexpr auto names_of(Kernel) { return std::array{"auto", "gemv", "fused", "scan", "warp"}; }
 
 enum class FinishMode { automatic, on, off };
 constexpr auto names_of(FinishMode) { return std::array{"auto", "on", "off"}; }

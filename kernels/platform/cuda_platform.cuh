@@ -6,12 +6,7 @@
 #include <cooperative_groups.h>
 #include <cuda_pipeline.h>
 #include <cuda_runtime.h>
-#include <curand_kernel.h>
-#include <thrust/execution_policy.h>
-#include <thrust/system_error.h>
-#include <thrust/tabulate.h>
 
-#include <cstdint>
 #include <type_traits>
 
 #include "launch_shape.hpp"
@@ -22,6 +17,12 @@
 namespace descend::gpu {
 
 inline constexpr bool emulated = false;
+
+/// Marks a training kernel's result. The emulator's `wrong_result` fault changes it.
+template <class T>
+__device__ inline T as_result(T value) {
+  return value;
+}
 
 __device__ inline void grid_barrier() { cooperative_groups::this_grid().sync(); }
 
@@ -36,7 +37,10 @@ __device__ inline void commit_copies() { __pipeline_commit(); }
 /// Waits for all of this thread's groups but the latest `Pending`.
 template <int Pending>
 __device__ inline void wait_for_copies() {
-  __pipeline_wait_prior(Pending);
+#if __CUDA_ARCH__ >= 800  // Before that, copies are done at once.
+  // __pipeline_wait_prior would leave at most 8.
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+#endif
 }
 
 template <class... Parameters>
@@ -48,17 +52,6 @@ cudaError_t try_launch(void (*kernel)(Parameters...), const LaunchShape& shape,
                                                          pointers, shape.shared_bytes, shape.stream)
                            : cudaLaunchKernel(entry, shape.blocks, shape.threads, pointers,
                                               shape.shared_bytes, shape.stream);
-}
-
-/// Queues out[i] = value_at(i) for each i below `count`.
-template <class T, class Function>
-cudaError_t try_tabulate(cudaStream_t stream, T* out, std::int64_t count, Function value_at) {
-  try {
-    thrust::tabulate(thrust::cuda::par_nosync.on(stream), out, out + count, value_at);
-  } catch (const thrust::system_error& error) {
-    return static_cast<cudaError_t>(error.code().value());
-  }
-  return cudaSuccess;
 }
 
 }  // namespace descend::gpu

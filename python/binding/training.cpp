@@ -105,6 +105,7 @@ void bind_training(nb::module_& module) {
       .def("has_weights", has_weights)
       .def("model", &SharedLearner::call<&OnlineLearner::model>)
       .def("steps", &SharedLearner::call<&OnlineLearner::steps>)
+      .def("warning", &SharedLearner::call<&OnlineLearner::warning>)
       .def("to_text", &SharedLearner::call<&OnlineLearner::to_text>)
       .def("restore", &SharedLearner::call<&OnlineLearner::restore, std::string>);
 }

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -33,9 +34,23 @@ class KernelRefused : public InputError {
   using InputError::InputError;
 };
 
+/// The device ran, and its result differs from the reference's.
+class WrongResult : public DeviceError {
+ public:
+  explicit WrongResult(const std::string& finding)
+      : DeviceError(finding + ". Use --device cpu, and see descend verify --device cuda."),
+        finding_size_(finding.size()) {}
+
+  /// Without the way out.
+  std::string finding() const { return std::string(what()).substr(0, finding_size_); }
+
+ private:
+  std::size_t finding_size_;
+};
+
 struct KernelWish {
   Kernel kernel = Kernel::automatic;
-  bool among_others = false;  ///< The run will advance together with other runs.
+  Index runs = 1;  ///< So many like it will advance together.
 };
 
 /// One run's weights on a device. It trains on the LoadedRows that started it, which must outlive
@@ -55,6 +70,8 @@ class Run {
 
   /// For people to read.
   virtual std::string kernel_name() const = 0;
+  /// Differs between runs whose steps take other code or another launch shape.
+  virtual std::string launch_name() const { return kernel_name(); }
   /// Whether it works out a range's steps in another way than one after another.
   virtual bool regroups_steps() const { return false; }
 };
@@ -206,6 +223,38 @@ class Backend {
 
   /// Waits for the work queued so far, and reads the device's own clock, in seconds.
   virtual double clock() = 0;
+
+  /// The bytes a second that its memory moves, measured on about so many.
+  virtual double measure_bandwidth(Index /*bytes*/) { return 0; }
+
+  // A GPU's work is held against the reference before it is trusted. See check/self_check.hpp.
+
+  bool is_checking() const { return checking_; }
+  void set_checking(bool checking) { checking_ = checking; }
+
+  /// True once for each kind of work, if checking is on.
+  bool is_due_for_check(const std::string& work) {
+    return checking_ && checked_.insert(work).second;
+  }
+
+ private:
+  bool checking_ = false;
+  std::set<std::string> checked_;
+};
+
+/// For work that is itself a check.
+class PausedChecks {
+ public:
+  explicit PausedChecks(Backend& backend) : backend_(backend), before_(backend.is_checking()) {
+    backend.set_checking(false);
+  }
+  PausedChecks(const PausedChecks&) = delete;
+  PausedChecks& operator=(const PausedChecks&) = delete;
+  ~PausedChecks() { backend_.set_checking(before_); }
+
+ private:
+  Backend& backend_;
+  bool before_;
 };
 
 }  // namespace descend

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backends/backend.hpp"
+#include "backends/cost/kernel_choice.hpp"
 #include "descend/cuda_array.hpp"
 
 namespace descend {
@@ -14,7 +15,7 @@ struct GpuInfo {
   std::string name;
   int major = 0;
   int minor = 0;
-  int multiprocessors = 0;
+  gpu::CardLimits limits;
   Index memory_bytes = 0;
   int driver_version = 0;
   bool emulated = false;
@@ -26,11 +27,13 @@ struct CudaModule {
   const char* version;  ///< The module and the library must be of one release.
   std::vector<GpuInfo> (*list_devices)();
   /// `host` makes the set-up passes over sparse rows.
-  std::unique_ptr<Backend> (*open)(int device, std::unique_ptr<Backend> host);
+  std::unique_ptr<Backend> (*open)(int device, std::unique_ptr<Backend> host, KernelChooser choose);
   /// Waits for the array's stream. Throws InputError if the array is not in that GPU's memory.
   void (*wait_for_array)(const CudaArray& array);
   /// Copies the listed rows to the host.
   std::vector<double> (*read_array)(const CudaArray& array, std::span<const Index> rows);
+  /// Finds out whether a GPU can run the kernels, and leaves no context on it.
+  void (*try_device)(int device);
 };
 
 }  // namespace descend

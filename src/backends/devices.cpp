@@ -7,7 +7,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "backends/cost_model.hpp"
+#include "backends/cost/gpu_costs.hpp"
+#include "backends/cost/stored_speeds.hpp"
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cpu/row_products.hpp"
 #include "backends/reference/reference.hpp"
@@ -61,6 +62,39 @@ const CudaModule& cuda_module() {
   return module;
 }
 
+std::string describe_card(const GpuInfo& gpu) {
+  return fmt::format("{}, compute capability {}.{}, {} SMs, {:.1f} GiB, driver for CUDA {}.{}",
+                     gpu.name, gpu.major, gpu.minor, gpu.limits.multiprocessors,
+                     static_cast<double>(gpu.memory_bytes) / (1 << 30), gpu.driver_version / 1000,
+                     gpu.driver_version % 1000 / 10);
+}
+
+DeviceInfo try_gpu(int index, const GpuInfo& gpu) {
+  DeviceInfo info{fmt::format("cuda:{}", index), true, gpu.emulated, describe_card(gpu)};
+  try {
+    cuda_module().try_device(index);
+  } catch (const DeviceError& error) {
+    info.usable = false;
+    info.description += fmt::format(": {}", error.what());
+  }
+  return info;
+}
+
+std::unique_ptr<Backend> open_gpu(int index, int threads) {
+  const GpuInfo gpu = describe_gpu(index);
+  cost::Speeds speeds = cost::stored_speeds(cost::Hardware::gpu, gpu.name).value_or(cost::Speeds());
+  speeds.card = gpu.limits;
+  std::unique_ptr<Backend> backend = cuda_module().open(
+      index, cpu::open_backend(threads),
+      [speeds = std::move(speeds)](const Job& job, const RowShape& rows, KernelWish wish) {
+        return cost::choose_kernel(speeds, job, rows, wish);
+      });
+  backend->set_checking(true);
+  return backend;
+}
+
+}  // namespace
+
 std::string processor_name() {
   std::ifstream info("/proc/cpuinfo");
   for (std::string line; std::getline(info, line);)
@@ -69,26 +103,6 @@ std::string processor_name() {
   return "CPU";
 }
 
-std::string describe_card(const GpuInfo& gpu) {
-  return fmt::format("{}, compute capability {}.{}, {} SMs, {:.1f} GiB, driver for CUDA {}.{}",
-                     gpu.name, gpu.major, gpu.minor, gpu.multiprocessors,
-                     static_cast<double>(gpu.memory_bytes) / (1 << 30), gpu.driver_version / 1000,
-                     gpu.driver_version % 1000 / 10);
-}
-
-DeviceInfo describe_gpu(int index, const GpuInfo& gpu) {
-  DeviceInfo info{fmt::format("cuda:{}", index), true, gpu.emulated, describe_card(gpu)};
-  try {
-    open_backend({DeviceName::Kind::cuda, index}, 1);
-  } catch (const DeviceError& error) {
-    info.usable = false;
-    info.description += fmt::format(": {}", error.what());
-  }
-  return info;
-}
-
-}  // namespace
-
 const CudaModule& cuda_module_with(int device) {
   const CudaModule& module = cuda_module();
   if (const auto count = std::ssize(module.list_devices()); device < 0 || device >= count)
@@ -96,13 +110,15 @@ const CudaModule& cuda_module_with(int device) {
   return module;
 }
 
+GpuInfo describe_gpu(int device) { return cuda_module_with(device).list_devices().at(device); }
+
 std::string describe_hardware(const Placement& placement, std::optional<int> threads) {
   const DeviceName device = DeviceName::parse(placement.device);
   if (device.kind != DeviceName::Kind::cuda) {
     const int used = device.kind == DeviceName::Kind::reference ? 1 : thread_count(threads);
     return fmt::format("{}: {}, {}", placement.device, processor_name(), counted(used, "thread"));
   }
-  const GpuInfo gpu = cuda_module_with(device.index).list_devices().at(device.index);
+  const GpuInfo gpu = describe_gpu(device.index);
   return fmt::format("{}{}: {}", placement.device, placement.emulated ? " EMULATED" : "",
                      describe_card(gpu));
 }
@@ -132,7 +148,7 @@ std::unique_ptr<Backend> open_backend(DeviceName device, int threads) {
     case DeviceName::Kind::reference:
       return reference::open_backend();
     case DeviceName::Kind::cuda:
-      return cuda_module_with(device.index).open(device.index, cpu::open_backend(threads));
+      return open_gpu(device.index, threads);
   }
   return cpu::open_backend(threads);
 }
@@ -157,7 +173,7 @@ std::vector<DeviceInfo> list_devices() {
   try {
     int index = 0;
     for (const GpuInfo& gpu : cuda_module().list_devices())
-      devices.push_back(describe_gpu(index++, gpu));
+      devices.push_back(try_gpu(index++, gpu));
   } catch (const DeviceError& error) {
     devices.push_back({"cuda", false, false, error.what()});
   }

@@ -9,6 +9,11 @@
 
 namespace descend {
 
+std::string processor_name();
+
+/// It makes no context on the GPU. Throws DeviceError.
+GpuInfo describe_gpu(int device);
+
 /// The device that a run ran on, for people to read.
 std::string describe_hardware(const Placement& placement, std::optional<int> threads);
 

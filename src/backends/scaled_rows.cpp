@@ -2,9 +2,11 @@
 
 #include <numeric>
 
+#include "backends/check/self_check.hpp"
 #include "backends/finite.hpp"
 #include "base/clock.hpp"
 #include "data/subset.hpp"
+#include "descend/names.hpp"
 
 namespace descend {
 namespace {
@@ -19,19 +21,26 @@ ScaledRows::ScaledRows(Backend& backend, std::shared_ptr<RowSource> source, cons
       loss_(loss),
       shape_(scaling.shape_of(source->shape(), storage.precision)),
       blocks_(storage.blocks) {
+  const ScalingCheck scaling_check(backend, source, scaling, shape_);
+  scale(std::move(source), scaling, storage);
+  scaling_check.check(*this);
+}
+
+void ScaledRows::scale(std::shared_ptr<RowSource> source, const Scaling& scaling,
+                       const Storage& storage) {
   const bool too_large = storage.memory && is_over_budget(shape_, *storage.memory) &&
                          !HostRows::can_borrow(*source, scaling, shape_);
   // A seed gives one row order on every device, so rows that stream on a CPU do so on a GPU too.
   const bool must_stream = blocks_.rows > 0 || (too_large && !source->shape().gpu_only);
   if (!must_stream && fits_on_device(storage.rows_to_come)) {
-    if (auto kept = backend.scale_and_keep(*source, scaling, shape_)) {
+    if (auto kept = backend_.scale_and_keep(*source, scaling, shape_)) {
       kept_ = kept.get();
       loaded_ = std::move(kept);
       return;
     }
   }
   host_ = std::make_shared<const HostRows>(
-      HostRows::scale(backend, std::move(source), scaling, shape_, too_large));
+      HostRows::scale(backend_, std::move(source), scaling, shape_, too_large));
   shape_ = host_->shape();
   if (too_large && blocks_.rows == 0) blocks_ = BlockSizes::for_budget(shape_, *storage.memory);
   load_host_rows(storage.rows_to_come);
@@ -100,6 +109,10 @@ HostRows ScaledRows::sample(Index count) const {
   return sample;
 }
 
+std::optional<Rows> ScaledRows::host_view() const {
+  return host_ && !host_->on_disk() ? std::optional(host_->view()) : std::nullopt;
+}
+
 template <class Visit>
 void ScaledRows::for_each_piece(Index least_bytes, Visit visit) const {
   const Index piece_rows = rows_in_chunk(std::max(backend_.traits().chunk_bytes, least_bytes));
@@ -149,24 +162,41 @@ auto ScaledRows::sum_over_chunks(Pass pass) const {
 }
 
 RowSquares ScaledRows::squares(bool intercept, double heavy) const {
+  check_passes(*this, "squares", check_sample_, &ScaledPasses::squares);
   return sum_over_chunks([&](LoadedRows& rows) { return rows.squares(intercept, heavy); });
 }
 
 Totals ScaledRows::totals(std::span<const double> weights) const {
+  check_passes(*this, "loss", check_sample_, &ScaledPasses::totals);
   return sum_over_chunks([&](LoadedRows& rows) { return rows.totals(loss_, weights); });
 }
 
 ScoreSums ScaledRows::scores(std::span<const double> weights,
                              std::span<const double> class_weights) const {
+  check_passes(*this, "scores", check_sample_,
+ [&](const ScaledPasses& passes) { passes.scores(class_weights); });
   return sum_over_chunks(
       [&](LoadedRows& rows) { return rows.scores(loss_, weights, class_weights); });
 }
 
+void ScaledRows::check_gradient() const {
+  // It is in the rows' precision, where rounding may tip a row over a kink.
+  if (!traits_of(loss_.kind).has_kink)
+    check_passes(*this, "gradient", check_sample_, &ScaledPasses::gradient);
+}
+
 LossAndGradient ScaledRows::gradient(std::span<const double> weights) const {
+  check_gradient();
   return sum_over_chunks([&](LoadedRows& rows) { return rows.gradient(loss_, weights); });
 }
 
 Slope ScaledRows::slope(SlopeRequest request) const {
+  if (!request.in_double)
+    check_passes(*this, "slopes", check_sample_,
+                 [](const ScaledPasses& passes) { passes.slope(CurvatureForm::none, false); });
+  if (request.in_double || request.form != CurvatureForm::none)
+    check_passes(*this, "curvature " + name(request.form), check_sample_,
+                 [&](const ScaledPasses& passes) { passes.slope(request.form, true); });
   // Each chunk has sums of its own, which should not outweigh it.
   const Index sums = std::ssize(request.weights) + request.matrix_size() * request.matrix_size();
   const Index least_bytes = std::max(least_pass_chunk_bytes, sums * Index{sizeof(double)});
@@ -177,7 +207,9 @@ Slope ScaledRows::slope(SlopeRequest request) const {
 }
 
 std::unique_ptr<Run> ScaledRows::start(const Job& job, const State& state, KernelWish wish) {
-  return loaded_->start(job, state, wish);
+  std::unique_ptr<Run> run = loaded_->start(job, state, wish);
+  check_steps(*this, *run, job, wish);
+  return run;
 }
 
 Index ScaledRows::runs_at_once() const { return all_loaded() ? backend_.traits().runs_at_once : 1; }
@@ -207,6 +239,7 @@ void ScaledRows::advance(Run& run, const StepRange& range) {
 }
 
 void ScaledRows::take_large_step(Run& run, const StepRange& step) {
+  check_gradient();
   for_each_visited(step, [&](const Rows& rows) {
     loaded_->replace(rows);
     run.accumulate();

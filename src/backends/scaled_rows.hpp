@@ -10,6 +10,8 @@
 
 namespace descend {
 
+class CheckSample;
+
 /// How scaled rows are to be kept.
 struct Storage {
   Precision precision = Precision::f32;
@@ -30,6 +32,8 @@ inline bool is_over_budget(const RowShape& shape, Index memory) {
 /// The rows that runs train on and are scored on, with the back end that does so. They are loaded
 /// there once if they fit. Otherwise they stay on the host or on disk and go a chunk at a time, and
 /// this class adds up the chunks' sums. Its callers see no difference.
+///
+/// It has a GPU's kernels checked before their first use, so any call may throw WrongResult.
 class ScaledRows {
  public:
   /// The source's labels must be coded already. If no one else holds it, its memory may go.
@@ -43,6 +47,7 @@ class ScaledRows {
   ScaledRows(const ScaledRows& all, Index count);
 
   Backend& backend() const { return backend_; }
+  const LossFunction& loss() const { return loss_; }
   const RowShape& shape() const { return shape_; }
   Index rows() const { return shape_.rows; }
   /// Zeros unless the rows are visited block by block.
@@ -52,6 +57,9 @@ class ScaledRows {
 
   /// A copy, in host memory, of at most `count` rows from all over.
   HostRows sample(Index count) const;
+
+  /// None unless all the rows are in host memory.
+  std::optional<Rows> host_view() const;
 
   /// Throws InputError, naming the place, if a value is not finite.
   void require_finite() const;
@@ -77,9 +85,11 @@ class ScaledRows {
  private:
   bool all_loaded() const { return chunk_rows_ == 0; }
   bool fits_on_device(Index others) const;
+  void scale(std::shared_ptr<RowSource> source, const Scaling& scaling, const Storage& storage);
   void load_host_rows(Index others);
   Index rows_in_chunk(Index bytes) const;
   Rows gather(const StepRange& range, Index position, Index count);
+  void check_gradient() const;
   void take_large_step(Run& run, const StepRange& step);
   /// Calls `visit(first_row, rows)` with all the rows, in order, in host memory.
   template <class Visit>
@@ -101,6 +111,7 @@ class ScaledRows {
   HostRows chunk_;
   std::optional<BlockStream> stream_;
   std::unique_ptr<LoadedRows> loaded_;
+  mutable std::shared_ptr<CheckSample> check_sample_;
 };
 
 }  // namespace descend

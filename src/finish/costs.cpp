@@ -2,7 +2,7 @@
 
 #include "finish/costs.hpp"
 
-#include "backends/cost_model.hpp"
+#include "backends/cost/cpu_costs.hpp"
 
 namespace descend {
 namespace {

@@ -88,7 +88,7 @@ struct Job {
     return factors(at, rate_at(at.step), l1_before);
   }
 
-  Index next_settle_after(Index step) const {
+  DESCEND_HOST_DEVICE Index next_settle_after(Index step) const {
     const Index in_epoch = step % epoch_steps;
     return step - in_epoch + std::min(round_up(in_epoch + 1, settle_steps), epoch_steps);
   }

@@ -236,41 +236,61 @@ DESCEND_HOST_DEVICE int best_class(const T* predictions, int outputs) {
   return best;
 }
 
+/// The threads that share a row's outputs. Each takes every `count`th, from its `first`. On a GPU
+/// they are lanes of a warp.
+struct OneThread {
+  static constexpr int first = 0;
+  static constexpr int count = 1;
+
+  template <class T>
+  DESCEND_HOST_DEVICE T sum(T value) const {
+    return value;
+  }
+  template <class T>
+  DESCEND_HOST_DEVICE T largest(T value) const {
+    return value;
+  }
+};
+
 /// Turns one prediction a class into probabilities.
-template <class T>
-DESCEND_HOST_DEVICE void softmax(T* predictions, int outputs) {
-  const T top = predictions[best_class(predictions, outputs)];
+template <class T, class Threads = OneThread>
+DESCEND_HOST_DEVICE void softmax(T* predictions, int outputs, Threads threads = {}) {
+  T top = std::numeric_limits<T>::lowest();
+  for (int k = threads.first; k < outputs; k += threads.count) top = std::max(top, predictions[k]);
+  top = threads.largest(top);
   T sum = 0;
-  for (int k = 0; k < outputs; ++k) {
+  for (int k = threads.first; k < outputs; k += threads.count) {
     predictions[k] = std::exp(predictions[k] - top);
     sum += predictions[k];
   }
-  for (int k = 0; k < outputs; ++k) predictions[k] /= sum;
+  sum = threads.sum(sum);
+  for (int k = threads.first; k < outputs; k += threads.count) predictions[k] /= sum;
 }
 
 /// Replaces a row's probabilities with the derivatives of its weighted loss.
-template <class T>
-DESCEND_HOST_DEVICE void softmax_to_derivatives(T* probabilities, int outputs, T target, T weight) {
+template <class T, class Threads = OneThread>
+DESCEND_HOST_DEVICE void softmax_to_derivatives(T* probabilities, int outputs, T target, T weight,
+                                                Threads threads = {}) {
   const int label = static_cast<int>(target);
-  for (int k = 0; k < outputs; ++k)
+  for (int k = threads.first; k < outputs; k += threads.count)
     probabilities[k] = weight * (probabilities[k] - static_cast<T>(k == label));
 }
 
 /// Replaces a row's predictions with the derivatives of its weighted loss.
-template <class T>
+template <class T, class Threads = OneThread>
 DESCEND_HOST_DEVICE void to_derivatives(const LossFunction& loss, T* predictions, T target,
-                                        T weight) {
+                                        T weight, Threads threads = {}) {
   if (loss.outputs == 1) {
-    predictions[0] = weight * loss_derivative(loss, predictions[0], target);
+    if (threads.first == 0) predictions[0] = weight * loss_derivative(loss, predictions[0], target);
     return;
   }
   if (uses_softmax(loss)) {
-    softmax(predictions, loss.outputs);
-    softmax_to_derivatives(predictions, loss.outputs, target, weight);
+    softmax(predictions, loss.outputs, threads);
+    softmax_to_derivatives(predictions, loss.outputs, target, weight, threads);
     return;
   }
   const int label = static_cast<int>(target);
-  for (int k = 0; k < loss.outputs; ++k)
+  for (int k = threads.first; k < loss.outputs; k += threads.count)
     predictions[k] = weight * loss_derivative(loss, predictions[k], k == label ? T{1} : T{-1});
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "backends/check/self_check.hpp"
 #include "backends/devices.hpp"
 #include "backends/finite.hpp"
 #include "base/resources.hpp"
@@ -55,17 +56,19 @@ std::vector<double> Predictor::decide(const std::shared_ptr<RowSource>& rows,
                                       const RowSource& whole) {
   const RowSource::Shape shape = rows->shape();
   std::vector<double> decisions;
+  const auto predict = [&](const RowSource& source, std::span<const double> weights) {
+    decisions = backend_->predict(source, weights, model_.outputs());
+    check_predictions(*backend_, source, weights, model_.outputs(), decisions);
+  };
   // A few sparse rows need only a few of the weights.
   if (shape.sparse && shape.features >= least_narrowed_width &&
       16 * shape.stored_values < shape.features) {
     const auto kept =
         std::make_shared<const KeptFeatures>(occurring_features(*rows), shape.features);
-    decisions =
-        backend_->predict(*narrowed(rows, kept),
-                          model_.with_intercepts(kept->gather(model_.coef, 0)), model_.outputs());
+    predict(*narrowed(rows, kept), model_.with_intercepts(kept->gather(model_.coef, 0)));
   } else {
     if (weights_.empty()) weights_ = model_.with_intercepts(model_.coef);
-    decisions = backend_->predict(*rows, weights_, model_.outputs());
+    predict(*rows, weights_);
   }
   if (!all_finite(decisions)) require_finite(*backend_, whole);
   return decisions;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "backends/check/self_check.hpp"
 #include "backends/finite.hpp"
 #include "prepare/rounding.hpp"
 #include "prepare/seen.hpp"
@@ -124,6 +125,7 @@ Model Units::to_model(const Schema& schema, std::span<const double> weights, Ind
 }
 
 void measure_columns(Backend& backend, const RowSource& rows, ColumnStats& stats) {
+  check_column_stats(backend, rows);
   backend.add_column_stats(rows, stats);
   for (Index j = 0; j < stats.features(); ++j) {
     if (std::isfinite(stats.stored[j].mean + stats.stored[j].squared_deviations)) continue;

@@ -1,8 +1,8 @@
 #include "sweep/runner.hpp"
 
 #include <deque>
+#include <map>
 
-#include "backends/cost_model.hpp"
 #include "backends/finite.hpp"
 #include "base/parallel.hpp"
 #include "base/resources.hpp"
@@ -40,12 +40,12 @@ double rows_in(const RunSteps& steps) {
 /// One run in progress. Its fit pauses wherever the loss is to be sampled.
 class SweepRunner::Lane {
  public:
-  Lane(const SweepRunner& runner, SweepRun& result, bool among_others)
+  Lane(const SweepRunner& runner, SweepRun& result, Index runs)
       : runner_(runner),
         result_(result),
         options_(options_of(runner.grid_, result)),
         trainer_(runner.problem_, options_, make_plan(runner.problem_, options_), {},
-                 among_others) {
+                 runs) {
     result_.curve.push_back({0, runner.gauge_.read(trainer_.plan().initial_weights)});
     trainer_.pause_at(next_sample_);
   }
@@ -108,8 +108,12 @@ void SweepRunner::run_together(std::span<SweepRun> runs) {
   std::deque<Lane> lanes;
   std::vector<Lane*> going;
   std::vector<Trainer*> trainers;
+  std::map<Index, Index> of_size;
+  for (const SweepRun& run : runs) ++of_size[run.batch_size];
   for (SweepRun& run : runs) {
-    going.push_back(&lanes.emplace_back(*this, run, runs.size() > 1));
+    // Even the only run of its size may share a launch with those of other sizes.
+    const Index together = std::max(of_size[run.batch_size], std::min<Index>(std::ssize(runs), 2));
+    going.push_back(&lanes.emplace_back(*this, run, together));
     trainers.push_back(&lanes.back().trainer());
   }
   double began = 0;
@@ -159,18 +163,17 @@ SoloRun SweepRunner::time_alone(const TrainOptions& options, Index steps) {
   return std::ranges::min(timings, {}, &SoloRun::seconds);
 }
 
-Estimate estimate_sweep(const RowSource& rows, const RowShape& shape, const LossFunction& loss,
+Estimate estimate_sweep(const Machine& machine, const RowSource& rows, const RowShape& shape, const LossFunction& loss,
                         const SweepOptions& options) {
   const std::vector<TrainOptions> sizes =
       options_by_size(shape.rows, static_cast<double>(shape.values_per_row()), loss, options);
   const auto runs_of_size = static_cast<double>(first_rate_count(options) * options.seeds.size());
   const double side_by_side = std::min<double>(thread_count(options.train.threads),
                                                runs_of_size * static_cast<double>(sizes.size()));
-  Estimate total = estimate_set_up(rows, shape, options.train);
+  Estimate total = estimate_set_up(machine, rows, shape, options.train);
   for (const TrainOptions& size : sizes) {
-    const Estimate one = estimate_steps(shape, loss, size, 1);
-    const bool share_launch = size.batch_size <= cost::largest_sharing_batch && !shape.sparse;
-    total.add({one.cpu * runs_of_size / side_by_side, one.gpu * (share_launch ? 1 : runs_of_size)});
+    const Estimate one = estimate_steps(machine, shape, loss, size, 1, static_cast<Index>(runs_of_size));
+    total.add({one.cpu * runs_of_size / side_by_side, one.gpu * runs_of_size});
   }
   return total;
 }

@@ -216,17 +216,21 @@ Sweep sweep(Dataset data, const SweepOptions& given, const Observer& observer) {
   std::shared_ptr<RowSource> rows = Dataset(std::move(data)).source();
   const RowShape shape = expected_shape(*rows, request.precision);
   const LossFunction& loss = request.targets.loss;
-  const Estimate seconds = estimate_sweep(*rows, shape, loss, options);
+  const auto estimate = [&, &source = *rows](const Machine& machine) {
+    return estimate_sweep(machine, source, shape, loss, options);
+  };
 
   Sweep result;
   const Placement placement = run_on_device(
-      std::move(rows), shape, loss.outputs, options.train, seconds,
+      std::move(rows), shape, loss.outputs, options.train, estimate,
       [&](Backend& backend, std::shared_ptr<RowSource> uploaded) {
         result = Sweeper(backend, std::move(uploaded), request, options, observer).run();
       });
   if (is_narrowed) result.schema = widened(result.schema);
   if (is_narrowed && result.best) result.best->model = widened(std::move(result.best->model));
   result.placement.reason = placement.reason;
+  result.placement.warning = placement.warning;
+  if (!placement.warning.empty()) result.notes.push_back("Note that " + placement.warning + ".");
   result.hardware = describe_hardware(placement, options.train.threads);
   result.seconds = host_clock() - began;
   return result;

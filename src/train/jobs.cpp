@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "backends/cost_model.hpp"
+#include "backends/cost/kernel_choice.hpp"
 #include "prepare/units.hpp"
+#include "scan_limits.hpp"
 
 namespace descend {
 namespace {
@@ -58,7 +59,7 @@ Job make_job(const RowShape& shape, const LossFunction& loss, const TrainOptions
 }
 
 Index range_steps(const RowShape& shape, const Job& job) {
-  // On a GPU a step takes a microsecond however small it is, unless the scan takes it.
+  // On a GPU even the smallest step takes a fraction of a microsecond, unless the scan takes it.
   const bool scans = gpu::scan_takes(job, shape);
   const double most_steps = scans ? 0x1p22 : 0x1p18;
   // Deferred updates reach every weight at the end of each epoch, which may be a few steps long.

@@ -62,7 +62,7 @@ void check_call(const Learned& learned, const Dataset& data, bool has_classes) {
 }
 
 /// One epoch. If it throws, `learned` is as it was.
-void learn(Learned& learned, std::shared_ptr<RowSource> rows, const TrainOptions& options) {
+Placement learn(Learned& learned, std::shared_ptr<RowSource> rows, const TrainOptions& options) {
   std::shared_ptr<const KeptFeatures> kept;
   if (const RowSource::Shape raw = rows->shape();
       raw.sparse && raw.features >= least_narrowed_width &&
@@ -73,16 +73,22 @@ void learn(Learned& learned, std::shared_ptr<RowSource> rows, const TrainOptions
   }
   const RowShape shape = expected_shape(*rows, data_precision(options));
   const LossFunction& loss = learned.coding.loss;
-  const Estimate seconds = estimate_fit(*rows, shape, loss, options);
+  const auto estimate = [&, &source = *rows](const Machine& machine) {
+    return estimate_fit(machine, source, shape, loss, options);
+  };
   Learned next;
   double decay = 1;
-  run_on_device(std::move(rows), shape, loss.outputs, options, seconds,
+  Placement placement = run_on_device(std::move(rows), shape, loss.outputs, options, estimate,
                 [&](Backend& backend, std::shared_ptr<RowSource> uploaded) {
                   next = kept ? learned.part(*kept) : learned;
                   decay = add_epoch(next, backend, std::move(uploaded), options);
                 });
-  if (kept) return learned.take_back(next, *kept, decay, options);
-  learned = std::move(next);
+  if (kept) {
+    learned.take_back(next, *kept, decay, options);
+  } else {
+    learned = std::move(next);
+  }
+  return placement;
 }
 
 }  // namespace
@@ -95,6 +101,7 @@ struct OnlineLearner::Parts {
   std::vector<double> start = options.initial_weights;
   Seen seen;
   Learned learned;
+  std::string warning;
 
   Learned before_first_rows(const Dataset& data) const;
   const Learned& require_begun() const {
@@ -152,7 +159,7 @@ void OnlineLearner::partial_fit(const Dataset& data) {
   Learned& learned =
       parts.learned.has_begun() ? parts.learned : first.emplace(parts.before_first_rows(data));
   check_call(learned, data, !parts.classes.empty());
-  learn(learned, data.source(), parts.for_call);
+  parts.warning = learn(learned, data.source(), parts.for_call).warning;
   if (!first) return;
   parts.learned = *std::move(first);
   parts.start = std::vector<double>();
@@ -169,6 +176,8 @@ std::span<const double> OnlineLearner::weights() const {
 std::int64_t OnlineLearner::steps() const {
   return parts_->learned.has_begun() ? parts_->learned.steps : parts_->seen.steps;
 }
+
+std::string OnlineLearner::warning() const { return parts_->warning; }
 
 std::string OnlineLearner::to_text() const {
   return parts_->require_begun().to_text(parts_->options);

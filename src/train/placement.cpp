@@ -1,6 +1,8 @@
 #include "train/placement.hpp"
 
-#include "backends/cost_model.hpp"
+#include "backends/cost/cpu_costs.hpp"
+#include "backends/cost/gpu_costs.hpp"
+#include "backends/cost/stored_speeds.hpp"
 #include "backends/devices.hpp"
 #include "backends/scaled_rows.hpp"
 #include "base/resources.hpp"
@@ -9,52 +11,96 @@
 #include "train/jobs.hpp"
 
 namespace descend {
+namespace {
+
+/// No GPU starts this soon, so such a job needs no look at what has been measured.
+constexpr double too_brief_for_gpu = 0.02;
+
+/// Counting what its curvature costs.
+double usual_finish_passes(const RowShape& shape, const LossFunction& loss) {
+  return shape.sparse || loss.outputs > 1 || traits_of(loss.kind).has_kink ? 50 : 12;
+}
+
+double cpu_pass_seconds(const cost::Speeds& cpu, const cost::Workload& work, int threads) {
+  const auto estimate = [](const cost::Workload& any, int count) {
+    return FinishCosts(any.rows, any.job).pass() * 1e-9 / std::min(count, cost::cpu_most_useful_threads);
+  };
+  return estimate(work, threads) *
+         cpu.correction(cost::finish_kernel, work,
+                        [&](const cost::Workload& timed) { return estimate(timed, cpu.threads); });
+}
+
+/// Why the CPU should be faster, if it should. Throws DeviceError if it should not, and there is no
+/// GPU.
+std::optional<std::string> reason_for_cpu(const Estimator& estimate) {
+  const std::string reason = "a job of this shape and size should be faster there than on a GPU";
+  Machine machine;
+  if (estimate(machine).cpu < too_brief_for_gpu) return reason;
+  machine.cpu = cost::stored_speeds(cost::Hardware::cpu, processor_name()).value_or(cost::Speeds());
+  const auto gpu_wins = [&](const cost::Speeds& card) {
+    machine.gpu = card;
+    const Estimate seconds = estimate(machine);
+    return seconds.gpu < seconds.cpu;
+  };
+  // Finding out which card there is takes tenths of a second, so first see whether any would win.
+  const std::vector<cost::Speeds> measured = cost::all_stored_speeds(cost::Hardware::gpu);
+  const bool unmeasured_wins = gpu_wins({});
+  if (!unmeasured_wins && std::ranges::none_of(measured, gpu_wins)) return reason;
+  require_driver();
+  const auto own = std::ranges::find(measured, describe_gpu(0).name, &cost::Speeds::hardware);
+  if (own == measured.end()) return unmeasured_wins ? std::nullopt : std::optional(reason);
+  if (gpu_wins(*own)) return std::nullopt;
+  return "by what descend bench measured, this job should be faster there than on the GPU";
+}
+
+}  // namespace
 
 RowShape expected_shape(const RowSource& rows, Precision precision) {
   return Scaling().shape_of(rows.shape(), precision);
 }
 
-Estimate estimate_set_up(const RowSource& rows, const RowShape& shape,
+Estimate estimate_set_up(const Machine& machine, const RowSource& rows, const RowShape& shape,
                          const TrainOptions& options) {
   const int threads = thread_count(options.threads);
   const bool used_as_is = options.scale == Scale::none && HostRows::can_borrow(rows, {}, shape);
   return {used_as_is ? 0 : cost::cpu_set_up_seconds(shape, threads),
-          cost::gpu_start_seconds + cost::upload_seconds(shape, shape.rows) +
-              (used_as_is ? 0 : cost::gpu_set_up_seconds(shape, threads))};
+          machine.gpu.start_seconds + cost::upload_seconds(machine.gpu, shape, shape.rows) +
+              (used_as_is ? 0 : cost::gpu_set_up_seconds(machine.gpu, shape, threads))};
 }
 
-Estimate estimate_steps(const RowShape& shape, const LossFunction& loss,
-                        const TrainOptions& options, int threads) {
+Estimate estimate_steps(const Machine& machine, const RowShape& shape, const LossFunction& loss,
+                        const TrainOptions& options, int threads, Index runs) {
   const Job job = make_job(shape, loss, options, expected_choices(shape, options, loss));
-  const Index steps = job.schedule.total_steps;
+  const auto steps = static_cast<double>(job.schedule.total_steps);
   const bool streams = is_over_budget(shape, memory_budget(options.memory));
-  return {cost::cpu_seconds(job, shape, steps, threads),
-          cost::gpu_seconds(job, shape, steps) +
-              (streams ? cost::upload_seconds(shape, job.batching.position_of(steps)) : 0)};
+  const Index uploaded = streams ? job.batching.position_of(job.schedule.total_steps) : 0;
+  const KernelWish wish{.runs = streams ? 1 : runs};
+  return {steps * cost::cpu_step_seconds(machine.cpu, {job, shape}, threads),
+          steps * cost::choose_kernel(machine.gpu, job, shape, wish).step_seconds +
+              cost::upload_seconds(machine.gpu, shape, uploaded)};
 }
 
-Estimate estimate_fit(const RowSource& rows, const RowShape& shape, const LossFunction& loss,
-                      const TrainOptions& options) {
-  Estimate seconds = estimate_set_up(rows, shape, options);
-  seconds.add(estimate_steps(shape, loss, options, thread_count(options.threads)));
+Estimate estimate_fit(const Machine& machine, const RowSource& rows, const RowShape& shape,
+                      const LossFunction& loss, const TrainOptions& options) {
+  Estimate seconds = estimate_set_up(machine, rows, shape, options);
+  seconds.add(estimate_steps(machine, shape, loss, options, thread_count(options.threads)));
   return seconds;
 }
 
-Estimate estimate_finish(const RowShape& shape, const LossFunction& loss,
+Estimate estimate_finish(const Machine& machine, const RowShape& shape, const LossFunction& loss,
                          const TrainOptions& options) {
-  const Job job{.features = shape.features, .loss = loss};
-  const double passes = cost::usual_finish_passes(shape, loss);
-  const double threads =
-      std::min<double>(thread_count(options.threads), cost::cpu_most_useful_threads);
+  const cost::Workload work{
+      {.features = shape.features, .loss = loss, .batching = {shape.rows, shape.rows}}, shape};
+  const double passes = usual_finish_passes(shape, loss);
   const bool streams = is_over_budget(shape, memory_budget(options.memory));
-  return {passes * FinishCosts(shape, job).pass() * 1e-9 / threads,
+  return {passes * cpu_pass_seconds(machine.cpu, work, thread_count(options.threads)),
           cost::cublas_start_seconds +
-              passes * (cost::gpu_pass_seconds(job, shape) +
-                        (streams ? cost::upload_seconds(shape, shape.rows) : 0))};
+              passes * (cost::gpu_pass_seconds(machine.gpu, work) +
+                        cost::upload_seconds(machine.gpu, shape, streams ? shape.rows : 0))};
 }
 
 Placement run_on_device(std::shared_ptr<RowSource> rows, const RowShape& shape, int outputs,
-                        const TrainOptions& options, const Estimate& seconds,
+                        const TrainOptions& options, const Estimator& estimate,
                         const DeviceWork& work) {
   const auto run_on = [&](DeviceName device, bool may_fall_back, std::string reason) {
     const std::unique_ptr<Backend> backend = open_backend(device, thread_count(options.threads));
@@ -70,17 +116,26 @@ Placement run_on_device(std::shared_ptr<RowSource> rows, const RowShape& shape, 
   };
   const DeviceName named = device_for(*rows, options.device);
   if (named.kind != DeviceName::Kind::automatic) return run_on(named, false, "");
-  std::string reason = "a job of this shape and size should be faster there than on a GPU";
-  if (options.kernel != Kernel::automatic || seconds.gpu < seconds.cpu) {
-    try {
+  std::string reason;
+  bool gpu_was_wrong = false;
+  try {
+    const auto for_cpu = options.kernel == Kernel::automatic ? reason_for_cpu(estimate) : std::nullopt;
+    if (!for_cpu) {
       require_driver();
       return run_on({DeviceName::Kind::cuda}, true, "");
-    } catch (const DeviceError& error) {
-      if (!rows) throw;
-      reason = error.what();
     }
+    reason = *for_cpu;
+  } catch (const WrongResult& error) {
+    if (!rows) throw;
+    reason = error.finding();
+    gpu_was_wrong = true;
+  } catch (const DeviceError& error) {
+    if (!rows) throw;
+    reason = error.what();
   }
-  return run_on({DeviceName::Kind::cpu}, false, reason);
+  Placement placement = run_on({DeviceName::Kind::cpu}, false, reason);
+  if (gpu_was_wrong) placement.warning = reason + "; the CPU did the work instead";
+  return placement;
 }
 
 }  // namespace descend

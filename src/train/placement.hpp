@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "backends/backend.hpp"
+#include "backends/cost/speeds.hpp"
 #include "descend/train.hpp"
 
 namespace descend {
@@ -21,31 +22,39 @@ struct Estimate {
   }
 };
 
+/// A processor and a card to choose between.
+struct Machine {
+  cost::Speeds cpu;
+  cost::Speeds gpu;
+};
+
+using Estimator = std::function<Estimate(const Machine&)>;
+
 /// What a source's rows should come to once they are scaled.
 RowShape expected_shape(const RowSource& rows, Precision precision);
 
 /// Starting the device, giving it the rows and setting them up.
-Estimate estimate_set_up(const RowSource& rows, const RowShape& shape, const TrainOptions& options);
+Estimate estimate_set_up(const Machine& machine, const RowSource& rows, const RowShape& shape, const TrainOptions& options);
 
-/// The steps of one run, with `threads` to itself.
-Estimate estimate_steps(const RowShape& shape, const LossFunction& loss,
-                        const TrainOptions& options, int threads);
+/// The steps of one run, with `threads` to itself, or on a GPU as one of so many `runs`.
+Estimate estimate_steps(const Machine& machine, const RowShape& shape, const LossFunction& loss,
+                        const TrainOptions& options, int threads, Index runs = 1);
 
 /// Both of those.
-Estimate estimate_fit(const RowSource& rows, const RowShape& shape, const LossFunction& loss,
+Estimate estimate_fit(const Machine& machine, const RowSource& rows, const RowShape& shape, const LossFunction& loss,
                       const TrainOptions& options);
 
-Estimate estimate_finish(const RowShape& shape, const LossFunction& loss,
+Estimate estimate_finish(const Machine& machine, const RowShape& shape, const LossFunction& loss,
                          const TrainOptions& options);
 
 /// It gets the rows after Backend::upload. If it moves them into a Problem, their memory can go.
 using DeviceWork = std::function<void(Backend& backend, std::shared_ptr<RowSource> rows)>;
 
 /// Runs `work` on the device that the options name. `auto` takes the one that should be faster,
-/// and if that is a GPU that is missing or fails, runs `work` again on the CPU, unless the rows
+/// and if that is a GPU that is missing, fails or is wrong, runs `work` again on the CPU, unless the rows
 /// had to go to keep within the memory budget. The placement's kernel is left for the caller.
 Placement run_on_device(std::shared_ptr<RowSource> rows, const RowShape& shape, int outputs,
-                        const TrainOptions& options, const Estimate& seconds,
+                        const TrainOptions& options, const Estimator& estimate,
                         const DeviceWork& work);
 
 }  // namespace descend

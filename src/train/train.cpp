@@ -113,18 +113,22 @@ Fit train(Dataset data, const TrainOptions& given, const Observer& observer) {
   if (auto unrounded = request.sgd ? nullptr : rows->unrounded()) rows = std::move(unrounded);
   const RowShape shape = expected_shape(*rows, request.precision);
   const LossFunction& loss = request.targets.loss;
-  Estimate seconds = request.sgd ? estimate_fit(*rows, shape, loss, options)
-                                 : estimate_set_up(*rows, shape, options);
-  if (request.finish) seconds.add(estimate_finish(shape, loss, options));
+  const auto estimate = [&, &source = *rows](const Machine& machine) {
+    Estimate seconds = request.sgd ? estimate_fit(machine, source, shape, loss, options)
+                                   : estimate_set_up(machine, source, shape, options);
+    if (request.finish) seconds.add(estimate_finish(machine, shape, loss, options));
+    return seconds;
+  };
 
   const double asked = host_clock();
   Fit fit;
   Placement placement =
-      run_on_device(std::move(rows), shape, loss.outputs, options, seconds,
+      run_on_device(std::move(rows), shape, loss.outputs, options, estimate,
                     [&](Backend& backend, std::shared_ptr<RowSource> uploaded) {
                       fit = fit_on(backend, std::move(uploaded), request, observer, began, asked);
                     });
   placement.kernel = fit.placement.kernel;
+  if (!placement.warning.empty()) fit.warnings.push_back(placement.warning);
   fit.placement = std::move(placement);
   if (is_narrowed) fit.model = widened(std::move(fit.model));
   return fit;

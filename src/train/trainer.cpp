@@ -15,11 +15,11 @@ constexpr double least_adaptive_rate = 1e-6;
 }  // namespace
 
 Trainer::Trainer(Problem& problem, const TrainOptions& options, Plan plan,
-                 std::optional<Snapshot> from, bool among_others)
+                 std::optional<Snapshot> from, Index runs)
     : problem_(problem),
       options_(options),
       plan_(std::move(plan)),
-      wish_{options.kernel, among_others},
+      wish_{options.kernel, runs},
       position_(from ? std::move(from->position) : Position()),
       divergence_(problem, plan_.initial_weights, plan_.runaway_loss) {
   if (from && from->finish) {

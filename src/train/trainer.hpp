@@ -15,9 +15,9 @@ namespace descend {
 /// when they have been taken. It keeps the history, and decides when to stop.
 class Trainer {
  public:
-  /// `problem` and `options` must outlive it. Throws KernelRefused.
+  /// `problem` and `options` must outlive it. `runs` is as in KernelWish. Throws KernelRefused.
   Trainer(Problem& problem, const TrainOptions& options, Plan plan,
-          std::optional<Snapshot> from = {}, bool among_others = false);
+          std::optional<Snapshot> from = {}, Index runs = 1);
 
   bool done() const { return diverged_ || finished() || steps_taken() >= stop_at_; }
   bool diverged() const { return diverged_; }

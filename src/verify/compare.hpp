@@ -5,11 +5,6 @@
 
 namespace descend {
 
-/// The relative error that rounding may give.
-constexpr double tolerance_of(Precision precision) {
-  return precision == Precision::f32 ? 1e-4 : 1e-10;
-}
-
 /// Trains on the problem's back end, and after each range of steps compares its state with what
 /// the reference makes of the state before it. Errors therefore do not pile up over a long run.
 Verdict compare_steps(Setup& setup, const TrainOptions& options);

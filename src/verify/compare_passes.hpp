@@ -1,16 +1,11 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
+#include "backends/check/pass_comparison.hpp"
 #include "prepare/problem.hpp"
 
 namespace descend {
-
-struct PassError {
-  std::string pass;
-  double error = 0;  ///< Relative. NaN counts as infinity.
-};
 
 /// Makes every pass but the steps over a sample of the raw `rows`, on the problem's back end and on
 /// the reference, and gives the one that differs most.

@@ -42,6 +42,7 @@ std::string describe_job(const Setup& setup, const TrainOptions& options) {
 /// A kernel that cannot take the job is passed over, unless the user asked for the two together.
 bool verify_on(Backend& backend, const std::shared_ptr<RowSource>& rows, const FitRequest& request,
                bool must_take, const VerdictSink& report) {
+  const PausedChecks paused(backend);  // A mismatch is to be reported, with all the others.
   Setup setup(backend, rows, request);
   setup.problem.spectrum();  // It refuses values that are not finite.
   const PassError passes = compare_passes(setup.problem, rows);
@@ -77,7 +78,7 @@ bool verify_job(const Dataset& data, TrainOptions options, const std::string& de
   placed.device = device;
   bool passed = false;
   run_on_device(data.source(), expected_shape(*data.source(), request.precision),
-                request.targets.loss.outputs, placed, {},
+                request.targets.loss.outputs, placed, nullptr,
                 [&](Backend& backend, const std::shared_ptr<RowSource>& rows) {
                   passed = verify_on(backend, rows, request, must_take, report);
                 });

@@ -2,18 +2,12 @@
 
 #include <utility>
 
-#include "backends/cost_model.hpp"
+#include "backends/cost/cpu_costs.hpp"
 #include "backends/cpu/sparse_rows.hpp"
 #include "base/parallel.hpp"
 
 namespace descend::cpu {
 namespace {
-
-constexpr Index most_parts = 128;
-constexpr Index most_part_sums = 1 << 21;
-/// A part reads this many values for each weight, so that adding up the parts costs little.
-constexpr Index dense_values_per_sum = 64;
-constexpr Index sparse_values_per_sum = 4;
 
 constexpr int least_tile_outputs = 8;
 constexpr Index least_tile_batch = 16;
@@ -96,13 +90,7 @@ void BatchSteps<T>::apply(const StepFactors& step) {
 
 template <class T>
 Index BatchSteps<T>::parts_for(Index count) const {
-  const Rows& rows = data_.rows;
-  const Index values = count * divide_up(rows.stored_values(), rows.rows) * job_.loss.outputs;
-  const Index per_sum = rows.sparse() ? sparse_values_per_sum : dense_values_per_sum;
-  const Index worthwhile =
-      values / std::max(cost::cpu_values_per_part, per_sum * job_.weight_count());
-  const Index affordable = std::clamp<Index>(most_part_sums / job_.weight_count(), 2, most_parts);
-  return std::clamp<Index>(worthwhile, 1, std::min(affordable, count));
+  return cost::cpu_batch_parts(job_, RowShape::of(data_.rows), count);
 }
 
 template <class T>

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "backends/cpu/bandwidth.hpp"
 #include "backends/cpu/batch_steps.hpp"
 #include "backends/cpu/deferred_steps.hpp"
 #include "backends/cpu/raw_passes.hpp"
@@ -153,6 +154,8 @@ class CpuBackend final : public Backend {
   }
 
   double clock() override { return host_clock(); }
+
+  double measure_bandwidth(Index bytes) override { return read_bandwidth(bytes, threads_); }
 
  private:
   int threads_;

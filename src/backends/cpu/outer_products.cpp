@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "backends/cost_model.hpp"
+#include "backends/cost/cpu_costs.hpp"
 #include "base/parallel.hpp"
 #include "data/subset.hpp"
 

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "backends/cuda/blas.hpp"
+#include "backends/cuda/current_device.hpp"
 #include "backends/cuda/handles.hpp"
 
 namespace descend::gpu {
@@ -17,7 +18,7 @@ class Context {
       : device_(device),
         host_threads_(host_threads),
         current_(device),
-        gpu_(describe(device, stream_.get())),
+        gpu_{limits_of(properties_of(device)), stream_.get()},
         blas_(gpu_.stream) {}
   ~Context() { static_cast<void>(cudaStreamSynchronize(stream())); }
 
@@ -35,7 +36,8 @@ class Context {
   }
 
   /// Queues on `stream` a copy of `items` of `width` values each. `fill(first, count, out)` writes
-  /// some of them to pinned memory, while those before are on their way.
+  /// some of them to pinned memory, while those before are on their way. It waits for the copy
+  /// before last, so the host never runs more than two launches ahead, and Ctrl-C stays prompt.
   template <class Value, class Fill>
   void send(Value* to, Index items, Index width, cudaStream_t stream, Fill fill) {
     constexpr Index pinned_bytes = 8 << 20;

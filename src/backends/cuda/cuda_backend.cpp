@@ -30,8 +30,8 @@ Index rows_that_fit(Index free, const RowShape& like, int outputs) {
 /// rounding changes from run to run.
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(int device, std::unique_ptr<Backend> host)
-      : host_(std::move(host)), context_(device, host_->traits().calling_threads) {
+  CudaBackend(int device, std::unique_ptr<Backend> host, KernelChooser choose)
+      : host_(std::move(host)), choose_(std::move(choose)), context_(device, host_->traits().calling_threads) {
     require_kernel_image();
     record(last_reading_, context_.stream());
   }
@@ -39,7 +39,7 @@ class CudaBackend final : public Backend {
   DeviceTraits traits() const override {
     return {.name = {DeviceName::Kind::cuda, context_.device()},
             .emulated = is_emulated(),
-            .runs_at_once = 256,
+            .runs_at_once = 4096,
             .chunk_bytes = 32 << 20};
   }
 
@@ -80,7 +80,7 @@ class CudaBackend final : public Backend {
   std::unique_ptr<KeptRows> scale_and_keep(const RowSource& source, const Scaling& scaling,
                                            const RowShape& shape) override {
     if (source.shape().sparse) return nullptr;
-    return keep_scaled_rows(context_, *host_, source, scaling, shape);
+    return keep_scaled_rows({context_, *host_, choose_}, source, scaling, shape);
   }
 
   Index capacity(const RowShape& like, int outputs) const override {
@@ -88,12 +88,12 @@ class CudaBackend final : public Backend {
   }
 
   std::unique_ptr<LoadedRows> load(const Rows& rows) override {
-    return load_rows(context_, *host_, rows);
+    return load_rows({context_, *host_, choose_}, rows);
   }
 
   std::vector<Kernel> kernels_for(const RowShape& shape) const override {
     if (shape.sparse) return {Kernel::automatic};
-    return {Kernel::gemv, Kernel::fused, Kernel::scan};
+    return {Kernel::gemv, Kernel::fused, Kernel::scan, Kernel::warp};
   }
 
   double clock() override {
@@ -105,8 +105,22 @@ class CudaBackend final : public Backend {
     return seconds_ += milliseconds / 1e3;
   }
 
+  /// By a copy within its memory, counting what is read and what is written.
+  double measure_bandwidth(Index bytes) override {
+    constexpr int copies = 4;
+    const Index half = std::min(bytes, context_.free_bytes() / 2) / 2;
+    DeviceArray<char> memory;
+    char* from = memory.zeroed(2 * half, context_.stream());
+    const double began = clock();
+    for (int copy = 0; copy < copies; ++copy)
+      check(cudaMemcpyAsync(from + half, from, half, cudaMemcpyDeviceToDevice, context_.stream()),
+            "copying");
+    return static_cast<double>(2 * half * copies) / (clock() - began);
+  }
+
  private:
   std::unique_ptr<Backend> host_;
+  KernelChooser choose_;
   Context context_;
   Event reading_ = make_event(cudaEventDefault);
   Event last_reading_ = make_event(cudaEventDefault);
@@ -115,8 +129,8 @@ class CudaBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> open_backend(int device, std::unique_ptr<Backend> host) {
-  return std::make_unique<CudaBackend>(device, std::move(host));
+std::unique_ptr<Backend> open_backend(int device, std::unique_ptr<Backend> host, KernelChooser choose) {
+  return std::make_unique<CudaBackend>(device, std::move(host), std::move(choose));
 }
 
 }  // namespace descend::gpu

@@ -14,7 +14,8 @@ namespace {
 template <class T>
 class CudaRows final : public KeptRows {
  public:
-  CudaRows(Context& context, Backend& host) : context_(context), host_(host), data_(context) {}
+  explicit CudaRows(const Device& device)
+      : context_(device.context), host_(device.host), choose_(device.choose), data_(context_) {}
   ~CudaRows() override { static_cast<void>(cudaStreamSynchronize(context_.stream())); }
 
   void scale(const RowSource& source, const Scaling& scaling, const RowShape& shape) {
@@ -50,13 +51,9 @@ class CudaRows final : public KeptRows {
   RowSquares squares(bool intercept, double heavy) override {
     if (data_.shape().sparse) return host_.load(on_host_)->squares(intercept, heavy);
     const Records<T>& records = data_.records();
-    const auto columns_from = [&](int first, Index count) {
-      return StridedMatrix{records.values + first, array_type<T>, records.rows, count,
-                           records.stride()};
-    };
     ColumnSummer summer(context_, records.rows, records.features);
-    summer.add(columns_from(0, records.features), nullptr,
-               {columns_from(records.weight_column(), 1)});
+    summer.add(features_of(records), nullptr,
+               {{records.values + records.weight_column(), array_type<T>, records.rows, 1, records.stride()}});
     ColumnSums columns = summer.total();
     return {std::move(columns.squares),
             std::reduce(columns.nonzeros.begin(), columns.nonzeros.end()),
@@ -77,43 +74,29 @@ class CudaRows final : public KeptRows {
   LossAndGradient gradient(const LossFunction& loss, std::span<const double> weights) override {
     const auto sums = sum<DerivativeSums>({loss, context_.upload(weights_, weights)});
     const Job job{.features = data_.shape().features, .loss = loss};
-    const Kernel kernel = data_.shape().sparse ? Kernel::automatic : Kernel::gemv;
-    const std::unique_ptr<DeviceRun<T>> run =
-        make_run(job, {weights.begin(), weights.end()}, {kernel});
+    const std::unique_ptr<DeviceRun> run =
+        make_run(job, {weights.begin(), weights.end()}, {Kernel::gemv});
     run->accumulate();
     return {sums, run->held_gradient()};
   }
 
   Slope slope(const SlopeRequest& request) override {
-    return data_.shape().sparse ? slope_pass_.over(data_.measured_sparse_rows(), request)
-                                : slope_pass_.over(data_.records(), request);
+    return data_.shape().sparse ? slope_pass_.over(data_.measured_sparse_rows(), data_.shape(), request)
+                                : slope_pass_.over(data_.records(), data_.shape(), request);
   }
 
   std::unique_ptr<Run> start(const Job& job, const State& state, KernelWish wish) override {
-    return make_run(job, state, wish);
+    return make_run(job, state, choose_(job, data_.shape(), wish));
   }
 
-  /// Runs with small batches share one launch, a block each, and give the bits that they do alone.
-  void advance_together(std::span<const RunSteps> work) override {
-    std::vector<FusedRun> sharing;
-    for (const auto& [run, range] : work) {
-      auto* dense = dynamic_cast<DenseRun<T>*>(run);
-      if (const auto shape = dense != nullptr ? dense->shape_to_share() : std::nullopt) {
-        sharing.push_back({dense->prepare(range), *shape});
-      } else {
-        run->advance(range);
-      }
-    }
-    if (sharing.empty()) return;
-    run_fused<T>(context_.gpu(), data_.records(), sharing,
-                 shared_runs_.upload(sharing, context_.stream()), nullptr);
-  }
+  void advance_together(std::span<const RunSteps> work) override { launcher_.advance(work); }
 
  private:
-  std::unique_ptr<DeviceRun<T>> make_run(const Job& job, const State& state, KernelWish wish) {
+  std::unique_ptr<DeviceRun> make_run(const Job& job, const State& state,
+                                      const KernelChoice& choice) {
     if (data_.shape().sparse)
-      return std::make_unique<SparseRun<T>>(context_, data_, job, state, wish.kernel);
-    return std::make_unique<DenseRun<T>>(context_, data_, job, state, wish);
+      return std::make_unique<SparseRun<T>>(launcher_, data_, sparse_buffers_, job, state, choice);
+    return std::make_unique<DenseRun<T>>(launcher_, data_, dense_buffers_, job, state, choice);
   }
 
   template <class Sums>
@@ -125,23 +108,33 @@ class CudaRows final : public KeptRows {
   template <class Sums, class DeviceRows>
   Sums sum_over(const DeviceRows& rows, const RowPass& pass) {
     const cudaStream_t stream = context_.stream();
-    std::vector<Sums> by_warp(summing_warps(context_.gpu(), rows.rows, pass.loss.outputs));
-    const std::span<std::byte> bytes = std::as_writable_bytes(std::span(by_warp));
-    sum_rows(context_.gpu(), rows, pass,
-             predictions_.reserve(std::ssize(by_warp) * warp_size * pass.loss.outputs, stream),
-             reinterpret_cast<Sums*>(by_warp_.reserve(std::ssize(bytes), stream)));
-    by_warp_.download(bytes, stream);
+    const int outputs = pass.loss.outputs;
+    const Index slice_rows = products_.slice_rows(data_.shape(), outputs);
     Sums sums;
-    for (const Sums& part : by_warp) sums.add(part);
+    for (Index first = 0; first < rows.rows; first += slice_rows) {
+      const DeviceRows slice = rows.slice(first, std::min(slice_rows, rows.rows - first));
+      double* predictions = predictions_.reserve(slice.rows * outputs, stream);
+      const bool are_made = products_.predict(slice, pass.weights, outputs, true, predictions);
+      std::vector<Sums> by_warp(summing_warps(context_.gpu(), slice.rows));
+      const std::span<std::byte> bytes = std::as_writable_bytes(std::span(by_warp));
+      sum_rows(context_.gpu(), slice, pass, {predictions, are_made},
+               reinterpret_cast<Sums*>(by_warp_.reserve(std::ssize(bytes), stream)));
+      by_warp_.download(bytes, stream);
+      for (const Sums& part : by_warp) sums.add(part);
+    }
     return sums;
   }
 
   Context& context_;
   Backend& host_;
+  const KernelChooser& choose_;
   DeviceData<T> data_;
   Rows on_host_;
-  DeviceSlopePass slope_pass_{context_};
-  UploadArray<FusedRun> shared_runs_;
+  ClassProducts products_{context_};
+  DeviceSlopePass slope_pass_{context_, products_};
+  RunLauncher launcher_{context_};
+  DenseBuffers<T> dense_buffers_;
+  SparseBuffers sparse_buffers_{context_};
   DeviceArray<double> weights_;
   DeviceArray<double> class_weights_;
   DeviceArray<double> predictions_;
@@ -152,18 +145,18 @@ class CudaRows final : public KeptRows {
 
 }  // namespace
 
-std::unique_ptr<LoadedRows> load_rows(Context& context, Backend& host, const Rows& rows) {
+std::unique_ptr<LoadedRows> load_rows(const Device& device, const Rows& rows) {
   return with_precision(rows.precision, [&]<class T>(T) -> std::unique_ptr<LoadedRows> {
-    auto loaded = std::make_unique<CudaRows<T>>(context, host);
+    auto loaded = std::make_unique<CudaRows<T>>(device);
     loaded->replace(rows);
     return loaded;
   });
 }
 
-std::unique_ptr<KeptRows> keep_scaled_rows(Context& context, Backend& host, const RowSource& source,
+std::unique_ptr<KeptRows> keep_scaled_rows(const Device& device, const RowSource& source,
                                            const Scaling& scaling, const RowShape& shape) {
   return with_precision(shape.precision, [&]<class T>(T) -> std::unique_ptr<KeptRows> {
-    auto kept = std::make_unique<CudaRows<T>>(context, host);
+    auto kept = std::make_unique<CudaRows<T>>(device);
     kept->scale(source, scaling, shape);
     return kept;
   });

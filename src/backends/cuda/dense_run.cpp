@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "backends/cost_model.hpp"
+#include "block_runs.hpp"
+#include "descend/names.hpp"
 #include "scan.hpp"
 
 namespace descend::gpu {
@@ -13,74 +14,73 @@ namespace {
 constexpr Index most_slab_rows = 1 << 18;
 constexpr Index most_slab_values = 1 << 25;
 
-double seconds_in(const FusedShape& shape, const cost::Work& work) {
-  return cost::fused_seconds(work, shape.tile_rows, shape.blocks);
-}
-
-/// One block or a whole grid.
-template <class T>
-std::optional<FusedShape> faster_shape(const Gpu& gpu, const DeviceData<T>& data, const Job& job) {
-  const auto block = fused_shape(gpu, data.records(), job, false);
-  const auto grid = fused_shape(gpu, data.records(), job, true);
-  const cost::Work work(job, data.shape(), 1);
-  return block && grid && seconds_in(*grid, work) < seconds_in(*block, work) ? grid : block;
-}
-
 }  // namespace
 
 template <class T>
-DenseRun<T>::DenseRun(Context& context, const DeviceData<T>& data, const Job& job,
-                      const State& state, KernelWish wish)
-    : DeviceRun<T>(context, data, job, state),
-      fused_shape_(faster_shape(context.gpu(), data, job)),
-      kernel_(choose(wish)) {}
+DenseRun<T>::DenseRun(RunLauncher& launcher, const DeviceData<T>& data, DenseBuffers<T>& buffers,
+                      const Job& job, const State& state, const KernelChoice& choice)
+    : DeviceRun(launcher, job, state, choice,
+                choice.shape.path == Path::warp_rows ? 2 * job.weight_count() : 0),
+      data_(data),
+      buffers_(buffers) {}
 
 template <class T>
-Kernel DenseRun<T>::choose(KernelWish wish) const {
-  const Kernel asked = wish.kernel;
-  const RowShape& rows = data_.shape();
-  const bool can_scan = scan_takes(job_, rows);
-  if (asked == Kernel::scan && !can_scan)
-    throw KernelRefused(fmt::format(
-        "--kernel scan takes only squared_error or mse, with no L1 penalty, momentum or averaging, "
-        "a batch size up to {} and up to {} features. Leave --kernel out.",
-        scan_most_batch_rows, scan_most_features(rows.precision)));
-  if (asked == Kernel::fused && !fused_shape_)
-    throw KernelRefused(fmt::format(
-        "--kernel fused keeps the weights in shared memory, and {} of them do not fit in this "
-        "GPU's {} KB. Use --kernel gemv.",
-        job_.weight_count(), gpu().shared_bytes_per_block >> 10));
-  if (asked != Kernel::automatic) return asked;
-
-  if (!fused_shape_) return Kernel::gemv;
-  if (wish.among_others && job_.batching.batch_size <= cost::largest_sharing_batch)
-    return Kernel::fused;
-
-  // One range's worth, since the scan applies its maps after each.
-  const Index total_steps = job_.schedule.total_steps;
-  const cost::Work range(job_, rows,
-                         std::min(total_steps, cost::most_range_rows / job_.batching.batch_size));
-  if (can_scan && cost::scan_seconds(range) < seconds_in(*fused_shape_, range)) return Kernel::scan;
-  const cost::Work whole(job_, rows, total_steps);
-  return seconds_in(*fused_shape_, whole) < cost::gemv_seconds(whole) ? Kernel::fused
-                                                                      : Kernel::gemv;
+std::string DenseRun<T>::kernel_name() const {
+  return name(choice_.kernel);
 }
 
 template <class T>
-void DenseRun<T>::queue(const StepRange& range) {
+std::string DenseRun<T>::launch_name() const {
+  const BlockShape& shape = choice_.shape;
+  return fmt::format("{} {} {} {} {} {} {} {} {}", kernel_name(), static_cast<int>(shape.path),
+                     shape.tile_rows, shape.blocks, shape.threads, shape.lanes, shape.slices,
+                     shape.shares, choice_.kernel == Kernel::scan ? job_.batching.batch_size : 0);
+}
+
+template <class T>
+std::optional<int> DenseRun<T>::launch_group() const {
+  if (!choice_.shares_launch) return std::nullopt;
+  const BlockShape& shape = choice_.shape;
+  // Runs on the same rows have the same lane values.
+  return 2 * static_cast<int>(shape.path) + (shape.path != Path::tiles && shape.tile_rows > 1);
+}
+
+template <class T>
+BlockRun DenseRun<T>::begin_launch(StepRange range) {
+  BlockRun run = DeviceRun::begin_launch(range);
+  const Index end = run.steps.range.end_step();
+  run.goes_on = std::exchange(stopped_unsettled_, range.job.next_settle_after(end - 1) != end);
+  return run;
+}
+
+template <class T>
+void DenseRun<T>::queue(const Launch& launch) {
+  const DeviceSteps& run = launch.runs.front().steps;
+  if (choice_.kernel == Kernel::gemv) return queue_gemv(run);
+  if (choice_.kernel != Kernel::scan) return queue_blocks(launch);
   const Records<T>& records = data_.records();
-  const DeviceSteps run = this->prepare(range);
-  if (kernel_ == Kernel::fused) {
-    const FusedRun alone{run, *fused_shape_};
-    run_fused(gpu(), records, {&alone, 1}, fused_run_.upload({&alone, 1}, stream()),
-              scratch_.reserve(fused_exchange_size(records, job_, *fused_shape_), stream()));
-  } else if (kernel_ == Kernel::scan) {
-    const auto segments =
-        static_cast<int>(cost::scan_segments(cost::Work(job_, data_.shape(), range.steps)));
-    run_scan(gpu(), records, run, segments,
-             scratch_.reserve(Index{segments} * scan_map_size(records.features), stream()));
-  } else {
-    queue_gemv(run);
+  const auto segments = static_cast<int>(cost::scan_segments(job_, run.range.steps, gpu()));
+  // Room for the longest launch, so that it is allocated once.
+  const Index longest = std::min(choice_.launch_steps, job_.schedule.total_steps);
+  const auto room = static_cast<Index>(cost::scan_segments(job_, longest, gpu()));
+  run_scan(gpu(), records, run, segments,
+           buffers_.scratch.reserve(std::max<Index>(segments, room) * scan_map_size(records.features), stream()));
+}
+
+template <class T>
+void DenseRun<T>::queue_blocks(const Launch& launch) {
+  const Records<T>& records = data_.records();
+  const BlockLaunch<T> work{
+      records, launch.runs, launch.on_device,
+      buffers_.scratch.reserve(exchange_size(records, job_, choice_.shape), stream())};
+  switch (choice_.shape.path) {
+    case Path::warp_rows:
+      return run_warp_rows(gpu(), work);
+    case Path::warp_batches:
+    case Path::one_output:
+      return run_one_output(gpu(), work);
+    case Path::tiles:
+      return run_tiles(gpu(), work);
   }
 }
 
@@ -88,7 +88,7 @@ template <class T>
 void DenseRun<T>::queue_gemv(const DeviceSteps& run) {
   const Job& job = run.range.job;
   round_weights(gpu(), state_.data(), job.weight_count(),
-                rounded_weights_.reserve(job.weight_count(), stream()));
+                buffers_.rounded_weights.reserve(job.weight_count(), stream()));
   StepFactors step{.l1_total = run.range.l1_total};
   for (StepCursor at(job.batching, run.range.first_step); at.step < run.range.end_step();
        at.next(job.batching)) {
@@ -98,39 +98,39 @@ void DenseRun<T>::queue_gemv(const DeviceSteps& run) {
       sum_gradient(0, run.order + (at.position - run.first_position), at.size);
     }
     step = job.factors(at, step.l1_total);
-    apply_gradient(gpu(), job, step, held_gradient_.data(), last_gradient_.data(), state_.data(),
-                   rounded_weights_.data());
+    apply_gradient(gpu(), job, step, held(), buffers_.last_gradient.data(), state_.data(),
+                   buffers_.rounded_weights.data());
   }
 }
 
 template <class T>
 void DenseRun<T>::accumulate() {
   round_weights(gpu(), state_.data(), job_.weight_count(),
-                rounded_weights_.reserve(job_.weight_count(), stream()));
+                buffers_.rounded_weights.reserve(job_.weight_count(), stream()));
   sum_gradient(0, nullptr, data_.records().rows);
-  add_gradient(gpu(), last_gradient_.data(), job_.weight_count(), held_gradient_.data());
+  add_gradient(gpu(), buffers_.last_gradient.data(), job_.weight_count(), held());
 }
 
-/// Leaves the last slab's gradient in last_gradient_, and adds the others to held_gradient_.
+/// Leaves the last slab's gradient in the buffers, and adds the others to held().
 template <class T>
 void DenseRun<T>::sum_gradient(Index first_row, const Index* order, Index rows) {
   const Records<T>& records = data_.records();
   const int outputs = job_.loss.outputs;
   const Index slab_rows = std::clamp<Index>(most_slab_values / std::max(records.stride(), outputs),
                                             1, std::min(rows, most_slab_rows));
-  T* derivatives = derivatives_.reserve(slab_rows * outputs, stream());
-  T* gradient = last_gradient_.reserve(job_.weight_count(), stream());
+  T* derivatives = buffers_.derivatives.reserve(slab_rows * outputs, stream());
+  T* gradient = buffers_.last_gradient.reserve(job_.weight_count(), stream());
   for (Index done = 0; done < rows; done += slab_rows) {
-    if (done > 0) add_gradient(gpu(), gradient, job_.weight_count(), held_gradient_.data());
+    if (done > 0) add_gradient(gpu(), gradient, job_.weight_count(), held());
     Records<T> slab =
         records.slice(order == nullptr ? first_row + done : 0, std::min(slab_rows, rows - done));
     if (order != nullptr) {
-      slab.values = scratch_.reserve(slab_rows * records.stride(), stream());
+      slab.values = buffers_.scratch.reserve(slab_rows * records.stride(), stream());
       gather(gpu(), records, order + done, slab);
     }
-    context_.blas().predict(slab, rounded_weights_.data(), outputs, derivatives);
+    context().blas().predict(slab, buffers_.rounded_weights.data(), outputs, derivatives);
     differentiate(gpu(), slab, job_.loss, derivatives);
-    context_.blas().gradient(slab, derivatives, outputs, gradient);
+    context().blas().gradient(slab, derivatives, outputs, gradient);
   }
 }
 

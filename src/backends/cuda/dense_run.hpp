@@ -2,50 +2,44 @@
 
 #include <optional>
 
+#include "backends/cuda/device_data.hpp"
 #include "backends/cuda/device_run.hpp"
-#include "descend/names.hpp"
-#include "fused.hpp"
 
 namespace descend::gpu {
 
-/// A run on dense rows, by the gemv path, the fused kernel or the scan kernel.
+/// What runs need only during a launch, and so can all use.
 template <class T>
-class DenseRun final : public DeviceRun<T> {
+struct DenseBuffers {
+  DeviceArray<T> scratch;  ///< The gathered rows, the blocks' sums or the segments' maps.
+  DeviceArray<T> rounded_weights;
+  DeviceArray<T> derivatives;
+  DeviceArray<T> last_gradient;
+};
+
+/// A run on dense rows, by the gemv path or by the warp, fused or scan kernel.
+template <class T>
+class DenseRun final : public DeviceRun {
  public:
-  DenseRun(Context& context, const DeviceData<T>& data, const Job& job, const State& state,
-           KernelWish wish);
-  ~DenseRun() override { static_cast<void>(cudaStreamSynchronize(stream())); }
+  DenseRun(RunLauncher& launcher, const DeviceData<T>& data, DenseBuffers<T>& buffers,
+           const Job& job, const State& state, const KernelChoice& choice);
 
   void accumulate() override;
-  std::string kernel_name() const override { return name(kernel_); }
-  bool regroups_steps() const override { return kernel_ == Kernel::scan; }
+  std::string kernel_name() const override;
+  std::string launch_name() const override;
+  bool regroups_steps() const override { return choice_.kernel == Kernel::scan; }
 
-  /// Its shape, if the run takes one block, and so may share a launch with others.
-  std::optional<FusedShape> shape_to_share() const {
-    return kernel_ == Kernel::fused && fused_shape_->blocks == 1 ? fused_shape_ : std::nullopt;
-  }
+  std::optional<int> launch_group() const override;
+  BlockRun begin_launch(StepRange range) override;
+  void queue(const Launch& launch) override;
 
  private:
-  using DeviceRun<T>::context_;
-  using DeviceRun<T>::data_;
-  using DeviceRun<T>::gpu;
-  using DeviceRun<T>::held_gradient_;
-  using DeviceRun<T>::job_;
-  using DeviceRun<T>::state_;
-  using DeviceRun<T>::stream;
-
-  Kernel choose(KernelWish wish) const;
-  void queue(const StepRange& range) override;
+  void queue_blocks(const Launch& launch);
   void queue_gemv(const DeviceSteps& run);
   void sum_gradient(Index first_row, const Index* order, Index rows);
 
-  std::optional<FusedShape> fused_shape_;
-  Kernel kernel_;
-  UploadArray<FusedRun> fused_run_;
-  DeviceArray<T> scratch_;  ///< The gathered rows, the blocks' sums or the segments' maps.
-  DeviceArray<T> rounded_weights_;
-  DeviceArray<T> derivatives_;
-  DeviceArray<T> last_gradient_;
+  const DeviceData<T>& data_;
+  DenseBuffers<T>& buffers_;
+  bool stopped_unsettled_ = false;  ///< See BlockRun::goes_on.
 };
 
 }  // namespace descend::gpu

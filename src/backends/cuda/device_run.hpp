@@ -1,42 +1,39 @@
 #pragma once
 
-#include "backends/backend.hpp"
-#include "backends/cuda/device_data.hpp"
+#include <algorithm>
+#include <optional>
+
+#include "backends/cost/kernel_choice.hpp"
+#include "backends/cuda/run_launcher.hpp"
 #include "gemv_steps.hpp"
-#include "step_tables.hpp"
 
 namespace descend::gpu {
 
 /// The part of a run that is the same for every kernel.
-template <class T>
 class DeviceRun : public Run {
  public:
-  DeviceRun(Context& context, const DeviceData<T>& data, const Job& job, const State& state)
-      : context_(context), data_(data), job_(job), state_size_(std::ssize(state)) {
-    state_.upload(state, stream());
-    held_gradient_.zeroed(job.weight_count(), stream());
+  /// The kernel may keep so many `extra` numbers after the state.
+  DeviceRun(RunLauncher& launcher, const Job& job, const State& state, const KernelChoice& choice,
+            Index extra = 0)
+      : launcher_(launcher),
+        job_(job),
+        choice_(choice),
+        state_size_(std::ssize(state)),
+        state_(launcher.states().take(state_size_ + extra, choice.runs)) {
+    context().send(state_.data(), state_size_, 1, stream(), [&](Index first, Index count, double* out) {
+      std::copy_n(&state[first], count, out);
+    });
+    launcher.expect(job);
   }
 
-  // Queued kernels use this run's memory.
-  ~DeviceRun() override { static_cast<void>(cudaStreamSynchronize(stream())); }
-
-  void advance(const StepRange& range) final {
-    // At most two ranges are in flight: the device stays busy, yet progress and Ctrl-C stay true.
-    const Event& two_back = finished_[ranges_++ % 2];
-    wait_for(two_back);
-    queue(range);
-    record(two_back, stream());
-  }
+  void advance(const StepRange& range) final { launcher_.advance({{{this, range}}}); }
 
   void apply(const StepFactors& step) final {
-    apply_gradient<T>(gpu(), job_, step, held_gradient_.data(), nullptr, state_.data(), nullptr);
+    state_.will_change();
+    apply_gradient<double>(gpu(), job_, step, held(), nullptr, state_.data(), nullptr);
   }
 
-  State state() final {
-    State state(state_size_);
-    state_.download(state, stream());
-    return state;
-  }
+  State state() final { return state_.read(state_size_, stream()); }
 
   /// What accumulate() has added up since the last step.
   std::vector<double> held_gradient() {
@@ -45,40 +42,41 @@ class DeviceRun : public Run {
     return gradient;
   }
 
-  /// Queues the range's row order and rates.
-  DeviceSteps prepare(const StepRange& range) {
-    DeviceSteps prepared{range, range.first_position(), nullptr, nullptr, state_.data()};
-    const Index positions = range.end_position() - range.first_position();
-    if (range.listed != nullptr && !range.staged) {
-      prepared.order =
-          order_.upload(std::span(range.listed + range.first_position(), positions), stream());
-    } else if (!range.consecutive()) {
-      fill_order(gpu(), range, order_.reserve(positions, stream()));
-      prepared.order = order_.data();
-    }
-    fill_rates(gpu(), range, rates_.reserve(range.steps, stream()));
-    prepared.rates = rates_.data();
-    return prepared;
+  // For RunLauncher.
+
+  /// Runs with the same number can share a launch. None if this one takes the whole device.
+  virtual std::optional<int> launch_group() const = 0;
+
+  /// Describes as many of the range's first steps as one launch should take.
+  virtual BlockRun begin_launch(StepRange range) {
+    state_.will_change();
+    range.steps = std::min(range.steps, choice_.launch_steps);
+    return {{.range = range, .first_position = range.first_position(), .state = state_.data()},
+            choice_.shape};
   }
 
- protected:
-  virtual void queue(const StepRange& range) = 0;
+  /// Queues a launch whose first run is this one.
+  virtual void queue(const Launch& launch) = 0;
 
-  const Gpu& gpu() const { return context_.gpu(); }
+ protected:
+  Context& context() const { return launcher_.context(); }
+  const Gpu& gpu() const { return context().gpu(); }
   cudaStream_t stream() const { return gpu().stream; }
 
-  Context& context_;
-  const DeviceData<T>& data_;
+  /// The gradient of the parts of a batch so far. Zero between steps.
+  double* held() {
+    if (held_gradient_.data() == nullptr) held_gradient_.zeroed(job_.weight_count(), stream());
+    return held_gradient_.data();
+  }
+
+  RunLauncher& launcher_;
   Job job_;
-  UploadArray<double> state_;
-  DeviceArray<double> held_gradient_;  ///< Of the parts of a batch so far. Zero between steps.
+  KernelChoice choice_;
+  Index state_size_;
+  RunMemory::Slice state_;
 
  private:
-  Index state_size_;
-  UploadArray<Index> order_;
-  DeviceArray<double> rates_;
-  std::array<Event, 2> finished_{make_event(), make_event()};
-  std::size_t ranges_ = 0;
+  DeviceArray<double> held_gradient_;
 };
 
 }  // namespace descend::gpu

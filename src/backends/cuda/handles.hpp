@@ -5,6 +5,7 @@
 #include <cuda_runtime_api.h>
 
 #include <algorithm>
+#include <bit>
 #include <memory>
 #include <span>
 
@@ -48,37 +49,23 @@ inline void wait_for(cudaStream_t stream) {
   check(cudaStreamSynchronize(stream), "running the kernels");
 }
 
-/// Switches to a device, and back at the end: the caller may be using another one.
-class CurrentDevice {
- public:
-  explicit CurrentDevice(int device) {
-    check(cudaGetDevice(&previous_), "starting CUDA");
-    check(cudaSetDevice(device), "starting CUDA");
-  }
-  CurrentDevice(const CurrentDevice&) = delete;
-  CurrentDevice& operator=(const CurrentDevice&) = delete;
-  ~CurrentDevice() {
-    static_cast<void>(cudaSetDevice(previous_));
-    // What failed during clean-up is not a later run's fault.
-    static_cast<void>(cudaGetLastError());
-  }
-
- private:
-  int previous_ = 0;
-};
-
-inline Gpu describe(int device, cudaStream_t stream) {
-  cudaDeviceProp properties{};
-  check(cudaGetDeviceProperties(&properties, device), "describing the GPU");
+inline CardLimits limits_of(const cudaDeviceProp& properties) {
   return {properties.multiProcessorCount, static_cast<int>(properties.sharedMemPerBlockOptin),
-          properties.cooperativeLaunch != 0, stream};
+          properties.cooperativeLaunch != 0};
 }
 
-/// An array in device memory that only grows, so a run allocates during its first range alone.
+inline cudaDeviceProp properties_of(int device) {
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, device), "describing the GPU");
+  return properties;
+}
+
+/// An array in device memory that only grows.
 template <class T>
 class DeviceArray {
  public:
   T* data() const { return static_cast<T*>(memory_.get()); }
+  Index capacity() const { return capacity_; }
 
   /// Makes room for `count` values. If it has to grow, the contents are lost.
   T* reserve(Index count, cudaStream_t user) {
@@ -120,9 +107,11 @@ class PinnedBuffer {
     wait_for(copied_);
     if (bytes > capacity_) {
       void* memory = nullptr;
-      check(cudaMallocHost(&memory, bytes), "pinning host memory");
+      // Pinning is slow, so it grows in leaps.
+      const std::size_t room = std::max<std::size_t>(std::bit_ceil(bytes), 1 << 16);
+      check(cudaMallocHost(&memory, room), "pinning host memory");
       memory_.reset(memory);
-      capacity_ = bytes;
+      capacity_ = room;
     }
     fill(static_cast<T*>(memory_.get()));
     check(cudaMemcpyAsync(device, memory_.get(), bytes, cudaMemcpyHostToDevice, stream),
@@ -136,22 +125,6 @@ class PinnedBuffer {
   std::unique_ptr<void, Release<cudaFreeHost>> memory_;
   std::size_t capacity_ = 0;
   Event copied_ = make_event();
-};
-
-/// A device array that the host fills.
-template <class T>
-class UploadArray : public DeviceArray<T> {
- public:
-  /// It has finished with `values` when it returns, which a copy from pageable memory need not
-  /// have.
-  T* upload(std::span<const T> values, cudaStream_t stream) {
-    pinned_.send(this->reserve(std::ssize(values), stream), std::ssize(values), stream,
-                 [&](T* out) { std::copy(values.begin(), values.end(), out); });
-    return this->data();
-  }
-
- private:
-  PinnedBuffer pinned_;
 };
 
 }  // namespace descend::gpu

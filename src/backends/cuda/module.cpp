@@ -16,13 +16,16 @@ std::vector<GpuInfo> list_devices() {
   check(cudaDriverGetVersion(&driver), "asking for the driver's version");
   std::vector<GpuInfo> devices;
   for (int device = 0; device < count; ++device) {
-    cudaDeviceProp properties{};
-    check(cudaGetDeviceProperties(&properties, device), "describing a GPU");
-    devices.push_back({properties.name, properties.major, properties.minor,
-                       properties.multiProcessorCount,
+    const cudaDeviceProp properties = properties_of(device);
+    devices.push_back({properties.name, properties.major, properties.minor, limits_of(properties),
                        static_cast<Index>(properties.totalGlobalMem), driver, is_emulated()});
   }
   return devices;
+}
+
+void try_device(int device) {
+  const TrialContext context(device);
+  require_kernel_image();
 }
 
 }  // namespace
@@ -31,6 +34,6 @@ std::vector<GpuInfo> list_devices() {
 extern "C" __attribute__((visibility("default"))) const descend::CudaModule* descend_cuda_module() {
   static const descend::CudaModule module{DESCEND_VERSION, descend::gpu::list_devices,
                                           descend::gpu::open_backend, descend::gpu::wait_for_array,
-                                          descend::gpu::read_array};
+                                          descend::gpu::read_array, descend::gpu::try_device};
   return &module;
 }

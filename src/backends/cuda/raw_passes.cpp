@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "backends/cuda/chunk_scaler.hpp"
+#include "backends/cuda/class_products.hpp"
 #include "backends/cuda/device_data.hpp"
 #include "backends/cuda/raw_chunks.hpp"
 #include "data/blocks.hpp"
@@ -117,9 +118,11 @@ std::vector<double> predict(Context& context, const RowSource& source,
   DeviceArray<double> device_weights;
   DeviceArray<double> of_chunk;
   context.upload(device_weights, weights);
+  ClassProducts products(context);
   const auto predict_chunk = [&](Index first, const auto& chunk) {
-    predict_rows(context.gpu(), chunk, device_weights.data(), outputs,
-                 of_chunk.reserve(chunk.rows * outputs, context.stream()));
+    double* room = of_chunk.reserve(chunk.rows * outputs, context.stream());
+    if (!products.predict(chunk, device_weights.data(), outputs, true, room))
+      predict_rows(context.gpu(), chunk, device_weights.data(), outputs, room);
     of_chunk.download(std::span(predictions).subspan(first * outputs, chunk.rows * outputs),
                       context.stream());
   };

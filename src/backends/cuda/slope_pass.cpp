@@ -2,15 +2,12 @@
 
 #include <numeric>
 
-#include "backends/cuda/raw_chunks.hpp"
+#include "row_sums.hpp"
 
 namespace descend::gpu {
 
-DeviceSlopePass::DeviceSlopePass(Context& context)
-    : context_(context), most_terms_(rows_at_a_time(context, 1)) {}
-
 template <class DeviceRows>
-Slope DeviceSlopePass::over(const DeviceRows& rows, const SlopeRequest& request) {
+Slope DeviceSlopePass::over(const DeviceRows& rows, const RowShape& shape, const SlopeRequest& request) {
   Slope slope = Slope::zeros(request);
   std::vector<std::span<double>> results{slope.gradient, slope.firsts, slope.squares};
   for (Matrix& block : slope.blocks) results.emplace_back(block.values);
@@ -20,7 +17,7 @@ Slope DeviceSlopePass::over(const DeviceRows& rows, const SlopeRequest& request)
   context_.upload(weights_, request.weights);
   if (is_matrix(request.form)) context_.upload(places_, request.places(rows.features));
 
-  const Index slice_rows = std::max<Index>(most_terms_ / request.loss.outputs, 1);
+  const Index slice_rows = products_.slice_rows(shape, request.loss.outputs);
   for (Index first = 0; first < rows.rows; first += slice_rows) {
     SlopeRequest of_slice = request;
     of_slice.first_row += first;
@@ -52,17 +49,23 @@ SlopeSums DeviceSlopePass::add_slice(const DeviceRows& rows, const SlopeRequest&
                        {room + count, largest + 1},
                        multipliers.empty() ? nullptr : multipliers_.data(),
                        room + 2 * count,
-                       room + 2 * count + rows.rows};
-  std::vector<SlopeSums> by_warp(term_warps(gpu, rows.rows));
+                       room + 2 * count + rows.rows,
+ products_.predict(rows, weights_.data(), outputs, request.in_double, room)};
+  std::vector<SlopeSums> by_warp(summing_warps(gpu, rows.rows));
   find_terms(gpu, rows, request, weights_.data(), terms,
              by_warp_.reserve(std::ssize(by_warp), stream));
 
-  double* scratch = scratch_.reserve(column_scratch(rows, outputs), stream);
-  const Index weights = std::ssize(request.weights);
-  add_to_columns(gpu, rows, terms.slopes, outputs, false, scratch, sums_.data());
+  const auto add = [&](const RowAmounts& amounts, bool squared, int array) {
+    double* sums = sums_.data() + array * request.weights.size();
+    if (products_.add_to_columns(rows, amounts.values, outputs, squared, request.in_double, sums))
+      return;
+    add_to_columns(gpu, rows, amounts, outputs, squared,
+                   scratch_.reserve(column_scratch(rows, outputs), stream), sums);
+  };
+  add(terms.slopes, false, 0);
   if (has_diagonal(request.form)) {
-    add_to_columns(gpu, rows, terms.factors, outputs, false, scratch, sums_.data() + weights);
-    add_to_columns(gpu, rows, terms.factors, outputs, true, scratch, sums_.data() + 2 * weights);
+    add(terms.factors, false, 1);
+    add(terms.factors, true, 2);
   }
   if (is_matrix(request.form)) add_to_blocks(rows, request, terms);
 
@@ -94,7 +97,7 @@ void DeviceSlopePass::add_to_blocks(const DeviceRows& rows, const SlopeRequest& 
   const Index total = list_picks(terms.picks, rows.rows);
   const Index size = request.matrix_size();
   double* blocks = sums_.data() + (has_diagonal(request.form) ? 3 : 1) * request.weights.size();
-  const Index at_once = std::max<Index>(4 * most_terms_ / size, 1);
+  const Index at_once = std::max<Index>(products_.most_values() / 2 / size, 1);
   for (Index first = 0; first < total; first += at_once) {
     const PickedRows picked{list_.data() + first, std::min(at_once, total - first), places_.data(),
                             std::ssize(request.columns) + 1};
@@ -106,9 +109,9 @@ void DeviceSlopePass::add_to_blocks(const DeviceRows& rows, const SlopeRequest& 
   }
 }
 
-template Slope DeviceSlopePass::over(const Records<float>&, const SlopeRequest&);
-template Slope DeviceSlopePass::over(const Records<double>&, const SlopeRequest&);
-template Slope DeviceSlopePass::over(const SparseRows<float>&, const SlopeRequest&);
-template Slope DeviceSlopePass::over(const SparseRows<double>&, const SlopeRequest&);
+template Slope DeviceSlopePass::over(const Records<float>&, const RowShape&, const SlopeRequest&);
+template Slope DeviceSlopePass::over(const Records<double>&, const RowShape&, const SlopeRequest&);
+template Slope DeviceSlopePass::over(const SparseRows<float>&, const RowShape&, const SlopeRequest&);
+template Slope DeviceSlopePass::over(const SparseRows<double>&, const RowShape&, const SlopeRequest&);
 
 }  // namespace descend::gpu

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/cuda/context.hpp"
+#include "backends/cuda/class_products.hpp"
 #include "backends/slope.hpp"
 #include "slopes.hpp"
 
@@ -9,11 +9,11 @@ namespace descend::gpu {
 /// LoadedRows::slope on a device. It keeps its memory from one pass to the next.
 class DeviceSlopePass {
  public:
-  explicit DeviceSlopePass(Context& context);
+  DeviceSlopePass(Context& context, ClassProducts& products) : context_(context), products_(products) {}
 
   /// `DeviceRows` is Records or SparseRows.
   template <class DeviceRows>
-  Slope over(const DeviceRows& rows, const SlopeRequest& request);
+  Slope over(const DeviceRows& rows, const RowShape& shape, const SlopeRequest& request);
 
  private:
   template <class DeviceRows>
@@ -24,7 +24,7 @@ class DeviceSlopePass {
   Index list_picks(const double* picks, Index rows);
 
   Context& context_;
-  Index most_terms_;  ///< Rows × outputs in a slice. It is fixed, as it decides the order of sums.
+  ClassProducts& products_;
   DeviceArray<double> weights_;
   DeviceArray<std::int32_t> places_;
   DeviceArray<double> sums_;  ///< The gradient, and then any firsts and squares, and any blocks.

@@ -3,6 +3,7 @@
 #include "backends/reference/steps.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "backends/host_philox.hpp"
 
@@ -94,11 +95,9 @@ class ReferenceRun final : public Run {
 
   void apply(const StepFactors& step) override {
     const WeightArrays arrays = arrays_in(state_.data(), job_.rule, job_.weight_count());
-    for (Index at = 0; at < job_.weight_count(); ++at) {
-      const bool is_intercept = at % (job_.features + 1) == job_.features;
-      update_weight(job_.rule, step, arrays, at, gradient_[at], is_intercept);
-      gradient_[at] = 0;
-    }
+    for (Index at = 0; at < job_.weight_count();)
+      for (Index j = 0; j <= job_.features; ++j, ++at)
+        update_weight(job_.rule, step, arrays, at, std::exchange(gradient_[at], 0), j == job_.features);
   }
 
   State state() override { return state_; }

@@ -14,18 +14,22 @@ namespace descend::emulator {
 namespace {
 
 std::map<const void*, int> shared_bytes_allowed;
+long launches = 0;
 
 std::size_t shared_limit(const void* kernel) {
   const auto found = shared_bytes_allowed.find(kernel);
-  return found == shared_bytes_allowed.end() ? limits::shared_bytes_by_default : found->second;
+  if (found == shared_bytes_allowed.end()) return limits::shared_bytes_by_default;
+  return std::min(found->second, card_setting().shared_bytes_by_opt_in);
 }
 
 int blocks_per_multiprocessor(const void* kernel, int threads, std::size_t shared_bytes) {
   if (threads > limits::threads_per_block || shared_bytes > shared_limit(kernel)) return 0;
   const int padded_threads = (threads + warp_size - 1) / warp_size * warp_size;
-  const int shared = static_cast<int>(shared_bytes) + limits::shared_bytes_reserved_per_block;
+  const limits::Card& card = card_setting();
+  const int shared = static_cast<int>(shared_bytes) + card.shared_bytes_reserved_per_block;
   return std::min(
-      {limits::blocks_per_multiprocessor, limits::shared_bytes_per_multiprocessor / shared,
+      {card.blocks_per_multiprocessor, card.threads_per_multiprocessor / padded_threads,
+       card.shared_bytes_per_multiprocessor() / std::max(shared, 1),
        limits::registers_per_multiprocessor / (limits::registers_per_thread * padded_threads)});
 }
 
@@ -34,7 +38,7 @@ cudaError_t check_shape(const void* kernel, const gpu::LaunchShape& shape) {
     return cudaErrorInvalidConfiguration;
   }
   if (shape.shared_bytes > shared_limit(kernel)) return cudaErrorInvalidValue;
-  const int resident = limits::multiprocessors *
+  const int resident = multiprocessor_setting() *
                        blocks_per_multiprocessor(kernel, shape.threads, shape.shared_bytes);
   return shape.cooperative && shape.blocks > resident ? cudaErrorCooperativeLaunchTooLarge
                                                       : cudaSuccess;
@@ -82,6 +86,7 @@ cudaError_t launch_kernel(const void* kernel, const gpu::LaunchShape& shape,
   return call_on_stream(shape.stream, [&](Stream& stream) {
     return unless_image_is_missing([&] {
       if (const cudaError_t error = check_shape(kernel, shape)) return error;
+      ++launches;
       enqueue_launch(stream, [shape, thread = std::move(thread)] { run_grid(shape, thread); });
       return cudaSuccess;
     });
@@ -106,10 +111,15 @@ cudaError_t launch_algorithm(cudaStream_t handle, const void* out, std::size_t b
 
 using namespace descend::emulator;
 
+extern "C" [[gnu::visibility("default")]] long descend_emulator_launches() {
+  const ContextLock lock;
+  return launches;
+}
+
 cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
   return call_on_kernel(kernel, [&] {
     if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize) return cudaErrorNotSupported;
-    if (value < 0 || value > limits::shared_bytes_by_opt_in) return cudaErrorInvalidValue;
+    if (value < 0 || value > card_setting().shared_bytes_by_opt_in) return cudaErrorInvalidValue;
     shared_bytes_allowed[kernel] = value;
     return cudaSuccess;
   });
@@ -120,7 +130,7 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* ke
     *attributes = {};
     attributes->maxThreadsPerBlock = limits::threads_per_block;
     attributes->numRegs = limits::registers_per_thread;
-    attributes->ptxVersion = attributes->binaryVersion = 90;
+    attributes->ptxVersion = attributes->binaryVersion = 10 * card_setting().major + card_setting().minor;
     attributes->maxDynamicSharedSizeBytes = static_cast<int>(shared_limit(kernel));
     return cudaSuccess;
   });

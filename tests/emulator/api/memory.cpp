@@ -10,9 +10,11 @@ using namespace descend::emulator;
 namespace {
 
 std::size_t bytes_sent_to_host = 0;
+long allocations_made = 0;
 
 cudaError_t allocate_in(Space space, void** address, size_t bytes) {
   return call([&] {
+    ++allocations_made;
     *address = bytes == 0 ? nullptr : allocate(space, bytes);
     return *address || bytes == 0 ? cudaSuccess : cudaErrorMemoryAllocation;
   });
@@ -42,6 +44,11 @@ bool overlap(const void* a, const void* b, size_t bytes) {
 extern "C" [[gnu::visibility("default")]] std::size_t descend_emulator_bytes_sent_to_host() {
   const ContextLock lock;
   return bytes_sent_to_host;
+}
+
+extern "C" [[gnu::visibility("default")]] long descend_emulator_allocations() {
+  const ContextLock lock;
+  return allocations_made;
 }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* address) {

@@ -43,7 +43,7 @@ struct Block {
   unsigned first_thread = 0;
   Barrier sync;
   std::array<Warp, limits::threads_per_block / warp_size> warps;
-  GuardedMemory shared_pages{limits::shared_bytes_by_opt_in};
+  GuardedMemory shared_pages{limits::most_shared_bytes};
   unsigned char* shared = nullptr;
 };
 
@@ -73,6 +73,7 @@ gpu::LaunchShape shape;
 const std::function<void()>* kernel = nullptr;
 Fiber* host = nullptr;
 Thread* current = nullptr;
+bool results_are_wrong = false;
 
 [[gnu::always_inline]] inline void run_next(Fiber& from) {
   if (chip.ready.empty()) return from.switch_to(*host);
@@ -200,12 +201,13 @@ void run_grid(const gpu::LaunchShape& launch_shape, const std::function<void()>&
   shape = launch_shape;
   kernel = &launch_kernel;
   order.follow(order_setting());
+  results_are_wrong = fault_setting().kind == Fault::wrong_result;
   position.block_size = {static_cast<unsigned>(shape.threads), 1, 1};
   position.grid_size = {static_cast<unsigned>(shape.blocks), 1, 1};
 
   // An ordinary grid runs in waves of one block an SM.
   const unsigned blocks = shape.blocks;
-  const unsigned wave_size = shape.cooperative ? blocks : limits::multiprocessors;
+  const unsigned wave_size = shape.cooperative ? blocks : multiprocessor_setting();
   order.for_each((blocks + wave_size - 1) / wave_size, [&](unsigned wave) {
     if (sticky_error() != cudaSuccess) return;
     const unsigned first = wave * wave_size;
@@ -216,6 +218,8 @@ void run_grid(const gpu::LaunchShape& launch_shape, const std::function<void()>&
 }
 
 bool kernel_is_running() { return current != nullptr; }
+
+double result_factor() { return results_are_wrong ? 1.01 : 1; }
 
 unsigned char* shared_memory() { return current->block->shared; }
 

@@ -7,8 +7,6 @@
 #include <initializer_list>
 #include <string_view>
 
-#include "device/limits.hpp"
-
 namespace descend::emulator {
 namespace {
 
@@ -66,12 +64,27 @@ OrderSetting order_setting() {
 FaultSetting fault_setting() {
   const Variable variable("DESCEND_EMULATOR_FAULT",
                           "none, no_driver, old_driver, no_device, no_kernel_image, no_cublas, "
-                          "out_of_memory[:N] or launch_failure[:N]");
+                          "out_of_memory[:N], launch_failure[:N] or wrong_result");
   if (!variable.is_set()) return {};
   return {static_cast<Fault>(
               variable.word({"none", "no_driver", "old_driver", "no_device", "no_kernel_image",
-                             "no_cublas", "out_of_memory", "launch_failure"})),
+                             "no_cublas", "out_of_memory", "launch_failure", "wrong_result"})),
           variable.suffix_or(1)};
+}
+
+const limits::Card& card_setting() {
+  const Variable variable("DESCEND_EMULATOR_CARD", "h100, a100, rtx4090 or t4");
+  return limits::cards.at(variable.is_set() ? variable.word({"h100", "a100", "rtx4090", "t4"}) : 0);
+}
+
+int multiprocessor_setting() {
+  const Variable variable("DESCEND_EMULATOR_SMS", "a number of SMs");
+  return variable.is_set() ? static_cast<int>(variable.number()) : limits::default_multiprocessors;
+}
+
+int device_count_setting() {
+  const Variable variable("DESCEND_EMULATOR_DEVICES", "a number of devices");
+  return variable.is_set() ? static_cast<int>(variable.number()) : 1;
 }
 
 std::size_t memory_setting() {

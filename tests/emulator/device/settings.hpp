@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "device/limits.hpp"
+
 namespace descend::emulator {
 
 struct OrderSetting {
@@ -22,7 +24,8 @@ enum class Fault {
   no_kernel_image,
   no_cublas,
   out_of_memory,
-  launch_failure
+  launch_failure,
+  wrong_result
 };
 
 struct FaultSetting {
@@ -33,6 +36,9 @@ struct FaultSetting {
 
 OrderSetting order_setting();
 FaultSetting fault_setting();
+const limits::Card& card_setting();
+int multiprocessor_setting();
+int device_count_setting();
 std::size_t memory_setting();
 
 }  // namespace descend::emulator

@@ -6,13 +6,6 @@
 #include <cuda_runtime_api.h>
 #include <vector_functions.h>
 
-#define QUALIFIERS static inline
-#include <curand_philox4x32_x.h>
-#undef QUALIFIERS
-
-#include <thrust/system/cpp/execution_policy.h>
-#include <thrust/tabulate.h>
-
 #include <atomic>
 #include <cmath>
 #include <cstdint>
@@ -133,6 +126,11 @@ namespace descend::gpu {
 
 inline constexpr bool emulated = true;
 
+template <class T>
+T as_result(T value) {
+  return value * static_cast<T>(emulator::result_factor());
+}
+
 inline void grid_barrier(emulator::Site site = {}) { emulator::sync_grid(site); }
 
 inline void copy_16_async(void* shared, const void* global, emulator::Site site = {}) {
@@ -154,14 +152,6 @@ cudaError_t try_launch(void (*kernel)(Parameters...), const LaunchShape& shape,
   (emulator::prepare_argument(arguments), ...);
   return emulator::launch_kernel(reinterpret_cast<const void*>(kernel), shape,
                                  [=] { kernel(arguments...); });
-}
-
-template <class T, class Function>
-cudaError_t try_tabulate(cudaStream_t stream, T* out, std::int64_t count, Function value_at) {
-  emulator::prepare_argument(value_at);
-  return emulator::launch_algorithm(stream, out, count * sizeof(T), [=] {
-    thrust::tabulate(thrust::cpp::par, out, out + count, value_at);
-  });
 }
 
 }  // namespace descend::gpu

@@ -50,6 +50,7 @@ __device__ __forceinline__ double predict_own_row(const DeviceRows& rows, Index 
                                                   const double* weights, int outputs,
                                                   bool needs_length, double* predictions) {
   double own_square = 0;
+  if (outputs == 0 && !needs_length) return 0;
   for (int offset = 0; offset < warp_size && first + offset < rows.rows; ++offset) {
     for (int k = 0; k < outputs; ++k) {
       const double prediction = predict(rows, first + offset, weights, k);

@@ -1,0 +1,59 @@
+#pragma once
+
+// The rules by which a device's passes are held against the reference's.
+
+#include <string>
+#include <vector>
+
+#include "backends/scaled_rows.hpp"
+
+namespace descend {
+
+struct PassError {
+  std::string pass;
+  double error = 0;  ///< Relative. NaN counts as infinity.
+};
+
+/// From -0.5 to 0.5.
+double arbitrary(Index index);
+
+/// Rows whose squared length is about `row_square` get predictions of about 1 from these.
+std::vector<double> trial_weights(const RowShape& shape, int outputs, double row_square);
+
+/// Keeps the largest error of those that it is shown.
+class PassComparison {
+ public:
+  const PassError& worst() const { return worst_; }
+  /// Whether all of the reference's results were numbers.
+  bool expected_numbers() const { return expected_numbers_; }
+
+  /// The error is the largest difference over the largest expected size, or over `least_size`.
+  void note(const char* pass, const std::vector<double>& actual,
+            const std::vector<double>& expected, double least_size = 0);
+  /// Of the lower triangles.
+  void note(const char* pass, const Matrix& actual, const Matrix& expected);
+
+  void note_stats(const ColumnStats& actual, const ColumnStats& expected);
+  void note_rows(const HostRows& actual, const HostRows& expected);
+
+ private:
+  PassError worst_;
+  bool expected_numbers_ = true;
+};
+
+/// Makes a pass over the same scaled rows on a device and on the reference, and notes the results.
+struct ScaledPasses {
+  const ScaledRows& device;
+  const ScaledRows& reference;
+  const std::vector<double>& weights;
+  PassComparison& comparison;
+
+  void squares() const;
+  void totals() const;
+  void scores(std::span<const double> class_weights) const;
+  void gradient() const;
+  /// On a few columns. A matrix is compared only `in_double`, where no row can tip over a corner.
+  void slope(CurvatureForm form, bool in_double) const;
+};
+
+}  // namespace descend

@@ -1,0 +1,109 @@
+#include "backends/check/step_comparison.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "backends/finite.hpp"
+#include "backends/reference/steps.hpp"
+
+namespace descend {
+
+double largest_size(std::span<const double> values) {
+  double largest = 0;
+  for (const double value : values) largest = std::max(largest, std::abs(value));
+  return largest;
+}
+
+StepComparison::StepComparison(ScaledRows& device, ScaledRows& reference, Sizes sizes)
+    : device_(device),
+      reference_(reference),
+      sizes_(sizes),
+      tolerance_(tolerance_of(device.shape().precision)) {}
+
+std::optional<double> StepComparison::error_of(const Run& run, KernelWish wish,
+                                               const StepRange& range, const State& before,
+                                               const State& after) {
+  const State expected = by_reference(range, before);
+  if (!all_finite(expected) || largest_size(expected) > largest_comparable) return std::nullopt;
+  const double error = distance(range, before, expected, after);
+  // Only least squares can be regrouped, and it has one path whatever the rounding.
+  if (error <= tolerance_ || run.regroups_steps()) return error;
+  double worst = 0;
+  return agrees_by_step(wish, range, before, after, worst) ? worst : error;
+}
+
+State StepComparison::by_reference(const StepRange& range, const State& before) {
+  const std::unique_ptr<Run> run = reference_.start(range.job, before, {});
+  reference_.advance(*run, range);
+  return run->state();
+}
+
+/// The largest difference, over the largest weight or, if the weights are tiny because their
+/// gradients cancel, over one row's pull on them. NaN is infinitely far.
+double StepComparison::distance(const StepRange& range, const State& before, const State& expected,
+                                const State& actual, double allowance) const {
+  if (!all_finite(actual) || !all_finite(expected)) return std::numeric_limits<double>::infinity();
+  const Job& job = range.job;
+  const double rate = job.rate_at(range.first_step);
+  const Index count = job.weight_count();
+  double difference = 0;
+  for (Index first = 0; first < std::ssize(actual); first += count) {
+    const bool is_velocity =
+        job.rule.uses(Slot::velocity) && first == job.rule.start_of(Slot::velocity, count);
+    for (Index at = first; at < first + count; ++at)
+      difference =
+          std::max(difference, std::abs(actual[at] - expected[at]) * (is_velocity ? rate : 1));
+  }
+  const double pull =
+      rate * sizes_.derivative * sizes_.row_length / static_cast<double>(job.batching.size_at(0));
+  const double size = std::max({largest_size(std::span(before).first(count)),
+                                largest_size(std::span(expected).first(count)), pull});
+  return difference <= allowance ? 0 : (difference - allowance) / size;
+}
+
+/// A kink in the loss, or a very high rate, turns rounding into another path. So take the range
+/// again a step at a time: each step must be right, and they must lead where the range did.
+bool StepComparison::agrees_by_step(KernelWish wish, const StepRange& range, const State& before,
+                                    const State& after, double& worst) {
+  const std::unique_ptr<Run> run = device_.start(range.job, before, wish);
+  State state = before;
+  bool met_kink = false;
+  StepRange step = range;
+  for (step.steps = 1; step.first_step < range.end_step();
+       step = step.followed_until(step.end_step() + 1)) {
+    device_.advance(*run, step);
+    State next = run->state();
+    const double allowance = kink_allowance(step, state);
+    met_kink |= allowance > 0;
+    worst = std::max(worst, distance(step, state, by_reference(step, state), next, allowance));
+    if (!(worst <= tolerance_)) return false;
+    state = std::move(next);
+  }
+  // Lazy penalties round differently in shorter ranges, which may tip a row over a kink.
+  return distance(range, before, state, after) <= tolerance_ || (met_kink && range.job.lazy);
+}
+
+/// How far a weight may move because rows within rounding of a kink fall on its other side.
+double StepComparison::kink_allowance(const StepRange& step, const State& state) {
+  const Job& job = step.job;
+  if (!traits_of(job.loss.kind).has_kink) return 0;
+  const double rounding =
+      tolerance_ *
+      std::max(1.0, sizes_.row_length * largest_size(std::span(state).first(job.weight_count())));
+  double pulls = 0;
+  reference_.for_each_visited(step, [&](const Rows& rows) {
+    for (Index row = 0; row < rows.rows; ++row) {
+      std::vector<double> below = reference::predict_row(rows, row, state.data(), job.loss.outputs);
+      std::vector<double> above = below;
+      for (double& p : below) p -= rounding;
+      for (double& p : above) p += rounding;
+      to_derivatives(job.loss, below.data(), target_of(rows, row), 1.0);
+      to_derivatives(job.loss, above.data(), target_of(rows, row), 1.0);
+      if (below != above) pulls += 2 * std::sqrt(sample_weight_of(rows, row)) * sizes_.row_length;
+    }
+  });
+  const StepFactors factors = job.factors(StepCursor(job.batching, step.first_step), 0);
+  return (1 + job.rule.momentum) * factors.rate * factors.gradient_scale * pulls;
+}
+
+}  // namespace descend
