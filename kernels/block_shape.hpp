@@ -116,7 +116,8 @@ class BlockShapes {
     if (!warp_takes(job_)) return std::nullopt;
     BlockShape shape{Path::warp_batches, lane_values(), rows_of_warp()};
     shape.threads = warp_size;
-    if (batch() == 1) shape.tile_rows = rows_for_batches_of_one(lane_values(), precision_of_type<T>);
+    if (batch() == 1)
+      shape.tile_rows = rows_for_batches_of_one(lane_values(), precision_of_type<T>);
     if (batch() > 1 || !job_.rule.plain()) return if_it_fits(shape);
     shape.path = Path::warp_rows;
     shape.tile_rows = 1;
@@ -201,7 +202,8 @@ static_assert(sizeof(BlockRun) <= description_bytes);
 /// How many T the blocks of one run need for exchanging their sums and weights.
 template <class T>
 Index exchange_size(const Records<T>& records, const Job& job, const BlockShape& shape) {
-  return shape.blocks == 1 ? 0 : Index{2} * (shape.blocks + 1) * job.loss.outputs * records.stride();
+  return shape.blocks == 1 ? 0
+                           : Index{2} * (shape.blocks + 1) * job.loss.outputs * records.stride();
 }
 
 }  // namespace descend::gpu

@@ -60,15 +60,18 @@ class BlockWeights {
   }
 
   __device__ __forceinline__ void store() const {
-    if (block() == 0 || shape_.shares) for_each_own([&](double held, double& saved) { saved = held; });
+    if (block() == 0 || shape_.shares)
+      for_each_own([&](double held, double& saved) { saved = held; });
   }
 
   /// All of the run's threads call it, once their slice's sums are set.
-  __device__ __forceinline__ void step(const StepFactors& factors, Index number, T* exchange) const {
+  __device__ __forceinline__ void step(const StepFactors& factors, Index number,
+                                       T* exchange) const {
     synchronise();
     if (is_alone()) return update(factors, shape_.slices, values_of(weights_));
     // Steps alternate between two halves, so a block that runs ahead overwrites nothing in use.
-    auto* by_block = reinterpret_cast<Vector<T>*>(exchange) + (number & 1) * (shape_.blocks + 1) * items_;
+    auto* by_block =
+        reinterpret_cast<Vector<T>*>(exchange) + (number & 1) * (shape_.blocks + 1) * items_;
     for (int at = thread_; at < items_ * width; at += shape_.threads)
       values_of(by_block + block() * items_)[at] = total(at, shape_.slices, items_);
     grid_barrier();
@@ -78,7 +81,8 @@ class BlockWeights {
     update(factors, parts_, values_of(shape_.shares ? published + first_item_ : weights_));
     if (!shape_.shares) return;
     grid_barrier();
-    for (int item = thread_; item < items_; item += shape_.threads) weights_[item] = published[item];
+    for (int item = thread_; item < items_; item += shape_.threads)
+      weights_[item] = published[item];
   }
 
  private:

@@ -131,7 +131,8 @@ void copy_cells(const Gpu& gpu, const StridedMatrix& from, const CellMap& map, T
 }
 
 template <class T>
-void copy_to_records(const Gpu& gpu, const StridedMatrix& from, bool squared, const Records<T>& to) {
+void copy_to_records(const Gpu& gpu, const StridedMatrix& from, bool squared,
+                     const Records<T>& to) {
   launch("copying rows", copy_to_records_kernel<T>, strided(gpu, from.rows * warp_size), from,
          squared, to);
 }

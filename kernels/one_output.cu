@@ -10,7 +10,8 @@ namespace descend::gpu {
 namespace {
 
 /// Each lane has a part of `Count` sums. Lane l ends with the whole of sum l / (32 / Count), for
-/// few more shuffles than one sum takes: each of the first rounds halves the sums that a lane holds.
+/// few more shuffles than one sum takes: each of the first rounds halves the sums that a lane
+/// holds.
 template <int Count, class T>
 __device__ __forceinline__ T sum_of_own_row(T (&parts)[Count]) {
 #pragma unroll
@@ -36,7 +37,8 @@ class WarpTiles {
   /// An empty place in the ring still gets multiplied by 0, so it must hold numbers.
   __device__ __forceinline__ WarpTiles(const Records<T>& records, Vector<T>* ring, bool is_used)
       : records_(records), vectors_(records.vectors()), ring_(ring) {
-    for (int at = lane_in_warp(); is_used && at < length * Rows * vectors_; at += warp_size) ring[at] = {};
+    for (int at = lane_in_warp(); is_used && at < length * Rows * vectors_; at += warp_size)
+      ring[at] = {};
     __syncwarp();
   }
 
@@ -129,9 +131,10 @@ __device__ __forceinline__ void take_steps(const Records<T>& records, const Bloc
   const BlockWeights<T, OneWarp> block(records, run, shape, static_cast<int>(threadIdx.x), shared);
   const int warp = OneWarp ? 0 : static_cast<int>(threadIdx.x) / warp_size;
   const bool has_rows = OneWarp || warp < shape.slices;
-  Tiles tiles(records,
-              reinterpret_cast<Vector<T>*>(shared) + warp * Tiles::length * Rows * records.vectors(),
-              has_rows);
+  Tiles tiles(
+      records,
+      reinterpret_cast<Vector<T>*>(shared) + warp * Tiles::length * Rows * records.vectors(),
+      has_rows);
 
   // Neighbouring tiles go to different blocks, so a short batch still spreads over all of them.
   TileCursor now{StepCursor(job.batching, run.range.first_step),

@@ -7,14 +7,17 @@ namespace {
 
 // A warp predicts 32 rows, one after another, and then each lane adds in one of them.
 template <class DeviceRows, class Sums>
-__global__ void sum_rows_kernel(DeviceRows rows, RowPass pass, Predictions predictions, Sums* by_warp) {
+__global__ void sum_rows_kernel(DeviceRows rows, RowPass pass, Predictions predictions,
+                                Sums* by_warp) {
   const int lane = lane_in_warp();
   PredictedRow mine;
   Sums sums;
   for (Index first = thread_in_grid() - lane; first < rows.rows; first += threads_in_grid()) {
-    mine.predictions = predictions.values + std::min(first + lane, rows.rows - 1) * pass.loss.outputs;
-    mine.squared_length = predict_own_row(rows, first, pass.weights, predictions.are_made ? 0 : pass.loss.outputs,
-                                          Sums::needs_length, mine.predictions);
+    mine.predictions =
+        predictions.values + std::min(first + lane, rows.rows - 1) * pass.loss.outputs;
+    mine.squared_length =
+        predict_own_row(rows, first, pass.weights, predictions.are_made ? 0 : pass.loss.outputs,
+                        Sums::needs_length, mine.predictions);
     if (const Index row = first + lane; row < rows.rows) {
       mine.target = rows.target(row);
       mine.sample_weight = rows.weight(row);
@@ -55,16 +58,19 @@ void predict_rows(const Gpu& gpu, const SparseRows<double>& rows, const double* 
          weights, outputs, predictions);
 }
 
-#define DESCEND_SUMS_OVER(Rows)                                                         \
+#define DESCEND_SUMS_OVER(Rows)                                                                    \
   template void sum_rows(const Gpu&, const Rows&, const RowPass&, const Predictions&, Totals*);    \
   template void sum_rows(const Gpu&, const Rows&, const RowPass&, const Predictions&, ScoreSums*); \
-  template void sum_rows(const Gpu&, const Rows&, const RowPass&, const Predictions&, DerivativeSums*)
+  template void sum_rows(const Gpu&, const Rows&, const RowPass&, const Predictions&,              \
+                         DerivativeSums*)
 
 DESCEND_SUMS_OVER(Records<float>);
 DESCEND_SUMS_OVER(Records<double>);
 DESCEND_SUMS_OVER(SparseRows<float>);
 DESCEND_SUMS_OVER(SparseRows<double>);
-template void sum_rows(const Gpu&, const Records<float>&, const RowPass&, const Predictions&, RowLengths*);
-template void sum_rows(const Gpu&, const Records<double>&, const RowPass&, const Predictions&, RowLengths*);
+template void sum_rows(const Gpu&, const Records<float>&, const RowPass&, const Predictions&,
+                       RowLengths*);
+template void sum_rows(const Gpu&, const Records<double>&, const RowPass&, const Predictions&,
+                       RowLengths*);
 
 }  // namespace descend::gpu

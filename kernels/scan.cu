@@ -218,7 +218,8 @@ void launch_scan(const Gpu& gpu, const Records<T>& records, const DeviceSteps& r
   ScanShape shape{.steps_per_tile = scan_steps_per_tile(run.range.job, precision_of_type<T>, gpu)};
 
   // Segments share a block only as far as it takes to fill a warp or the device.
-  const int segment_bytes = scan_segment_slots(shape.steps_per_tile * batch) * static_cast<int>(sizeof(Slot<T, Width>));
+  const int segment_bytes =
+      scan_segment_slots(shape.steps_per_tile * batch) * static_cast<int>(sizeof(Slot<T, Width>));
   const int amount_bytes = batch * static_cast<int>(sizeof(T));
   const int most_that_fit =
       std::min(most_scan_threads / columns,

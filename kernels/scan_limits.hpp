@@ -32,8 +32,7 @@ constexpr int scan_segment_slots(int tile_slots) { return 2 * tile_slots + 1; }
 inline int scan_steps_per_tile(const Job& job, Precision precision, const CardLimits& card) {
   const auto batch = static_cast<int>(job.batching.batch_size);
   const Index slot_bytes = scan_slot_bytes(scan_width(job.features, precision), precision);
-  const Index room =
-      card.shared_bytes_per_block - (job.features + 2) * batch * bytes_of(precision);
+  const Index room = card.shared_bytes_per_block - (job.features + 2) * batch * bytes_of(precision);
   int steps = static_cast<int>(scan_most_batch_rows) / batch;
   while (steps > 0 && scan_segment_slots(steps * batch) * slot_bytes > room) --steps;
   return steps;

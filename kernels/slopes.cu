@@ -28,8 +28,8 @@ __global__ void terms_kernel(DeviceRows rows, SlopePass pass, const double* weig
     const Index at = std::min(row, rows.rows - 1) * outputs;
     const RowSlopes own{terms.slopes.values + at, terms.factors.values + at,
                         terms.multipliers != nullptr ? terms.multipliers + at : nullptr};
-    const double square =
-        predict_own_row(rows, first, weights, terms.are_predicted ? 0 : outputs, pass.samples(), own.slopes);
+    const double square = predict_own_row(rows, first, weights, terms.are_predicted ? 0 : outputs,
+                                          pass.samples(), own.slopes);
     if (row >= rows.rows) continue;
     SlopeSums of_row = to_slopes(pass, own, rows.target(row), as_result<double>(rows.weight(row)));
     raise_to(largest_slope, own.slopes, outputs);

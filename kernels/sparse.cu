@@ -38,7 +38,8 @@ template <class T>
 class SparseStep {
  public:
   __device__ __forceinline__ SparseStep(const SparseRows<T>& rows, const DeviceSteps& run,
-                                        const SparseWorkspace& workspace, RunThreads threads, const StepCursor& at)
+                                        const SparseWorkspace& workspace, RunThreads threads,
+                                        const StepCursor& at)
       : rows_(rows),
         run_(run),
         job_(run.range.job),
@@ -202,7 +203,8 @@ Index threads_wanted(const StepRange& range) {
   const Job& job = range.job;
   const Index for_rows = divide_up(job.batching.batch_size, rows_per_warp) * warp_size;
   // A lazy range visits every weight only once, at its end.
-  const Index for_weights = job.weight_count() / (weights_per_thread * (job.lazy ? range.steps : 1));
+  const Index for_weights =
+      job.weight_count() / (weights_per_thread * (job.lazy ? range.steps : 1));
   return round_up<Index>(std::max(for_rows, for_weights), warp_size);
 }
 

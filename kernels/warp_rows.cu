@@ -192,7 +192,8 @@ class WarpRun {
   __device__ __forceinline__ Row read(int step) const {
     Row row;
 #pragma unroll
-    for (int v = 0; v < lane_vectors; ++v) row.x[v] = place_of(step)[lane_in_warp() + v * warp_size];
+    for (int v = 0; v < lane_vectors; ++v)
+      row.x[v] = place_of(step)[lane_in_warp() + v * warp_size];
     const T* record = reinterpret_cast<const T*>(place_of(step) + row_vectors) - records_.stride();
     row.target = record[records_.target_column()];
     row.weight = record[records_.weight_column()];
@@ -200,8 +201,8 @@ class WarpRun {
   }
 
   /// Returns the next row. The last three arguments are this step's in lane `step` mod 32.
-  __device__ __forceinline__ Row take_step(const LossFunction& loss, const Row& row, int step, const T* coming, T rates,
-                                           T decays) {
+  __device__ __forceinline__ Row take_step(const LossFunction& loss, const Row& row, int step,
+                                           const T* coming, T rates, T decays) {
     T parts[width] = {};
 #pragma unroll
     for (int v = 0; v < lane_vectors; ++v) {
@@ -222,8 +223,7 @@ class WarpRun {
     start_copy(record, step);
     const Row next = read(step + 1);
 
-    const T amount =
-        as_result(rate * row.weight) * loss_derivative(loss, prediction, row.target);
+    const T amount = as_result(rate * row.weight) * loss_derivative(loss, prediction, row.target);
 #pragma unroll
     for (int v = 0; v < lane_vectors; ++v) {
       const bool is_last = v == lane_vectors - 1;

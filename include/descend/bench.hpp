@@ -33,7 +33,7 @@ struct BenchTiming {
   BenchJob job;
   /// As Placement::kernel. "full batch" is one pass of the finish.
   std::string kernel;
-  std::int64_t steps = 0;  ///< That were timed.
+  std::int64_t steps = 0;       ///< That were timed.
   double seconds_per_step = 0;  ///< Of all the runs.
   double error = 0;             ///< Against the reference, by the rules of verify().
   double tolerance = 0;

@@ -67,7 +67,7 @@ struct Placement {
   std::string device;
   std::string kernel;
   bool emulated = false;
-  std::string reason;  ///< Why `auto` chose the CPU, if it did.
+  std::string reason;   ///< Why `auto` chose the CPU, if it did.
   std::string warning;  ///< If that was because the GPU gave a wrong result.
 };
 

@@ -134,6 +134,8 @@ class BaseSGD(Parameters, BaseEstimator):
             data, options, classes = self._training_input(X, y, sample_weight, fitted, classes)
             learner = self._learner_for(options, 0 if classes is None else len(classes))
             learner.engine.partial_fit(data)
+        if warning := learner.engine.warning():
+            warn(warning, ConvergenceWarning)
         if fitted:
             self._forget_run()
             self._fitted_loss = self.loss

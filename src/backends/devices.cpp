@@ -112,15 +112,15 @@ const CudaModule& cuda_module_with(int device) {
 
 GpuInfo describe_gpu(int device) { return cuda_module_with(device).list_devices().at(device); }
 
+std::string describe_device(DeviceName device, std::optional<int> threads) {
+  if (device.kind == DeviceName::Kind::cuda) return describe_card(describe_gpu(device.index));
+  const int used = device.kind == DeviceName::Kind::reference ? 1 : thread_count(threads);
+  return fmt::format("{}, {}", processor_name(), counted(used, "thread"));
+}
+
 std::string describe_hardware(const Placement& placement, std::optional<int> threads) {
-  const DeviceName device = DeviceName::parse(placement.device);
-  if (device.kind != DeviceName::Kind::cuda) {
-    const int used = device.kind == DeviceName::Kind::reference ? 1 : thread_count(threads);
-    return fmt::format("{}: {}, {}", placement.device, processor_name(), counted(used, "thread"));
-  }
-  const GpuInfo gpu = describe_gpu(device.index);
   return fmt::format("{}{}: {}", placement.device, placement.emulated ? " EMULATED" : "",
-                     describe_card(gpu));
+                     describe_device(DeviceName::parse(placement.device), threads));
 }
 
 void require_driver() {

@@ -14,7 +14,10 @@ std::string processor_name();
 /// It makes no context on the GPU. Throws DeviceError.
 GpuInfo describe_gpu(int device);
 
-/// The device that a run ran on, for people to read.
+/// For people to read.
+std::string describe_device(DeviceName device, std::optional<int> threads);
+
+/// The same with its name, for the device that a run ran on.
 std::string describe_hardware(const Placement& placement, std::optional<int> threads);
 
 /// Throws DeviceError if there can be no GPU. It spares loading cuBLAS, which takes 0.2 s and 200

@@ -174,7 +174,7 @@ Totals ScaledRows::totals(std::span<const double> weights) const {
 ScoreSums ScaledRows::scores(std::span<const double> weights,
                              std::span<const double> class_weights) const {
   check_passes(*this, "scores", check_sample_,
- [&](const ScaledPasses& passes) { passes.scores(class_weights); });
+               [&](const ScaledPasses& passes) { passes.scores(class_weights); });
   return sum_over_chunks(
       [&](LoadedRows& rows) { return rows.scores(loss_, weights, class_weights); });
 }

@@ -132,6 +132,10 @@ void add_training_options(CLI::App* command, Arguments& to) {
   add_options(command, train_option_table(), Heading::device, to.train);
 }
 
+const Option<TrainOptions>& train_option(const char* name) {
+  return *std::ranges::find(train_option_table(), name, &Option<TrainOptions>::name);
+}
+
 constexpr const char* data_help =
     "CSV, TSV, LIBSVM or .npy; may be .gz or .zst; - is standard input";
 
@@ -185,9 +189,8 @@ Group add_model_command(CLI::App* command, Arguments& to) {
   files.path("MODEL", "", to.model, "A model saved by train")->required();
   files.path("DATA", "", to.data, data_help)->required();
   add_reading_options(command, to);
-  const auto& table = train_option_table();
   Group(command, title_of(Heading::device))
-      .add(*std::ranges::find(table, "device", &Option<TrainOptions>::name), to.train)
+      .add(train_option("device"), to.train)
       ->description("cpu, cuda, cuda:N or reference [cpu]");
   return files;
 }
@@ -210,6 +213,20 @@ void add_verify(CLI::App& app, Arguments& to) {
   job.flag("--quick", to.quick, "Use a small grid, for running under sanitizers");
   job.flag("--json", to.json, "Print one JSON object");
   add_training_options(command, to);
+}
+
+void add_bench(CLI::App& app, Arguments& to) {
+  CLI::App* command =
+      add_command(app, to, "bench", run_bench, "Time and check each GPU kernel, beside the CPU");
+  Group files(command, "Files");
+  files.path("-o,--output", "DIR", to.output, "For report.html and results.json")->required();
+  files.flag("--json", to.json, "Print results.json");
+  files.flag("--quiet", to.quiet, "Show no progress");
+  Group device(command, title_of(Heading::device));
+  device.add(train_option("device"), to.train)
+      ->description("auto, cpu, cuda or cuda:N [auto: the first GPU, if there is one]");
+  device.add(train_option("threads"), to.train);
+  device.flag("--quick", to.quick, "Time fewer jobs, in under 15 seconds");
 }
 
 void add_generate(CLI::App& app, Arguments& to) {
@@ -241,6 +258,7 @@ std::optional<Arguments> parse_arguments(int argc, char** argv) {
   add_sweep(app, arguments);
   add_plot(app, arguments);
   add_verify(app, arguments);
+  add_bench(app, arguments);
   add_generate(app, arguments);
   Group(add_command(app, arguments, "devices", run_devices, "List what can run here, or why not"),
         "Output")

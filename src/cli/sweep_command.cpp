@@ -1,14 +1,10 @@
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
-#include <unistd.h>
-
-#include <cerrno>
 
 #include "base/atomic_file.hpp"
 #include "base/json_fields.hpp"
 #include "cli/commands.hpp"
 #include "cli/files.hpp"
+#include "cli/output_folder.hpp"
 #include "cli/progress.hpp"
 #include "cli/summary.hpp"
 #include "model/model_json.hpp"
@@ -56,33 +52,6 @@ Json sweep_to_json(const Sweep& sweep, const ReportContext& context) {
   return json;
 }
 
-void make_folder(const std::filesystem::path& folder) {
-  std::error_code error;
-  if (folder == "-" || (exists(folder, error) && !is_directory(folder, error)))
-    throw InputError(fmt::format("-o {} is not a folder. Choose another name.", folder.string()));
-  create_directories(folder, error);
-  if (error) throw WriteError(fmt::format("cannot make {}: {}", folder.string(), error.message()));
-}
-
-/// Keeps other sweeps out of a folder. The lock goes with the process, however that ends.
-class FolderLock {
- public:
-  explicit FolderLock(const std::filesystem::path& folder)
-      : descriptor_(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
-    // A file system that has no locks fails in another way, and does without.
-    if (::flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return;
-    ::close(descriptor_);
-    throw InputError(fmt::format(
-        "another sweep is writing to {}. Wait for it, or choose another -o.", folder.string()));
-  }
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
-  ~FolderLock() { ::close(descriptor_); }
-
- private:
-  int descriptor_;
-};
-
 }  // namespace
 
 int run_sweep(const Arguments& arguments) {
@@ -93,8 +62,7 @@ int run_sweep(const Arguments& arguments) {
   options.train = arguments.train;
   options.progress_file = arguments.output / "unfinished.json";
   check_sweep_options(options);
-  make_folder(arguments.output);
-  const FolderLock lock(arguments.output);
+  const OutputFolder folder(arguments.output);
   check_outputs(arguments, {report, runs, model, options.progress_file});
 
   TrainingInput input = read_training_input(arguments);

@@ -44,8 +44,7 @@ class SweepRunner::Lane {
       : runner_(runner),
         result_(result),
         options_(options_of(runner.grid_, result)),
-        trainer_(runner.problem_, options_, make_plan(runner.problem_, options_), {},
-                 runs) {
+        trainer_(runner.problem_, options_, make_plan(runner.problem_, options_), {}, runs) {
     result_.curve.push_back({0, runner.gauge_.read(trainer_.plan().initial_weights)});
     trainer_.pause_at(next_sample_);
   }
@@ -163,8 +162,8 @@ SoloRun SweepRunner::time_alone(const TrainOptions& options, Index steps) {
   return std::ranges::min(timings, {}, &SoloRun::seconds);
 }
 
-Estimate estimate_sweep(const Machine& machine, const RowSource& rows, const RowShape& shape, const LossFunction& loss,
-                        const SweepOptions& options) {
+Estimate estimate_sweep(const Machine& machine, const RowSource& rows, const RowShape& shape,
+                        const LossFunction& loss, const SweepOptions& options) {
   const std::vector<TrainOptions> sizes =
       options_by_size(shape.rows, static_cast<double>(shape.values_per_row()), loss, options);
   const auto runs_of_size = static_cast<double>(first_rate_count(options) * options.seeds.size());
@@ -172,7 +171,8 @@ Estimate estimate_sweep(const Machine& machine, const RowSource& rows, const Row
                                                runs_of_size * static_cast<double>(sizes.size()));
   Estimate total = estimate_set_up(machine, rows, shape, options.train);
   for (const TrainOptions& size : sizes) {
-    const Estimate one = estimate_steps(machine, shape, loss, size, 1, static_cast<Index>(runs_of_size));
+    const Estimate one =
+        estimate_steps(machine, shape, loss, size, 1, static_cast<Index>(runs_of_size));
     total.add({one.cpu * runs_of_size / side_by_side, one.gpu * runs_of_size});
   }
   return total;

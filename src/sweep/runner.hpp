@@ -52,7 +52,7 @@ class SweepRunner {
 };
 
 /// How long a sweep's first runs should take on each kind of device, side by side.
-Estimate estimate_sweep(const Machine& machine, const RowSource& rows, const RowShape& shape, const LossFunction& loss,
-                        const SweepOptions& options);
+Estimate estimate_sweep(const Machine& machine, const RowSource& rows, const RowShape& shape,
+                        const LossFunction& loss, const SweepOptions& options);
 
 }  // namespace descend

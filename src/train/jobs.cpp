@@ -54,8 +54,12 @@ Job make_job(const RowShape& shape, const LossFunction& loss, const TrainOptions
 
   job.lazy = shape.sparse && job.rule.memoryless() &&
              batch < job.features / divide_up<Index>(shape.stored_values + 1, count);
-  job.settle_steps = static_cast<Index>(std::clamp(0x1p25 / step_work(shape, job), 1.0, 0x1p18));
+  job.settle_steps = settle_steps(shape, job);
   return job;
+}
+
+Index settle_steps(const RowShape& shape, const Job& job) {
+  return static_cast<Index>(std::clamp(0x1p25 / step_work(shape, job), 1.0, 0x1p18));
 }
 
 Index range_steps(const RowShape& shape, const Job& job) {

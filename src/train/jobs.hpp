@@ -18,6 +18,9 @@ UpdateRule make_rule(const TrainOptions& options, Loss loss);
 Job make_job(const RowShape& shape, const LossFunction& loss, const TrainOptions& options,
              const Choices& choices);
 
+/// For Job::settle_steps.
+Index settle_steps(const RowShape& shape, const Job& job);
+
 /// How many steps to hand a back end at a time: enough to hide the cost of a call, and few enough
 /// for progress, checkpoints and Ctrl-C.
 Index range_steps(const RowShape& shape, const Job& job);

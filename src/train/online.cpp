@@ -79,10 +79,11 @@ Placement learn(Learned& learned, std::shared_ptr<RowSource> rows, const TrainOp
   Learned next;
   double decay = 1;
   Placement placement = run_on_device(std::move(rows), shape, loss.outputs, options, estimate,
-                [&](Backend& backend, std::shared_ptr<RowSource> uploaded) {
-                  next = kept ? learned.part(*kept) : learned;
-                  decay = add_epoch(next, backend, std::move(uploaded), options);
-                });
+                                      [&](Backend& backend, std::shared_ptr<RowSource> uploaded) {
+                                        next = kept ? learned.part(*kept) : learned;
+                                        decay =
+                                            add_epoch(next, backend, std::move(uploaded), options);
+                                      });
   if (kept) {
     learned.take_back(next, *kept, decay, options);
   } else {

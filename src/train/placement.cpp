@@ -23,7 +23,8 @@ double usual_finish_passes(const RowShape& shape, const LossFunction& loss) {
 
 double cpu_pass_seconds(const cost::Speeds& cpu, const cost::Workload& work, int threads) {
   const auto estimate = [](const cost::Workload& any, int count) {
-    return FinishCosts(any.rows, any.job).pass() * 1e-9 / std::min(count, cost::cpu_most_useful_threads);
+    return FinishCosts(any.rows, any.job).pass() * 1e-9 /
+           std::min(count, cost::cpu_most_useful_threads);
   };
   return estimate(work, threads) *
          cpu.correction(cost::finish_kernel, work,
@@ -119,7 +120,8 @@ Placement run_on_device(std::shared_ptr<RowSource> rows, const RowShape& shape, 
   std::string reason;
   bool gpu_was_wrong = false;
   try {
-    const auto for_cpu = options.kernel == Kernel::automatic ? reason_for_cpu(estimate) : std::nullopt;
+    const auto for_cpu =
+        options.kernel == Kernel::automatic ? reason_for_cpu(estimate) : std::nullopt;
     if (!for_cpu) {
       require_driver();
       return run_on({DeviceName::Kind::cuda}, true, "");

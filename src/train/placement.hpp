@@ -34,15 +34,16 @@ using Estimator = std::function<Estimate(const Machine&)>;
 RowShape expected_shape(const RowSource& rows, Precision precision);
 
 /// Starting the device, giving it the rows and setting them up.
-Estimate estimate_set_up(const Machine& machine, const RowSource& rows, const RowShape& shape, const TrainOptions& options);
+Estimate estimate_set_up(const Machine& machine, const RowSource& rows, const RowShape& shape,
+                         const TrainOptions& options);
 
 /// The steps of one run, with `threads` to itself, or on a GPU as one of so many `runs`.
 Estimate estimate_steps(const Machine& machine, const RowShape& shape, const LossFunction& loss,
                         const TrainOptions& options, int threads, Index runs = 1);
 
 /// Both of those.
-Estimate estimate_fit(const Machine& machine, const RowSource& rows, const RowShape& shape, const LossFunction& loss,
-                      const TrainOptions& options);
+Estimate estimate_fit(const Machine& machine, const RowSource& rows, const RowShape& shape,
+                      const LossFunction& loss, const TrainOptions& options);
 
 Estimate estimate_finish(const Machine& machine, const RowShape& shape, const LossFunction& loss,
                          const TrainOptions& options);
@@ -51,8 +52,9 @@ Estimate estimate_finish(const Machine& machine, const RowShape& shape, const Lo
 using DeviceWork = std::function<void(Backend& backend, std::shared_ptr<RowSource> rows)>;
 
 /// Runs `work` on the device that the options name. `auto` takes the one that should be faster,
-/// and if that is a GPU that is missing, fails or is wrong, runs `work` again on the CPU, unless the rows
-/// had to go to keep within the memory budget. The placement's kernel is left for the caller.
+/// and if that is a GPU that is missing, fails or is wrong, runs `work` again on the CPU, unless
+/// the rows had to go to keep within the memory budget. The placement's kernel is left for the
+/// caller.
 Placement run_on_device(std::shared_ptr<RowSource> rows, const RowShape& shape, int outputs,
                         const TrainOptions& options, const Estimator& estimate,
                         const DeviceWork& work);

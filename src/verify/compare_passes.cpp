@@ -31,7 +31,8 @@ void compare_scaled_passes(const ScaledPasses& passes, std::span<const double> c
   passes.gradient();
   const LossFunction& loss = passes.device.loss();
   if (traits_of(loss.kind).lowest_at_zero) return;
-  for (const CurvatureForm form : {diagonal, leading, shared, uses_softmax(loss) ? whole : by_output})
+  for (const CurvatureForm form :
+       {diagonal, leading, shared, uses_softmax(loss) ? whole : by_output})
     passes.slope(form, true);
   if (loss.outputs > 1) passes.slope(none, false);
 }
@@ -55,21 +56,24 @@ PassError compare_passes(const Problem& problem, const std::shared_ptr<RowSource
   device.add_column_stats(*sample, stats);
   reference->add_column_stats(*sample, expected_stats);
   comparison.note_stats(stats, expected_stats);
-  comparison.note("hash", std::vector{device.hash(*sample) == reference->hash(*sample) ? 1.0 : 0.0}, {1});
+  comparison.note("hash", std::vector{device.hash(*sample) == reference->hash(*sample) ? 1.0 : 0.0},
+                  {1});
   if (expected_stats.rows == 0) return comparison.worst();
 
   const Scaling scaling = trial_scaling(expected_stats);
   const Products products = device.products(*sample, scaling);
   const Products expected_products = reference->products(*sample, scaling);
   comparison.note("second moments", products.sums, expected_products.sums);
-  comparison.note("second moments", std::vector{products.largest_row}, {expected_products.largest_row});
+  comparison.note("second moments", std::vector{products.largest_row},
+                  {expected_products.largest_row});
 
   const Storage storage{problem.rows().shape().precision};
   const ScaledRows scaled(device, sample, scaling, loss, storage);
   const ScaledRows expected_scaled(*reference, sample, scaling, loss, storage);
   comparison.note_rows(scaled.sample(count), expected_scaled.sample(count));
 
-  const std::vector<double> weights = trial_weights(scaled.shape(), loss.outputs, static_cast<double>(scaled.shape().values_per_row() + 1));
+  const std::vector<double> weights = trial_weights(
+      scaled.shape(), loss.outputs, static_cast<double>(scaled.shape().values_per_row() + 1));
   comparison.note("predictions", device.predict(*sample, weights, loss.outputs),
                   reference->predict(*sample, weights, loss.outputs));
   const ScaledRows on_reference(*reference, scaled);

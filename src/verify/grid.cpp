@@ -92,6 +92,27 @@ void add_rules(Grid& grid, Index batch) {
   }
 }
 
+/// Many classes: products of matrices, and blocks that each update a share of the weights.
+void add_classes(Grid& grid, bool quick) {
+  grid.add(70, 600, 64, Loss::log_loss, Penalty::l2).data.classes = 10;
+  if (quick) return;
+  grid.add(150, 5, 50, Loss::log_loss, Penalty::l1).data.classes = 37;
+  grid.add(90, 20, 16, Loss::squared_hinge, Penalty::l2).data.classes = 9;
+  GridCase& sparse = grid.add(150, 300, 40, Loss::log_loss, Penalty::l2);
+  sparse.data.classes = 37;
+  sparse.data.nonzeros = 5;
+}
+
+/// Each width that the warp and fused kernels are compiled for, and where one gives way to the
+/// next.
+void add_widths(Grid& grid) {
+  for (const Index features : {125, 126, 300, 1021}) {
+    grid.add(40, features, 1, Loss::log_loss, Penalty::l2);
+    grid.add(40, features, 19, Loss::huber, Penalty::elasticnet);
+  }
+  grid.add(40, 100, 16, Loss::squared_error, Penalty::l2);  // Too large for a T4's usual scan.
+}
+
 /// Large enough that a GPU's passes go in chunks, and that they are checked on a selection of rows.
 GridCase several_chunks() {
   return {.data = {.rows = 1200, .features = 8000},
@@ -113,8 +134,10 @@ std::vector<GridCase> verification_grid(bool quick) {
   grid.add(1300, 100, 1200, Loss::log_loss, Penalty::l2);
   grid.add(300, 400, 200, Loss::log_loss, Penalty::l1).data.nonzeros = 1;
   add_rules(grid, 7);
+  add_classes(grid, quick);
   if (!quick) {
     add_shapes(grid);
+    add_widths(grid);
     add_losses(grid);
     add_rules(grid, 1);
     add_rules(grid, 1500);

@@ -122,9 +122,14 @@ class FaultyBackend final : public Backend {
 
 extern "C" const descend::CudaModule* descend_cuda_module() {
   using namespace descend;
-  static const CudaModule module{DESCEND_VERSION, [] { return std::vector<GpuInfo>{{"faulty"}}; },
-                                 [](int, std::unique_ptr<Backend>, KernelChooser) -> std::unique_ptr<Backend> {
-                                   return std::make_unique<FaultyBackend>();
-                                 }, nullptr, nullptr, [](int) {}};
+  static const CudaModule module{
+      DESCEND_VERSION,
+      [] { return std::vector<GpuInfo>{{"faulty"}}; },
+      [](int, std::unique_ptr<Backend>, KernelChooser) -> std::unique_ptr<Backend> {
+        return std::make_unique<FaultyBackend>();
+      },
+      nullptr,
+      nullptr,
+      [](int) {}};
   return &module;
 }

@@ -71,7 +71,8 @@ void PassComparison::note_rows(const HostRows& actual, const HostRows& expected)
   };
   const auto got = parts_of(actual.view());
   const auto wanted = parts_of(expected.view());
-  for (std::size_t part = 0; part < got.size(); ++part) note("scaled copy", got[part], wanted[part]);
+  for (std::size_t part = 0; part < got.size(); ++part)
+    note("scaled copy", got[part], wanted[part]);
 }
 
 void ScaledPasses::squares() const {
@@ -84,7 +85,8 @@ void ScaledPasses::squares() const {
 }
 
 void ScaledPasses::totals() const {
-  comparison.note("loss", numbers_of(device.totals(weights)), numbers_of(reference.totals(weights)));
+  comparison.note("loss", numbers_of(device.totals(weights)),
+                  numbers_of(reference.totals(weights)));
 }
 
 void ScaledPasses::scores(std::span<const double> class_weights) const {
@@ -124,7 +126,8 @@ void ScaledPasses::slope(CurvatureForm form, bool in_double) const {
   const double pick_rate =
       form == CurvatureForm::shared ? 1 / static_cast<double>(shape.values_per_row() + 1) : 0;
 
-  SlopeRequest request{{loss, smoothing, form, pick_rate}, weights, columns, in_double, multipliers};
+  SlopeRequest request{
+      {loss, smoothing, form, pick_rate}, weights, columns, in_double, multipliers};
   const Slope got = device.slope(request);
   request.multipliers = expected_multipliers;
   const Slope wanted = reference.slope(request);

@@ -11,13 +11,13 @@
 namespace descend {
 namespace {
 
-/// Enough for a ring of rows to wrap, and for the warp kernel to fetch its tables anew.
-constexpr Index checked_row_steps = 72;
-constexpr Index checked_batch_steps = 6;
 constexpr Index least_checked_rows = 4;
 constexpr Index most_checked_rows = 1 << 13;
 /// Whitening and a column's offset can magnify rounding, so raw rows get float32's tolerance.
 constexpr double raw_tolerance = tolerance_of(Precision::f32);
+
+/// Enough for a ring of rows to wrap, and for the warp kernel to fetch its tables anew.
+Index most_checked_steps(const Job& job) { return job.batching.batch_size == 1 ? 72 : 6; }
 
 Index rows_with(Index values, Index row_values) {
   return std::clamp(values / (row_values + 1), least_checked_rows, most_checked_rows);
@@ -76,9 +76,10 @@ double CheckSample::error_of_steps(Job job, KernelWish wish) {
   job.schedule.initial =
       (1 - job.rule.momentum) / (curvature_bound(job.loss) * weighted_square_ + job.rule.l2);
   const Index step_values =
-      std::min(batch, rows) * device_.shape().values_per_row() * job.loss.outputs + job.weight_count();
-  const Index steps = std::clamp<Index>(2 * values_for_step_check / step_values, 2,
-                                        batch == 1 ? checked_row_steps : checked_batch_steps);
+      std::min(batch, rows) * device_.shape().values_per_row() * job.loss.outputs +
+      job.weight_count();
+  const Index steps =
+      std::clamp<Index>(2 * values_for_step_check / step_values, 2, most_checked_steps(job));
   const StepRange range{job, 0, std::min(steps, job.schedule.total_steps)};
 
   // Runs that share a launch must not disturb one another, so two go together.
@@ -99,6 +100,14 @@ PassError CheckSample::error_of_passes(const std::function<void(const ScaledPass
   return comparison.expected_numbers() ? comparison.worst() : PassError();
 }
 
+double error_of_steps(const ScaledRows& rows, const Job& job, KernelWish wish) {
+  const Index visits =
+      most_checked_steps(job) * std::min(job.batching.batch_size, most_checked_rows);
+  const Index row_values = rows.shape().values_per_row() * job.loss.outputs + 1;
+  return CheckSample(rows, std::min(visits * row_values, values_for_step_check))
+      .error_of_steps(job, wish);
+}
+
 void check_steps(const ScaledRows& rows, const Run& run, const Job& job, KernelWish wish) {
   Backend& backend = rows.backend();
   if (!backend.is_checking() ||
@@ -106,10 +115,8 @@ void check_steps(const ScaledRows& rows, const Run& run, const Job& job, KernelW
                                             static_cast<int>(job.loss.kind), job.rule.slots())))
     return;
   const PausedChecks paused(backend);
-  const Index values = std::min<double>(
-      values_for_step_check, static_cast<double>(checked_row_steps * (rows.shape().values_per_row() + 1) * job.loss.outputs) * static_cast<double>(job.batching.batch_size));
-  require_within(CheckSample(rows, values).error_of_steps(job, wish),
-                 tolerance_of(rows.shape().precision), run.kernel_name() + " kernel");
+  require_within(error_of_steps(rows, job, wish), tolerance_of(rows.shape().precision),
+                 run.kernel_name() + " kernel");
 }
 
 void check_passes(const ScaledRows& rows, const std::string& kind,
@@ -121,7 +128,8 @@ void check_passes(const ScaledRows& rows, const std::string& kind,
   const auto [pass, error] = sample->error_of_passes(make);
   const bool of_finish = pass == "slopes" || pass == "curvature";
   require_within(error, tolerance_of(rows.shape().precision),
-                 fmt::format("{}kernel for the {}", of_finish ? std::string(cost::finish_kernel) + " " : "", pass));
+                 fmt::format("{}kernel for the {}",
+                             of_finish ? std::string(cost::finish_kernel) + " " : "", pass));
 }
 
 void check_column_stats(Backend& backend, const RowSource& source) {
@@ -146,14 +154,16 @@ void check_predictions(Backend& backend, const RowSource& source, std::span<cons
       read_sample(source, rows_with(values_for_pass_check, shape.values_per_row() * outputs));
   std::vector<double> sampled;
   for (Index row = 0; row < block.rows; ++row) {
-    const auto own = predictions.subspan(sampled_row(shape.rows, block.rows, row) * outputs, outputs);
+    const auto own =
+        predictions.subspan(sampled_row(shape.rows, block.rows, row) * outputs, outputs);
     sampled.insert(sampled.end(), own.begin(), own.end());
   }
   PassComparison comparison;
   // A prediction's terms may cancel, and their rounding does not.
-  comparison.note("predictions", sampled,
-                  reference::open_backend()->predict(ArraySource(block.view(), {}, {}), weights, outputs),
-                  1e-6 * largest_size(weights) * largest_size(block.values));
+  comparison.note(
+      "predictions", sampled,
+      reference::open_backend()->predict(ArraySource(block.view(), {}, {}), weights, outputs),
+      1e-6 * largest_size(weights) * largest_size(block.values));
   require_within(comparison);
 }
 
@@ -161,7 +171,8 @@ ScalingCheck::ScalingCheck(Backend& backend, const std::shared_ptr<RowSource>& s
                            const Scaling& scaling, const RowShape& shape) {
   if (source->shape().sparse || !backend.is_due_for_check("scaled copy")) return;
   const Index row_work = shape.features + std::ssize(scaling.whitening.values) / 16;
-  const std::shared_ptr<RowSource> sample = sample_rows(source, rows_with(values_for_pass_check, row_work));
+  const std::shared_ptr<RowSource> sample =
+      sample_rows(source, rows_with(values_for_pass_check, row_work));
   const HostRows scaled = HostRows::scale(*reference::open_backend(), sample, scaling,
                                           scaling.shape_of(sample->shape(), shape.precision));
   expected_ = HostRows(scaled.shape());

@@ -1,8 +1,8 @@
 #pragma once
 
 // Before a run trusts a GPU kernel, the kernel does a bounded piece of the run's own work, and the
-// result is held against the reference. The piece has memory of its own, so it changes no bit of the
-// run. Each check throws WrongResult, or does nothing if the back end has had it or needs none.
+// result is held against the reference. The piece has memory of its own, so it changes no bit of
+// the run. Each check throws WrongResult, or does nothing if the back end has had it or needs none.
 
 #include <functional>
 #include <memory>
@@ -28,7 +28,7 @@ class CheckSample {
   ScaledRows device_;
   std::unique_ptr<Backend> reference_backend_;
   ScaledRows reference_;
-  double row_square_ = 0;     ///< The largest, with the intercept's 1.
+  double row_square_ = 0;  ///< The largest, with the intercept's 1.
   double weighted_square_ = 0;
   double derivative_ = 0;  ///< A typical one, at zero weights.
   bool is_comparable_ = false;
@@ -37,6 +37,9 @@ class CheckSample {
 /// The reference takes about a millisecond over so many values.
 inline constexpr Index values_for_step_check = 1 << 18;
 inline constexpr Index values_for_pass_check = 1 << 15;
+
+/// As CheckSample::error_of_steps, on a sample of the right size.
+double error_of_steps(const ScaledRows& rows, const Job& job, KernelWish wish);
 
 /// `run` was started on `rows` with this job and wish.
 void check_steps(const ScaledRows& rows, const Run& run, const Job& job, KernelWish wish);

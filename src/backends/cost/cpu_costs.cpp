@@ -19,10 +19,9 @@ double estimated_cpu_step(const Workload& work, int threads) {
   const double shuffling =
       job.order.sampling == Sampling::sequential ? 0 : cpu_seconds_per_shuffled_byte;
   const double row =
-      work.rows.sparse
-          ? work.row_values() * work.outputs() * cpu_seconds_per_sparse_value
-          : work.row_bytes() * (1 / cpu_bytes_per_second + shuffling) +
-                work.row_values() * (work.outputs() - 1) * cpu_seconds_per_class_value;
+      work.rows.sparse ? work.row_values() * work.outputs() * cpu_seconds_per_sparse_value
+                       : work.row_bytes() * (1 / cpu_bytes_per_second + shuffling) +
+                             work.row_values() * (work.outputs() - 1) * cpu_seconds_per_class_value;
   const Index parts = cpu_batch_parts(job, work.rows, job.batching.batch_size);
   const auto used = std::min<Index>({parts, threads, cpu_most_useful_threads});
   const bool defers = job.lazy || (job.rule.plain() && work.batch() == 1 && work.outputs() == 1);
@@ -39,7 +38,8 @@ Index cpu_batch_parts(const Job& job, const RowShape& rows, Index count) {
   // A part reads this many values for each weight, so that adding up the parts costs little.
   const Index values_per_sum = rows.sparse ? 4 : 64;
   const Index values = count * rows.values_per_row() * job.loss.outputs;
-  const Index worthwhile = values / std::max(least_part_values, values_per_sum * job.weight_count());
+  const Index worthwhile =
+      values / std::max(least_part_values, values_per_sum * job.weight_count());
   const Index affordable = std::clamp<Index>(most_part_sums / job.weight_count(), 2, most_parts);
   return std::clamp<Index>(worthwhile, 1, std::min(affordable, count));
 }

@@ -45,19 +45,21 @@ double tile_seconds(const Workload& work, const gpu::BlockShape& shape) {
     return warp_tile_seconds + shape.lane_values * shape.tile_rows * warp_tile_seconds_per_value;
   // For each output, a row meets the weights and then the gradient in shared memory.
   return block_tile_seconds + work.outputs() * block_tile_seconds_per_output +
-         shape.tile_rows * record_bytes(work) * (1 + 2.25 * work.outputs()) / shared_bytes_per_second;
+         shape.tile_rows * record_bytes(work) * (1 + 2.25 * work.outputs()) /
+             shared_bytes_per_second;
 }
 
 double lone_block_seconds(const Workload& work, const gpu::BlockShape& shape) {
   if (shape.path == gpu::Path::warp_rows)
     return warp_row_seconds + shape.lane_values * warp_row_seconds_per_value;
   const double blocks = shape.blocks;
-  const double rows = std::max(
-      std::ceil(work.batch() / (blocks * shape.block_rows())) * tile_seconds(work, shape),
-      work.batch() / blocks * record_bytes(work) / global_bytes_per_second);
+  const double rows =
+      std::max(std::ceil(work.batch() / (blocks * shape.block_rows())) * tile_seconds(work, shape),
+               work.batch() / blocks * record_bytes(work) / global_bytes_per_second);
   const double own_weights = work.weights() / (shape.shares ? blocks : 1);
   const double update = update_seconds + std::ceil(own_weights / shape.threads) *
-                                             update_seconds_per_weight * (1 + work.job.rule.slots()) / 2;
+                                             update_seconds_per_weight *
+                                             (1 + work.job.rule.slots()) / 2;
   if (shape.blocks == 1) return rows + update;
   const double copies = shape.shares ? 3 : blocks + 1;
   return rows + update + (shape.shares ? 2 : 1) * grid_barrier_seconds +
@@ -89,12 +91,14 @@ double block_step_seconds(const Speeds& gpu, const Workload& work, const gpu::Bl
 }
 
 double sparse_step_seconds(const Speeds& gpu, const Workload& work, Index runs) {
-  const double wanted = std::max(work.batch() / sparse_block_rows, work.job.lazy ? 0 : work.weights() / 8192);
+  const double wanted =
+      std::max(work.batch() / sparse_block_rows, work.job.lazy ? 0 : work.weights() / 8192);
   const double blocks = runs > 1 ? 1 : std::clamp(std::floor(wanted), 1.0, multiprocessors_of(gpu));
   const double rounds = std::ceil(work.batch() / (blocks * sparse_block_rows));
   const double updating = work.job.lazy ? 0 : work.weights() * 32 / global_bytes_per_second;
   const double values = work.batch() * work.row_values() * work.outputs();
-  const double alone = rounds * sparse_round_seconds + (values / atomics_per_second + updating) / blocks +
+  const double alone = rounds * sparse_round_seconds +
+                       (values / atomics_per_second + updating) / blocks +
                        (blocks > 1 ? 3 * grid_barrier_seconds : 0);
   return alone * crowding(gpu, runs, work.batch() <= 8 ? 4 : 1);
 }

@@ -21,7 +21,8 @@ constexpr double launch_seconds = 15e-6;
 constexpr Index sweep_pauses = 64;
 
 Index steps_in_a_launch(double step_seconds) {
-  return static_cast<Index>(std::clamp<double>(longest_launch_seconds / step_seconds, 1, most_range_rows));
+  return static_cast<Index>(
+      std::clamp<double>(longest_launch_seconds / step_seconds, 1, most_range_rows));
 }
 
 void keep_faster(std::optional<KernelChoice>& best, const std::optional<KernelChoice>& other) {
@@ -90,7 +91,8 @@ class Candidates {
   std::optional<KernelChoice> fused(const gpu::BlockShapes<T>& shapes) const {
     const int most = gpu_.card.cooperative ? gpu_.card.multiprocessors : 1;
     std::optional<KernelChoice> best;
-    for (int blocks = 1; blocks <= work_.job.batching.batch_size; blocks = std::min(2 * blocks, most)) {
+    for (int blocks = 1; blocks <= work_.job.batching.batch_size;
+         blocks = std::min(2 * blocks, most)) {
       for (const bool shares : {false, true}) {
         if (shares && blocks == 1) continue;
         keep_faster(best, in_blocks(Kernel::fused, shapes.one_output(blocks, shares)));
@@ -113,7 +115,8 @@ class Candidates {
 
   std::optional<KernelChoice> sparse() const {
     std::optional best = alone(Kernel::automatic, sparse_step_seconds(gpu_, work_, 1));
-    if (runs_ > 1) keep_faster(best, sharing(Kernel::automatic, sparse_step_seconds(gpu_, work_, runs_)));
+    if (runs_ > 1)
+      keep_faster(best, sharing(Kernel::automatic, sparse_step_seconds(gpu_, work_, runs_)));
     return best;
   }
 
@@ -142,14 +145,16 @@ class Candidates {
         "--kernel warp takes only a numeric target or two classes, a batch size up to {} and up to "
         "{} features. Leave --kernel out.",
         gpu::warp_most_batch_rows, gpu::warp_most_features));
-  throw KernelRefused(fmt::format(
-      "--kernel {} needs more shared memory for this job than this GPU's {} KB. Leave --kernel out.",
-      name(kernel), kilobytes));
+  throw KernelRefused(
+      fmt::format("--kernel {} needs more shared memory for this job than this GPU's {} KB. Leave "
+                  "--kernel out.",
+                  name(kernel), kilobytes));
 }
 
 }  // namespace
 
-KernelChoice choose_kernel(const Speeds& gpu, const Job& job, const RowShape& rows, KernelWish wish) {
+KernelChoice choose_kernel(const Speeds& gpu, const Job& job, const RowShape& rows,
+                           KernelWish wish) {
   const Workload work{job, rows};
   std::optional<KernelChoice> best;
   for (const Kernel kernel :
@@ -165,7 +170,8 @@ KernelChoice choose_kernel(const Speeds& gpu, const Job& job, const RowShape& ro
     choice->step_seconds *= correction;
     // Where the others' launches end changes their rounding, which a benchmark should not do.
     if (kernel == Kernel::warp || kernel == Kernel::fused)
-      choice->launch_steps = steps_in_a_launch(correction * longest_launch_seconds / static_cast<double>(choice->launch_steps));
+      choice->launch_steps = steps_in_a_launch(correction * longest_launch_seconds /
+                                               static_cast<double>(choice->launch_steps));
     if (kernel == Kernel::gemv)
       choice->step_seconds += cublas_start_seconds / static_cast<double>(wish.runs) /
                               static_cast<double>(std::max<Index>(job.schedule.total_steps, 1));

@@ -28,7 +28,8 @@ namespace cost {
 struct Speeds;
 
 /// The kernel that was asked for, or else the fastest. Throws KernelRefused.
-KernelChoice choose_kernel(const Speeds& gpu, const Job& job, const RowShape& rows, KernelWish wish);
+KernelChoice choose_kernel(const Speeds& gpu, const Job& job, const RowShape& rows,
+                           KernelWish wish);
 
 /// The driver hands a back end at most about this many rows at a time.
 inline constexpr Index most_range_rows = 1 << 22;
@@ -48,7 +49,8 @@ inline double scan_in_one_segment(const Job& job, Index steps) {
 /// More segments shorten each one, but their maps are applied one after another.
 inline double scan_segments(const Job& job, Index steps, const gpu::CardLimits& card) {
   const double resident = card.multiprocessors * 256 / static_cast<double>(job.features + 2);
-  return std::clamp(std::sqrt(scan_in_one_segment(job, steps) / scan_combine_seconds), 1.0, resident);
+  return std::clamp(std::sqrt(scan_in_one_segment(job, steps) / scan_combine_seconds), 1.0,
+                    resident);
 }
 
 }  // namespace cost

@@ -18,14 +18,13 @@ Workload Workload::of(const BenchJob& job, Index steps) {
   const bool sparse = job.nonzeros > 0;
   const Sampling sampling = job.batch_size < job.rows ? Sampling::shuffle : Sampling::sequential;
   return {{.features = job.features,
-           .loss = {.kind = job.loss, .outputs = outputs_for(job.classes)},
+           .loss = {job.loss, traits_of(job.loss).epsilon, outputs_for(job.classes)},
            .rule = {.l2 = 1e-4},
            .schedule = {.total_steps = steps},
            .batching = {job.batch_size, job.rows},
            .order = {sampling, job.rows},
            .lazy = sparse && job.batch_size * job.nonzeros < job.features,
-           .epoch_steps = divide_up(job.rows, job.batch_size),
-           .settle_steps = 1 << 16},
+           .epoch_steps = divide_up(job.rows, job.batch_size)},
           {Precision::f32, job.rows, job.features,
            job.rows * (sparse ? job.nonzeros : job.features), sparse}};
 }

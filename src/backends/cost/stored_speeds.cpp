@@ -30,7 +30,8 @@ constexpr FileKind speeds_file{"speeds", 1};
 const char* prefix_of(Hardware kind) { return kind == Hardware::cpu ? "cpu-" : "gpu-"; }
 
 std::filesystem::path path_of(Hardware kind, std::string hardware) {
-  std::ranges::replace_if(hardware, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '-');
+  std::ranges::replace_if(
+      hardware, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '-');
   return speeds_folder() / (prefix_of(kind) + hardware + ".json");
 }
 
@@ -87,7 +88,8 @@ void store_speeds(Hardware kind, Speeds speeds) {
     });
   };
   if (earlier && earlier->threads == speeds.threads)
-    std::ranges::remove_copy_if(earlier->timings, std::back_inserter(speeds.timings), is_timed_again);
+    std::ranges::remove_copy_if(earlier->timings, std::back_inserter(speeds.timings),
+                                is_timed_again);
   write_file(path_of(kind, speeds.hardware), seal(speeds_file, json_of(speeds)));
 }
 

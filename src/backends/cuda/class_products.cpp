@@ -28,7 +28,8 @@ Index ClassProducts::slice_rows(const RowShape& shape, int outputs) const {
   const Index by_memory = most_values_ / std::max(2 * outputs, 8);
   const Index row_work = (shape.values_per_row() + 1) * std::max(outputs, 1);
   const bool by_products = !shape.sparse && outputs >= cost::least_product_outputs;
-  return std::max<Index>(by_products ? by_memory : std::min(by_memory, most_launch_work / row_work), 1);
+  return std::max<Index>(by_products ? by_memory : std::min(by_memory, most_launch_work / row_work),
+                         1);
 }
 
 template <class T>

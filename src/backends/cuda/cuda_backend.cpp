@@ -31,7 +31,9 @@ Index rows_that_fit(Index free, const RowShape& like, int outputs) {
 class CudaBackend final : public Backend {
  public:
   CudaBackend(int device, std::unique_ptr<Backend> host, KernelChooser choose)
-      : host_(std::move(host)), choose_(std::move(choose)), context_(device, host_->traits().calling_threads) {
+      : host_(std::move(host)),
+        choose_(std::move(choose)),
+        context_(device, host_->traits().calling_threads) {
     require_kernel_image();
     record(last_reading_, context_.stream());
   }
@@ -129,7 +131,8 @@ class CudaBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> open_backend(int device, std::unique_ptr<Backend> host, KernelChooser choose) {
+std::unique_ptr<Backend> open_backend(int device, std::unique_ptr<Backend> host,
+                                      KernelChooser choose) {
   return std::make_unique<CudaBackend>(device, std::move(host), std::move(choose));
 }
 

@@ -53,7 +53,8 @@ class CudaRows final : public KeptRows {
     const Records<T>& records = data_.records();
     ColumnSummer summer(context_, records.rows, records.features);
     summer.add(features_of(records), nullptr,
-               {{records.values + records.weight_column(), array_type<T>, records.rows, 1, records.stride()}});
+               {{records.values + records.weight_column(), array_type<T>, records.rows, 1,
+                 records.stride()}});
     ColumnSums columns = summer.total();
     return {std::move(columns.squares),
             std::reduce(columns.nonzeros.begin(), columns.nonzeros.end()),
@@ -81,8 +82,9 @@ class CudaRows final : public KeptRows {
   }
 
   Slope slope(const SlopeRequest& request) override {
-    return data_.shape().sparse ? slope_pass_.over(data_.measured_sparse_rows(), data_.shape(), request)
-                                : slope_pass_.over(data_.records(), data_.shape(), request);
+    return data_.shape().sparse
+               ? slope_pass_.over(data_.measured_sparse_rows(), data_.shape(), request)
+               : slope_pass_.over(data_.records(), data_.shape(), request);
   }
 
   std::unique_ptr<Run> start(const Job& job, const State& state, KernelWish wish) override {

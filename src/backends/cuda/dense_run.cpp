@@ -64,7 +64,8 @@ void DenseRun<T>::queue(const Launch& launch) {
   const Index longest = std::min(choice_.launch_steps, job_.schedule.total_steps);
   const auto room = static_cast<Index>(cost::scan_segments(job_, longest, gpu()));
   run_scan(gpu(), records, run, segments,
-           buffers_.scratch.reserve(std::max<Index>(segments, room) * scan_map_size(records.features), stream()));
+           buffers_.scratch.reserve(
+               std::max<Index>(segments, room) * scan_map_size(records.features), stream()));
 }
 
 template <class T>

@@ -20,9 +20,9 @@ class DeviceRun : public Run {
         choice_(choice),
         state_size_(std::ssize(state)),
         state_(launcher.states().take(state_size_ + extra, choice.runs)) {
-    context().send(state_.data(), state_size_, 1, stream(), [&](Index first, Index count, double* out) {
-      std::copy_n(&state[first], count, out);
-    });
+    context().send(
+        state_.data(), state_size_, 1, stream(),
+        [&](Index first, Index count, double* out) { std::copy_n(&state[first], count, out); });
     launcher.expect(job);
   }
 

@@ -32,8 +32,11 @@ void try_device(int device) {
 }  // namespace descend::gpu
 
 extern "C" __attribute__((visibility("default"))) const descend::CudaModule* descend_cuda_module() {
-  static const descend::CudaModule module{DESCEND_VERSION, descend::gpu::list_devices,
-                                          descend::gpu::open_backend, descend::gpu::wait_for_array,
-                                          descend::gpu::read_array, descend::gpu::try_device};
+  static const descend::CudaModule module{DESCEND_VERSION,
+                                          descend::gpu::list_devices,
+                                          descend::gpu::open_backend,
+                                          descend::gpu::wait_for_array,
+                                          descend::gpu::read_array,
+                                          descend::gpu::try_device};
   return &module;
 }

@@ -41,7 +41,8 @@ RunLauncher::RunLauncher(Context& context)
     : context_(context), most_cells_(std::min<Index>(1 << 23, context.free_bytes() / 128)) {}
 
 void RunLauncher::expect(const Job& job) {
-  const Index steps = std::min(job.schedule.total_steps, most_cells_ / most_cells_per_step(job) + 1);
+  const Index steps =
+      std::min(job.schedule.total_steps, most_cells_ / most_cells_per_step(job) + 1);
   expected_cells_ = std::min(expected_cells_ + steps * most_cells_per_step(job), most_cells_);
 }
 
@@ -102,7 +103,9 @@ void RunLauncher::prepare(Launch& launch) {
     sent_cells_.reserve(std::max(std::ssize(listed), expected_cells_ / 2), stream);
   const Index* sent = context_.upload(sent_cells_, listed);
   const Index* tabulated = cells_.data();
-  const auto take = [](const Index*& next, Index cells) { return std::exchange(next, next + cells); };
+  const auto take = [](const Index*& next, Index cells) {
+    return std::exchange(next, next + cells);
+  };
   for (BlockRun& run : launch.runs) {
     DeviceSteps& steps = run.steps;
     const StepRange& range = steps.range;

@@ -7,7 +7,8 @@
 namespace descend::gpu {
 
 template <class DeviceRows>
-Slope DeviceSlopePass::over(const DeviceRows& rows, const RowShape& shape, const SlopeRequest& request) {
+Slope DeviceSlopePass::over(const DeviceRows& rows, const RowShape& shape,
+                            const SlopeRequest& request) {
   Slope slope = Slope::zeros(request);
   std::vector<std::span<double>> results{slope.gradient, slope.firsts, slope.squares};
   for (Matrix& block : slope.blocks) results.emplace_back(block.values);
@@ -50,7 +51,7 @@ SlopeSums DeviceSlopePass::add_slice(const DeviceRows& rows, const SlopeRequest&
                        multipliers.empty() ? nullptr : multipliers_.data(),
                        room + 2 * count,
                        room + 2 * count + rows.rows,
- products_.predict(rows, weights_.data(), outputs, request.in_double, room)};
+                       products_.predict(rows, weights_.data(), outputs, request.in_double, room)};
   std::vector<SlopeSums> by_warp(summing_warps(gpu, rows.rows));
   find_terms(gpu, rows, request, weights_.data(), terms,
              by_warp_.reserve(std::ssize(by_warp), stream));
@@ -111,7 +112,9 @@ void DeviceSlopePass::add_to_blocks(const DeviceRows& rows, const SlopeRequest& 
 
 template Slope DeviceSlopePass::over(const Records<float>&, const RowShape&, const SlopeRequest&);
 template Slope DeviceSlopePass::over(const Records<double>&, const RowShape&, const SlopeRequest&);
-template Slope DeviceSlopePass::over(const SparseRows<float>&, const RowShape&, const SlopeRequest&);
-template Slope DeviceSlopePass::over(const SparseRows<double>&, const RowShape&, const SlopeRequest&);
+template Slope DeviceSlopePass::over(const SparseRows<float>&, const RowShape&,
+                                     const SlopeRequest&);
+template Slope DeviceSlopePass::over(const SparseRows<double>&, const RowShape&,
+                                     const SlopeRequest&);
 
 }  // namespace descend::gpu

@@ -9,7 +9,8 @@ namespace descend::gpu {
 /// LoadedRows::slope on a device. It keeps its memory from one pass to the next.
 class DeviceSlopePass {
  public:
-  DeviceSlopePass(Context& context, ClassProducts& products) : context_(context), products_(products) {}
+  DeviceSlopePass(Context& context, ClassProducts& products)
+      : context_(context), products_(products) {}
 
   /// `DeviceRows` is Records or SparseRows.
   template <class DeviceRows>

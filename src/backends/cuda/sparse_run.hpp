@@ -27,7 +27,8 @@ class SparseRun final : public DeviceRun {
       : DeviceRun(launcher, job, state, choice),
         data_(data),
         buffers_(buffers),
-        workspace_(buffers.workspaces.take(2 + job.weight_count() + job.features / 2 + 1, choice.runs)) {}
+        workspace_(
+            buffers.workspaces.take(2 + job.weight_count() + job.features / 2 + 1, choice.runs)) {}
 
   void accumulate() override {
     StepRange all_rows = StepRange::of_one_batch(job_, data_.shape().rows);

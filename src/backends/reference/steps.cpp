@@ -97,7 +97,8 @@ class ReferenceRun final : public Run {
     const WeightArrays arrays = arrays_in(state_.data(), job_.rule, job_.weight_count());
     for (Index at = 0; at < job_.weight_count();)
       for (Index j = 0; j <= job_.features; ++j, ++at)
-        update_weight(job_.rule, step, arrays, at, std::exchange(gradient_[at], 0), j == job_.features);
+        update_weight(job_.rule, step, arrays, at, std::exchange(gradient_[at], 0),
+                      j == job_.features);
   }
 
   State state() override { return state_; }

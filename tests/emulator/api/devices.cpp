@@ -26,7 +26,9 @@ std::array<CUctx_st, most_devices> primary_contexts;
 long created_contexts = 0;
 thread_local CUcontext current_context = nullptr;
 
-bool exists(int device) { return device >= 0 && device < std::min(device_count_setting(), most_devices); }
+bool exists(int device) {
+  return device >= 0 && device < std::min(device_count_setting(), most_devices);
+}
 
 void use_primary_context(int device) {
   current_context = &primary_contexts.at(device);
@@ -114,7 +116,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
     if (!exists(device)) return cudaErrorInvalidDevice;
     const limits::Card& card = card_setting();
     *properties = {};
-    std::snprintf(properties->name, sizeof properties->name, "CUDA emulator (not a GPU) as %s", card.name);
+    std::snprintf(properties->name, sizeof properties->name, "CUDA emulator (not a GPU) as %s",
+                  card.name);
     properties->major = card.major;
     properties->minor = card.minor;
     properties->multiProcessorCount = multiprocessor_setting();

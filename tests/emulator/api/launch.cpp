@@ -130,7 +130,8 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* ke
     *attributes = {};
     attributes->maxThreadsPerBlock = limits::threads_per_block;
     attributes->numRegs = limits::registers_per_thread;
-    attributes->ptxVersion = attributes->binaryVersion = 10 * card_setting().major + card_setting().minor;
+    attributes->ptxVersion = attributes->binaryVersion =
+        10 * card_setting().major + card_setting().minor;
     attributes->maxDynamicSharedSizeBytes = static_cast<int>(shared_limit(kernel));
     return cudaSuccess;
   });

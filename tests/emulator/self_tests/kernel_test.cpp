@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include <cuda_platform.cuh>
+#include <cuda_libraries.cuh>
 #include <numeric>
 
 #include "support.hpp"

@@ -1,0 +1,142 @@
+#include "descend/bench.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "backends/cost/stored_speeds.hpp"
+#include "backends/devices.hpp"
+#include "base/clock.hpp"
+#include "base/resources.hpp"
+#include "bench/bench_rows.hpp"
+#include "bench/stopwatch.hpp"
+
+namespace descend {
+namespace {
+
+bool all_passed(const DeviceBench& device) {
+  return std::ranges::all_of(device.timings, &BenchTiming::passed);
+}
+
+/// A back end, and what has been measured of it.
+class TimedDevice {
+ public:
+  TimedDevice(DeviceName name, int threads) {
+    const double began = host_clock();
+    if (name.kind == DeviceName::Kind::cuda) require_driver();
+    backend_ = open_backend(name, threads);
+    backend_->set_checking(false);  // A mismatch belongs in the report.
+    const DeviceTraits traits = backend_->traits();
+    result = {traits.name.text(), "", traits.emulated};
+    if (is_gpu()) {
+      result.start_seconds = host_clock() - began;
+    } else {
+      result.threads = threads;
+    }
+    result.hardware = describe_device(traits.name, threads);
+  }
+
+  void measure_bandwidth(const BenchSize& size) {
+    backend_->measure_bandwidth(1 << 20);  // A warm-up.
+    result.bytes_per_second = backend_->measure_bandwidth(size.values * (is_gpu() ? 16 : 4));
+  }
+
+  void time(const std::shared_ptr<RowSource>& source, const std::vector<BenchJob>& jobs,
+            const BenchSize& size, const std::function<void()>& tick) {
+    const double began = host_clock();
+    ScaledRows rows(*backend_, source, {}, cost::Workload::of(jobs.front(), 1).job.loss, {});
+    backend_->clock();  // It waits for the device.
+    if (is_gpu())
+      result.upload_bytes_per_second = std::max(
+          result.upload_bytes_per_second,
+          static_cast<double>(rows.rows() * rows.shape().bytes_per_row()) / (host_clock() - began));
+    for (const BenchJob& job : jobs) {
+      tick();
+      // The runs of a sweep take the kernel that a sweep would give them.
+      for (const Kernel kernel :
+           job.runs > 1 ? std::vector{Kernel::automatic} : backend_->kernels_for(rows.shape()))
+        if (auto timing = time_steps(rows, job, kernel, size)) result.timings.push_back(*timing);
+      if (job.batch_size == job.rows && job.runs == 1 && job.loss == rows.loss().kind)
+        result.timings.push_back(time_pass(rows, job, size));
+    }
+  }
+
+  DeviceBench result;
+
+ private:
+  bool is_gpu() const { return backend_->traits().name.kind == DeviceName::Kind::cuda; }
+
+  std::unique_ptr<Backend> backend_;
+};
+
+cost::Speeds speeds_of(const DeviceBench& device) {
+  return {.threads = device.threads,
+          .bytes_per_second = device.bytes_per_second,
+          .timings = device.timings};
+}
+
+}  // namespace
+
+bool Bench::passed() const { return all_passed(cpu) && (!gpu || all_passed(*gpu)); }
+
+Bench bench(const BenchOptions& options, const Observer& observer) {
+  const double began = host_clock();
+  check_options({.device = options.device, .threads = options.threads});
+  const DeviceName named = DeviceName::parse(options.device);
+  if (named.kind == DeviceName::Kind::reference)
+    throw OptionError("device", "must be auto, cpu, cuda or cuda:N for a benchmark, not reference");
+  const int threads = thread_count(options.threads);
+  Bench result{options.quick};
+  std::vector<TimedDevice> devices;
+  devices.emplace_back(DeviceName{DeviceName::Kind::cpu}, threads);
+  try {
+    if (named.kind != DeviceName::Kind::cpu)
+      devices.emplace_back(DeviceName{DeviceName::Kind::cuda, named.index}, threads);
+  } catch (const DeviceError& error) {
+    if (named.kind == DeviceName::Kind::cuda) throw;
+    result.why_no_gpu = error.what();
+  }
+
+  const BenchSize size = BenchSize::of(options.quick, devices.back().result.emulated);
+  const std::vector<std::vector<BenchJob>> groups = bench_jobs(size);
+  Progress progress;
+  for (const auto& jobs : groups) progress.total += std::ssize(jobs) * std::ssize(devices);
+  const auto tick = [&] {
+    if (observer && !observer(progress)) throw Interrupted("interrupted");
+    ++progress.done;
+  };
+  for (TimedDevice& device : devices) device.measure_bandwidth(size);
+  for (const auto& jobs : groups) {
+    const std::shared_ptr<RowSource> rows = bench_rows(jobs.front(), threads);
+    for (TimedDevice& device : devices) device.time(rows, jobs, size, tick);
+  }
+  result.cpu = devices.front().result;
+  if (devices.size() > 1) result.gpu = devices.back().result;
+  result.seconds = host_clock() - began;
+  return result;
+}
+
+std::filesystem::path store_bench(const Bench& bench) {
+  if (!bench.passed())
+    throw InputError("a result differed from the reference, so these timings cannot be used");
+  // Beside the emulator the jobs are tiny, and say little of the CPU.
+  if (!bench.gpu || !bench.gpu->emulated) {
+    cost::Speeds cpu = speeds_of(bench.cpu);
+    cpu.hardware = processor_name();
+    cost::store_speeds(cost::Hardware::cpu, std::move(cpu));
+  }
+  if (bench.gpu) {
+    // No start from cold is this quick.
+    constexpr double warm_start_seconds = 0.02;
+    const GpuInfo card = describe_gpu(DeviceName::parse(bench.gpu->device).index);
+    cost::Speeds gpu = speeds_of(*bench.gpu);
+    gpu.hardware = card.name;
+    gpu.card = card.limits;
+    gpu.upload_bytes_per_second = bench.gpu->upload_bytes_per_second;
+    if (bench.gpu->start_seconds > warm_start_seconds) gpu.start_seconds = bench.gpu->start_seconds;
+    cost::store_speeds(cost::Hardware::gpu, std::move(gpu));
+  }
+  return cost::speeds_folder();
+}
+
+}  // namespace descend
