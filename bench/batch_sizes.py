@@ -1,7 +1,7 @@
 """Throughput against batch size, for descend and its peers."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -33,21 +33,30 @@ class Timing:
     bandwidth_share: float
 
 
-def by_descend(job: Job, program: Program, path: Path, device: str, threads: int) -> Result:
+def by_program(job: Job, program: Program, path: Path, threads: int) -> Result:
     fit = program.json(
-        *("train", path, "--device", device, "--threads", threads, "--scale", "none"),
+        *("train", path, "--device", "cpu", "--threads", threads, "--scale", "none"),
         *("--batch-size", job.batch, "--epochs", job.epochs),
         *("--lr", job.rate, "--schedule", "constant"),
     )
-    seconds = fit["seconds"]["fit" if device == "cpu" else "steps"]
-    weights = np.append(fit["coef"], fit["intercept"])
-    return Result(seconds, weights, fit["seconds"]["fit"] - seconds)
+    return Result(fit["seconds"]["fit"], np.append(fit["coef"], fit["intercept"]))
+
+
+def on_gpu(job: Job) -> Result:
+    """In this process, and after a first fit has loaded the kernels, as the peers are."""
+    import descend
+
+    model = descend.SGDRegressor(penalty=None, scale="none", device="cuda", batch_size=job.batch)
+    model.set_params(max_iter=job.epochs, eta0=job.rate, learning_rate="constant")
+    model.fit(job.x, job.y)
+    seconds = model.fit(job.x, job.y).summary_["seconds"]
+    weights = np.append(model.coef_, model.intercept_)
+    return Result(seconds["steps"], weights, seconds["fit"] - seconds["steps"])
 
 
 def measure(
     program: Program, scratch: Path, device: str, threads: int, repeats: int, ceiling: float
-) -> list[Timing]:
-    timings = []
+) -> Iterator[Timing]:
     for all_rows, features in SHAPES[device]:
         path, rows = scratch / "data.npy", 0
         for size in BATCHES[device]:
@@ -64,9 +73,9 @@ def measure(
             if device == "cuda" and batch > 1:
                 epochs = max(1, min(5, MOST_GPU_STEPS // math.ceil(rows / batch)))
             job = Job(x, y, batch, epochs, rate=min(0.2, 0.005 * batch / features))
-            ours = partial(by_descend, program=program, path=path, device=device, threads=threads)
+            ours = partial(by_program, program=program, path=path, threads=threads)
             solvers: dict[str, Callable[[Job], Result]] = {
-                "descend": ours,
+                "descend": ours if device == "cpu" else on_gpu,
                 **peers_for(job, device),
             }
             # Solvers take turns, so that a busy spell of the machine falls on all of them.
@@ -75,7 +84,7 @@ def measure(
             for name in solvers:
                 best = min((each[name] for each in rounds), key=lambda result: result.seconds)
                 mse = best.mse(job)
-                timings.append(
+                yield (
                     Timing(
                         shape=f"{all_rows:,} × {features:,}",
                         batch=batch,
@@ -89,8 +98,6 @@ def measure(
                         bandwidth_share=x.nbytes * epochs / best.seconds / ceiling,
                     )
                 )
-                print(timings[-1], flush=True)
-    return timings
 
 
 def table(timings: list[Timing], device: str) -> list[str]:

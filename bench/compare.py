@@ -7,10 +7,17 @@ import json
 import os
 import sys
 import tempfile
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from program import Program
+
+PEERS = {
+    "cpu": ("sklearn", "liblinear", "snapml", "torch", "pyarrow"),
+    "cuda": ("sklearn", "torch", "cuml"),
+}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -25,13 +32,19 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def peer_versions() -> dict[str, str]:
+def peer_versions(device: str) -> dict[str, str]:
+    """By the name of the module. One that is not installed is "missing"."""
     packages = importlib.metadata.packages_distributions()
     return {
-        packages[module][0]: importlib.metadata.version(packages[module][0])
-        for module in ("sklearn", "liblinear", "snapml", "torch", "cuml", "pyarrow")
-        if module in packages
+        module: importlib.metadata.version(packages[module][0]) if module in packages else "missing"
+        for module in PEERS[device]
     }
+
+
+def write_by_rename(path: Path, text: str) -> None:
+    unfinished = path.with_name(f".{path.name}")
+    unfinished.write_text(text + "\n")
+    unfinished.replace(path)
 
 
 def main() -> int:
@@ -43,46 +56,60 @@ def main() -> int:
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = str(threads)
     import batch_sizes
+    import large_optimum
     import optimum
     import tasks
 
+    sys.path.insert(0, str(arguments.build / "python"))
+    if not on_cpu and importlib.util.find_spec("torch"):
+        importlib.import_module("torch")  # Its own cuBLAS is then the one that is loaded.
     program = Program(arguments.build)
     hardware = program.describe(device)
-    ceiling = program.bandwidth(f"cpu/threads:{threads}" if on_cpu else "cuda")
-    races, timings, outcomes = [], [], []
-    parts = [arguments.only] if arguments.only else ["batches"] + ["optimum", "tasks"] * on_cpu
-    if "optimum" in parts:
-        sys.path.insert(0, str(arguments.build / "python"))
-        races = optimum.measure(device, threads, repeats)
-    with tempfile.TemporaryDirectory() as scratch:
-        if "batches" in parts:
-            timings = batch_sizes.measure(program, Path(scratch), device, threads, repeats, ceiling)
-        if "tasks" in parts and on_cpu:
-            outcomes = tasks.measure(program, Path(scratch), threads, repeats)
-
-    versions = peer_versions()
+    ceiling = program.bandwidth(device, threads)
+    versions = peer_versions(device)
     peers = ", ".join(f"{name} {version}" for name, version in versions.items())
-    lines = [f"{hardware}; {ceiling / 1e9:.1f} GB/s; {peers}", ""]
-    lines += [*optimum.table(races), ""] if races else []
-    lines += [*batch_sizes.table(timings, device), ""] if timings else []
-    lines += tasks.table(outcomes) if outcomes else []
-    report = {
-        "hardware": hardware,
-        "threads": threads,
-        "bytes_per_second": ceiling,
-        "peers": versions,
-        "optimum": [asdict(each) for each in races],
-        "batch_sizes": [asdict(each) for each in timings],
-        "tasks": [asdict(each) for each in outcomes],
-    }
+    heading = f"{hardware}; {ceiling / 1e9:.1f} GB/s; {peers}"
+    print(heading, flush=True)
     arguments.output.mkdir(parents=True, exist_ok=True)
-    (arguments.output / f"{device}.md").write_text("\n".join(lines) + "\n")
-    (arguments.output / f"{device}.json").write_text(json.dumps(report, indent=1) + "\n")
-    if timings and importlib.util.find_spec("matplotlib"):
-        batch_sizes.plot(timings, hardware, arguments.output / f"{device}.png")
-    print("", *lines, f"\nWritten to {arguments.output}", sep="\n")
+    stem = arguments.output / "-".join(filter(None, [device, arguments.only]))
+    found: dict[str, list[Any]] = {"optimum": [], "batch_sizes": [], "tasks": []}
+    races, timings, outcomes = found.values()
 
-    if timings and all(each.solver == "descend" for each in timings):
+    def tables() -> str:
+        lines = [heading, ""]
+        lines += [*optimum.table(races), ""] if races else []
+        lines += [*batch_sizes.table(timings, device), ""] if timings else []
+        return "\n".join(lines + (tasks.table(outcomes) if outcomes else []))
+
+    def collect(kept: list[Any], results: Iterable[Any]) -> None:
+        """The files are written after each result, so a run that is cut short keeps the rest."""
+        for result in results:
+            print(result, flush=True)
+            kept.append(result)
+            report = {"hardware": hardware, "threads": threads, "bytes_per_second": ceiling}
+            report |= {"peers": versions} | {key: [*map(asdict, found[key])] for key in found}
+            write_by_rename(stem.with_suffix(".json"), json.dumps(report, indent=1))
+            write_by_rename(stem.with_suffix(".md"), tables())
+
+    parts = [arguments.only] if arguments.only else ["optimum", "batches", "tasks"]
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        if "optimum" in parts and on_cpu:
+            collect(races, optimum.measure(threads, repeats))
+        elif "optimum" in parts:
+            collect(races, large_optimum.measure(device, repeats))
+        if "batches" in parts:
+            collect(
+                timings, batch_sizes.measure(program, scratch, device, threads, repeats, ceiling)
+            )
+        if "tasks" in parts and on_cpu:
+            collect(outcomes, tasks.measure(program, scratch, threads, repeats))
+    if timings and importlib.util.find_spec("matplotlib"):
+        batch_sizes.plot(timings, hardware, stem.with_suffix(".png"))
+    print("", tables(), f"Written to {arguments.output}", sep="\n")
+
+    lacks_peer = races and not on_cpu and versions["torch"] == "missing"
+    if lacks_peer or (timings and all(each.solver == "descend" for each in timings)):
         sys.exit("No peer is installed, so nothing was compared.")
     if not all(each.gap <= optimum.NEAR_ENOUGH for each in races):
         sys.exit("descend ended short of an optimum, so its time is no fair comparison.")

@@ -3,7 +3,7 @@
 import multiprocessing
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from statistics import geometric_mean
@@ -22,7 +22,7 @@ LAST_TIME_LIMIT = 60.0
 class Race:
     problem: str
     shape: tuple[int, int]
-    optimum: float
+    optimum: float | None
     seconds: float
     passes: int
     gap: float
@@ -93,12 +93,12 @@ def _best_peer(problem: Problem, goal: float, repeats: int) -> tuple[float, str]
     return best
 
 
-def race(name: str, device: str, threads: int, repeats: int) -> Race:
+def race(name: str, threads: int, repeats: int) -> Race:
     import descend
 
     problem = PROBLEMS[name]()
     estimator: Any = descend.SGDClassifier if problem.classes else descend.SGDRegressor
-    model = estimator(loss=problem.loss, penalty=problem.penalty, device=device, n_jobs=threads)
+    model = estimator(loss=problem.loss, penalty=problem.penalty, device="cpu", n_jobs=threads)
     model.set_params(alpha=problem.alpha if problem.penalty else None)
 
     def fit() -> Weights:
@@ -117,12 +117,9 @@ def race(name: str, device: str, threads: int, repeats: int) -> Race:
     return Race(name, problem.x.shape, optimum, seconds, passes, gap, peer, peer_seconds)
 
 
-def measure(device: str, threads: int, repeats: int) -> list[Race]:
-    races = []
+def measure(threads: int, repeats: int) -> Iterator[Race]:
     for name in PROBLEMS:
-        races.append(race(name, device, threads, repeats))
-        print(races[-1], flush=True)
-    return races
+        yield race(name, threads, repeats)
 
 
 def table(races: list[Race]) -> list[str]:
@@ -138,4 +135,6 @@ def table(races: list[Race]) -> list[str]:
             f"| {each.problem} | {each.shape[0]:,} × {each.shape[1]:,} | {each.seconds:.3g} "
             f"| {each.passes} | {each.gap:.0e} | {peer} |"
         )
+    if not leads:
+        return lines
     return [*lines, "", f"Geometric mean of the leads: {geometric_mean(leads):.1f} ×"]

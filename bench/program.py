@@ -1,7 +1,9 @@
 """Runs the built programs."""
 
 import json
+import os
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,9 +15,11 @@ from typing import Any
 class Program:
     build: Path
 
-    def run(self, *arguments: object) -> str:
+    def run(self, *arguments: object, **variables: str) -> str:
         command = [str(self.build / "descend"), *map(str, arguments)]
-        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        return subprocess.run(
+            command, check=True, stdout=subprocess.PIPE, text=True, env=os.environ | variables
+        ).stdout
 
     def json(self, *arguments: object) -> Any:
         return json.loads(self.run(*arguments, "--json"))
@@ -28,15 +32,12 @@ class Program:
                 return str(found["description"])
         raise SystemExit(f"there is no {device}")
 
-    def bandwidth(self, name: str) -> float:
-        """The best bytes a second of the bandwidth benchmarks whose names start so."""
-        command = [
-            str(self.build / "descend_bench"),
-            f"--benchmark_filter=^bandwidth/{name}",
-            "--benchmark_format=json",
-        ]
-        report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-        return max(float(run["bytes_per_second"]) for run in report["benchmarks"])
+    def bandwidth(self, device: str, threads: int) -> float:
+        """In bytes a second, from a quick benchmark whose timings are not kept."""
+        with tempfile.TemporaryDirectory() as scratch:
+            options = ("--device", device, "--threads", threads, "--quick", "-o", scratch)
+            results = json.loads(self.run("bench", *options, "--json", XDG_CACHE_HOME=scratch))
+        return float(results["cpu" if device == "cpu" else "gpu"]["bytes_per_second"])
 
 
 def timed(work: Callable[[], object]) -> float:

@@ -153,13 +153,10 @@ def duels(program: Program, scratch: Path, threads: int) -> Iterator[Duel]:
         )
 
 
-def measure(program: Program, scratch: Path, threads: int, repeats: int) -> list[Outcome]:
-    outcomes = []
+def measure(program: Program, scratch: Path, threads: int, repeats: int) -> Iterator[Outcome]:
     for duel in duels(program, scratch, threads):
         ours, theirs = zip(*((duel.ours(), duel.theirs()) for _ in range(repeats)), strict=True)
-        outcomes.append(Outcome(duel.task, duel.peer, min(ours), min(theirs)))
-        print(outcomes[-1], flush=True)
-    return outcomes
+        yield Outcome(duel.task, duel.peer, min(ours), min(theirs))
 
 
 def table(outcomes: list[Outcome]) -> list[str]:

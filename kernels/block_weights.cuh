@@ -17,6 +17,7 @@ class BlockWeights {
                                           unsigned char* shared)
       : run_(run), shape_(shape), records_(records), thread_(thread) {
     const Job& job = run.range.job;
+    is_plain_ = job.rule.plain();
     const BlockMemory<T> memory(records, job, shape);
     items_ = static_cast<int>(memory.items);
     const auto most_items = static_cast<int>(memory.share_items);
@@ -65,13 +66,15 @@ class BlockWeights {
   }
 
   /// All of the run's threads call it, once their slice's sums are set.
-  __device__ __forceinline__ void step(const StepFactors& factors, Index number,
+  __device__ __forceinline__ void step(const StepCursor& batch, const TabledStep& tabled,
                                        T* exchange) const {
+    const StepFactors factors =
+        thread_ < own_items_ * width ? run_.factors(batch, tabled) : StepFactors();
     synchronise();
     if (is_alone()) return update(factors, shape_.slices, values_of(weights_));
     // Steps alternate between two halves, so a block that runs ahead overwrites nothing in use.
     auto* by_block =
-        reinterpret_cast<Vector<T>*>(exchange) + (number & 1) * (shape_.blocks + 1) * items_;
+        reinterpret_cast<Vector<T>*>(exchange) + (batch.step & 1) * (shape_.blocks + 1) * items_;
     for (int at = thread_; at < items_ * width; at += shape_.threads)
       values_of(by_block + block() * items_)[at] = total(at, shape_.slices, items_);
     grid_barrier();
@@ -113,9 +116,15 @@ class BlockWeights {
 
   /// Over `count` arrays of sums, each `items` long.
   __device__ __forceinline__ T total(int at, int count, int items) const {
+    const T* part = values_of(sums_) + at;
+    if constexpr (OneWarp) return *part;
+    const int pitch = items * width;
     T sum = 0;
-#pragma unroll 4
-    for (int part = 0; part < count; ++part) sum += values_of(sums_ + part * items)[at];
+#pragma unroll 1
+    for (; count >= 4; count -= 4, part += 4 * pitch)
+      sum += (part[0] + part[pitch]) + (part[2 * pitch] + part[3 * pitch]);
+#pragma unroll 1
+    for (; count > 0; --count, part += pitch) sum += *part;
     return sum;
   }
 
@@ -135,12 +144,20 @@ class BlockWeights {
 
   __device__ __forceinline__ void update(const StepFactors& factors, int parts, T* rounded) const {
     const UpdateRule& rule = run_.range.job.rule;
+    if (!is_plain_) return update_by(rule, factors, parts, rounded);
+    // With the rest of the rule known to be 0, no weight tests for it.
+    update_by({.intercept = rule.intercept}, factors, parts, rounded);
+  }
+
+  __device__ __forceinline__ void update_by(const UpdateRule& rule, const StepFactors& factors,
+                                            int parts, T* rounded) const {
     const auto slot = [&](Slot which) {
       return state_ + static_cast<int>(rule.start_of(which, slot_size_));
     };
     const WeightArrays arrays{state_, slot(Slot::velocity), slot(Slot::l1_applied),
                               slot(Slot::average)};
     int column = first_column_;
+#pragma unroll 1
     for (int at = thread_; at < own_items_ * width; at += shape_.threads) {
       const T gradient = as_result(total(at, parts, own_items_));
       rounded[at] = column > records_.features
@@ -156,6 +173,7 @@ class BlockWeights {
   const BlockShape& shape_;
   const Records<T>& records_;
   const int thread_;
+  bool is_plain_;
   int items_;
   int first_item_;  // Of those that this block updates.
   int own_items_;

@@ -101,12 +101,14 @@ struct DeviceSteps {
   /// device rounds otherwise, and the weights would then depend on where ranges end.
   const double* l1_totals = nullptr;
   double* state = nullptr;  ///< Laid out as descend::State.
+  /// For a staged range: its first row. An earlier launch may have taken those before.
+  Index first_staged_row = 0;
 
   /// The row `offset` places into the batch at `at`.
   DESCEND_HOST_DEVICE Index row(const StepCursor& at, Index offset) const {
     const Index in_range = at.position - first_position + offset;
     if (order != nullptr) return order[in_range];
-    return range.staged ? in_range : at.in_pass + offset;
+    return range.staged ? first_staged_row + in_range : at.in_pass + offset;
   }
 
   DESCEND_HOST_DEVICE TabledStep look_up(const StepCursor& at) const {

@@ -44,18 +44,15 @@ class WarpTiles {
 
   __device__ __forceinline__ static int own_row() { return lane_in_warp() / row_lanes; }
 
-  /// `row` is the lane's own row, or -1.
+  /// `row` is the lane's own row, or -1. The lanes that have the same one share its copy.
   __device__ __forceinline__ void start_copy(Index row, int slot) const {
+    const int first = lane_in_warp() % row_lanes;
+    const auto* from = reinterpret_cast<const Vector<T>*>(records_.record(std::max<Index>(row, 0)));
+    Vector<T>* to = row_in(slot, own_row());
+    const int left = row >= 0 ? vectors_ - first : 0;
 #pragma unroll
-    for (int r = 0; r < Rows; ++r) {
-      const Index number = Rows == 1 ? row : __shfl_sync(whole_warp, row, r * row_lanes);
-      const auto* from = reinterpret_cast<const Vector<T>*>(records_.values) +
-                         std::max<Index>(number, 0) * vectors_;
-#pragma unroll
-      for (int v = 0; v < lane_vectors; ++v)
-        if (number >= 0 && place(v) < vectors_)
-          copy_16_async(row_in(slot, r) + place(v), from + place(v));
-    }
+    for (int v = 0; v < lane_vectors * warp_size; v += row_lanes)
+      copy_16_async_if(v < left, to + first + v, from + first + v);
     commit_copies();
   }
 
@@ -129,24 +126,27 @@ __device__ __forceinline__ void take_steps(const Records<T>& records, const Bloc
   const Job& job = run.range.job;
   const Index end_step = run.range.end_step();
   const BlockWeights<T, OneWarp> block(records, run, shape, static_cast<int>(threadIdx.x), shared);
-  const int warp = OneWarp ? 0 : static_cast<int>(threadIdx.x) / warp_size;
-  const bool has_rows = OneWarp || warp < shape.slices;
-  Tiles tiles(
-      records,
-      reinterpret_cast<Vector<T>*>(shared) + warp * Tiles::length * Rows * records.vectors(),
-      has_rows);
+  // The last warps take rows, and the first threads update the weights. With a small batch each
+  // can then prepare its next step while the other works.
+  const int slice = OneWarp ? 0 : (shape.threads - 1 - static_cast<int>(threadIdx.x)) / warp_size;
+  const bool has_rows = OneWarp || slice < shape.slices;
+  Tiles tiles(records,
+              reinterpret_cast<Vector<T>*>(shared) +
+                  (has_rows ? slice : 0) * Tiles::length * Rows * records.vectors(),
+              has_rows);
 
   // Neighbouring tiles go to different blocks, so a short batch still spreads over all of them.
-  TileCursor now{StepCursor(job.batching, run.range.first_step),
-                 (Index{warp} * shape.blocks + block.block()) * Rows,
-                 Index{shape.blocks} * shape.slices * Rows};
+  TileCursor now{
+      StepCursor(job.batching, run.range.first_step),
+      has_rows ? (Index{slice} * shape.blocks + block.block()) * Rows : job.batching.batch_size,
+      Index{shape.blocks} * shape.slices * Rows};
   TileCursor ahead = now;
   const auto own_row_ahead = [&] {
     const bool exists = ahead.batch.step < end_step && Tiles::own_row() < ahead.rows(Rows);
     return exists ? run.row(ahead.batch, ahead.offset + Tiles::own_row()) : -1;
   };
   // A row's number is fetched one tile before its copy starts, so the copy never waits for it.
-  Index row_ahead = has_rows ? own_row_ahead() : -1;
+  Index row_ahead = own_row_ahead();
   unsigned copied = 0;
   const auto start_next_copy = [&] {
     tiles.start_copy(row_ahead, static_cast<int>(copied++ % Tiles::length));
@@ -157,29 +157,28 @@ __device__ __forceinline__ void take_steps(const Records<T>& records, const Bloc
   while (has_rows && copied < Tiles::length - 1) start_next_copy();
   block.load();
 
-  while (now.batch.step < end_step) {
-    const StepCursor at = now.batch;
-    const TabledStep tabled = run.look_up(at);
-    block.synchronise();
-    if (has_rows) tiles.load_weights(block.weights());
-    bool is_first_flush = true;
-    for (int summed = 1; has_rows; ++summed) {
-      wait_for_copies<Tiles::length - 2>();
-      __syncwarp();  // Every lane's part of this tile has landed, and the last tile is done with.
-      if (const int rows = now.rows(Rows); rows > 0)
-        tiles.add_gradient(job.loss, static_cast<int>((copied + 1) % Tiles::length), rows);
+  int summed = 0;  // Tiles in registers.
+  bool is_first_flush = true;
+  for (; now.batch.step < end_step; now.next(job.batching)) {
+    const TabledStep tabled = run.look_up(now.batch);
+    const int rows = now.rows(Rows);
+    const bool ends_step = now.ends_step();
+    if (has_rows) {
+      __syncwarp();  // The last tile is done with.
       start_next_copy();
-      if (now.ends_step() || summed == shape.tiles_per_flush) {
-        tiles.flush(block.sums(warp), is_first_flush);
-        is_first_flush = false;
-        summed = 0;
-      }
-      if (now.ends_step()) break;
-      now.offset += now.stride;
+      wait_for_copies<Tiles::length - 1>();
+      __syncwarp();  // Every lane's part of this tile has landed.
     }
-    now.offset = now.first_offset;
-    now.batch.next(job.batching);
-    block.step(run.factors(at, tabled), at.step, exchange);
+    if (is_first_flush && summed == 0) {
+      block.synchronise();
+      if (has_rows) tiles.load_weights(block.weights());
+    }
+    if (rows > 0) tiles.add_gradient(job.loss, static_cast<int>(copied % Tiles::length), rows);
+    if (++summed < shape.tiles_per_flush && !ends_step) continue;
+    if (has_rows) tiles.flush(block.sums(slice), is_first_flush);
+    summed = 0;
+    is_first_flush = ends_step;
+    if (ends_step) block.step(now.batch, tabled, exchange);
   }
   block.store();
 }

@@ -45,7 +45,7 @@ struct TableCell {
     const StepRange& range = steps.range;
     const Index at = cell - start_of(run);
     if (at < range.steps) return std::bit_cast<Index>(range.job.rate_at(range.first_step + at));
-    if (range.staged) return at - range.steps;
+    if (range.staged) return steps.first_staged_row + at - range.steps;
     const Index position = steps.first_position + at - range.steps;
     const Index pass_rows = range.job.batching.pass_rows;
     return range.job.order.at(position / pass_rows, position % pass_rows, CurandPhilox{});

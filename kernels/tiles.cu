@@ -75,7 +75,7 @@ class TileBlock {
         summed = 0;
         is_first_flush = ends_step;
       }
-      if (ends_step) block_.step(run_.factors(now.batch, tabled), now.batch.step, exchange);
+      if (ends_step) block_.step(now.batch, tabled, exchange);
       now.next(job_.batching);
     }
     block_.store();

@@ -183,9 +183,9 @@ class WarpRun {
 
   __device__ __forceinline__ void start_copy(const T* record, int step) const {
 #pragma unroll
-    for (int v = 0; v < lane_vectors; ++v)
-      if (const int vector = first_vector_ + v * warp_size; vector >= 0)
-        copy_16_async(place_of(step) + lane_in_warp() + v * warp_size, record + vector * width);
+    for (int v = 0; v < row_vectors; v += warp_size)
+      copy_16_async_if(first_vector_ + v >= 0, place_of(step) + lane_in_warp() + v,
+                       record + first_vector_ * width + v * width);
     commit_copies();
   }
 

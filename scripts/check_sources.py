@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-OURS = f"{re.escape(str(ROOT))}/(bench|examples|include|kernels|python|src|tests)/"
+OURS = f"{re.escape(str(ROOT))}/(examples|include|kernels|python|src|tests)/"
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 build_packages=(g++ cmake make ninja-build libhwy-dev librandom123-dev libcli11-dev libfmt-dev
   nlohmann-json3-dev libfast-float-dev libeigen3-dev libboost-dev zlib1g-dev libzstd-dev libutf8proc-dev)
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev libboost-context-dev
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libboost-context-dev
   libboost-iostreams-dev libopenblas-dev python3-dev python3-venv)
 
 # Installs those of the named Debian or Ubuntu packages that are missing.
@@ -30,14 +30,14 @@ install_python_packages() {
   .venv/bin/pip install --quiet --requirement "$1"
 }
 
-# Configures build/ with any further CMake options, and builds it. Kernels are compiled for sm_90
-# and for the GPUs of this machine; a package build covers more, and takes longer.
+# Configures build/ with any further CMake options, and builds it. Kernels are compiled for
+# $ARCHITECTURES, or else for sm_90 and the GPUs of this machine. A package build covers more.
 build() {
   local present generator=()
   present=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |
     grep -Ex '[0-9]+\.[0-9]' | tr -d . || true)
   [[ -f build/CMakeCache.txt ]] || ! command -v ninja >/dev/null || generator=(-G Ninja)
   cmake -S . -B build "${generator[@]}" -DCMAKE_BUILD_TYPE=Release \
-    -DCMAKE_CUDA_ARCHITECTURES="$(printf '%s\n' 90 $present | sort -u | paste -sd ';')" "$@"
+    -DCMAKE_CUDA_ARCHITECTURES="$(grep -Eo '[0-9]+' <<<"${ARCHITECTURES:-90 $present}" | sort -u | paste -sd ';')" "$@"
   cmake --build build --parallel "$(nproc)" ${BUILD_TARGETS:+--target $BUILD_TARGETS}
 }

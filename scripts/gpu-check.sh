@@ -3,79 +3,93 @@
 #   scripts/gpu-check.sh [BUNDLE [RESULTS]]
 # BUNDLE is a folder made by scripts/gpu-bundle.sh; without one it builds from source.
 # RESULTS is the folder for gpu-check.txt and the benchmarks' files; default build/gpu-check.
+# STAGES is a regular expression for the stages to run, such as 'verify|bench'; default all.
 set -uo pipefail
 root=$(realpath "$(dirname "$0")/..")
 bundle=$(realpath -m "${1:-$root/build/gpu-bundle}")
 results=$(realpath -m "${2:-$root/build/gpu-check}")
-[[ -n ${1:-} ]] || "$root/scripts/gpu-bundle.sh" "$bundle" || exit 1
+[[ -n ${1:-} ]] || PYTHON=${PYTHON:-python3} "$root/scripts/gpu-bundle.sh" "$bundle" || exit 1
 
-export LD_LIBRARY_PATH=$bundle/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-# A machine without the Toolkit may still have the cuBLAS that came with PyTorch.
-if ldd "$bundle/libdescend_cuda.so" | grep -q 'libcublas.*not found'; then
-  wheels=$(python3 -c 'import nvidia; print(*nvidia.__path__)' 2>/dev/null)
-  LD_LIBRARY_PATH+=$(find -L ${CUDA_HOME:-/usr/local/cuda} $wheels -name 'libcublas.so.*' -printf ':%h' 2>/dev/null)
-fi
-export DESCEND_SOURCE_DIR=$root DESCEND_REQUIRE_GPU=1
-unset DESCEND_CUDA_MODULE  # The emulator must never pass for a GPU.
-descend=$bundle/descend
 mkdir -p "$results" || exit 1
 scratch=$(mktemp -d) || exit 1
-summary=$scratch/summary details=$scratch/details
 trap 'rm -rf "$scratch"' EXIT
-: >"$details"
-failures=0
+export DESCEND_SOURCE_DIR=$root DESCEND_REQUIRE_GPU=1 PYTHONUNBUFFERED=1
+unset DESCEND_CUDA_MODULE  # The emulator must never pass for a GPU.
+export XDG_CACHE_HOME=$scratch  # The user's stored timings are neither used nor replaced.
 
-say() { echo "$*" | tee -a "$summary"; }
+# A machine without the Toolkit may still have the cuBLAS that came with PyTorch. It is linked into
+# the bundle, since a search path would change which libraries the peers load.
+if ldd "$bundle/libdescend_cuda.so" | grep -q 'libcublas.*not found'; then
+  wheels=$(python3 -c 'import nvidia; print(*nvidia.__path__)' 2>/dev/null)
+  find -L $wheels "${CUDA_HOME:-/usr/local/cuda}" -regex '.*/libcublas\(Lt\)?\.so\.[0-9]+' \
+    -exec ln -s -t "$bundle/lib" {} + 2>/dev/null
+fi
+descend=$bundle/descend
+python=(env PYTHONPATH="$bundle/python${PYTHONPATH:+:$PYTHONPATH}" "${PYTHON:-python3}")
+
+# Everything is written as it comes, so a run that is cut short keeps what it had.
+log=$results/gpu-check.txt
+: >"$log"
+verdicts=()
+failures=0
+say() { echo "$*" | tee -a "$log"; }
 
 # stage NAME SECONDS COMMAND...: anything but a clean finish in time is a failure.
 stage() {
   local name=$1 limit=$2 began=$SECONDS verdict
   shift 2
-  printf '\n==== %s\n' "$name" >>"$details"
-  timeout --kill-after=3 "$limit" "$@" >>"$details" 2>&1
+  [[ $name =~ ${STAGES:-.} ]] || return
+  printf '\n==== %s\n' "$name" >>"$log"
+  timeout --kill-after=3 "$limit" "$@" >>"$log" 2>&1
   case $? in
     0) verdict=passed ;;
     124 | 137) verdict="FAILED: over its $limit s" ;;
-    127) verdict="FAILED: $1 is missing or cannot start" ;;
+    127) verdict="FAILED: a program is missing or cannot start" ;;
     *) verdict=FAILED ;;
   esac
   [[ $verdict == passed ]] || ((++failures))
-  say "$(printf '%-22s%4d s  %s' "$name" $((SECONDS - began)) "$verdict")"
+  verdicts+=("$(printf '%-22s%4d s  %s' "$name" $((SECONDS - began)) "$verdict")")
+  say "${verdicts[-1]}"
 }
 
 finish() {
+  printf '%s\n' "" "==== summary" "${verdicts[@]}" >>"$log"
   if ((failures == 0)); then say "PASSED"; else say "FAILED"; fi
-  cat "$summary" "$details" >"$results/.gpu-check.txt" && mv "$results/"{.,}gpu-check.txt
-  echo "Results: $results/gpu-check.txt"
+  echo "Results: $log"
   exit $((failures > 0))
 }
 
-gpu=$(timeout 15 "$descend" devices 2>&1 | grep -Ev '^(cpu|reference) ' | head -n 1)
+gpu=$(timeout 30 "$descend" devices 2>&1 | grep -Ev '^(cpu|reference) ' | head -n 1)
 say "date    $(date -u +%FT%TZ)"
 say "commit  $(cat "$bundle/commit")"
 say "card    $gpu"
 say "driver  $(timeout 5 nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null | head -n 1 | grep . || echo none)"
+say "python  $("${python[@]}" --version 2>&1); the bundle is for $(cat "$bundle/python-version")"
+say "missing $("${python[@]}" -c 'from importlib.util import find_spec
+print(", ".join(m for m in ("sklearn", "torch", "cupy", "cuml") if not find_spec(m)) or "no peer")' 2>&1)"
 if [[ $gpu != cuda:0* || $gpu == *unavailable* || ${gpu,,} == *emulat* ]]; then
   say "There is no usable GPU, so nothing was checked."
   failures=1
   finish
 fi
 
-# Google Benchmark exits 0 even when a benchmark fails.
-throughput='"$0" --benchmark_filter=cuda --benchmark_min_time=0.1 2>&1 |
-  awk "{ print } /manual_time/ { ran = 1 } /ERROR OCCURRED/ { bad = 1 } END { exit bad || !ran }"'
-sweep_tests=("$bundle/sweep_tests" --gtest_filter='*/gpu*' --gtest_brief=1)
-
-# The limits add up to 420 s.
-stage tests 80 "$bundle/backends_tests" --gtest_filter='*/gpu*' --gtest_brief=1
-stage sweeps 15 "${sweep_tests[@]}"
-stage verify 30 "$descend" verify --device cuda
+# The limits add up to 560 s. What matters most comes first.
+stage verify 40 "$descend" verify --device cuda
+stage bench 120 "$descend" bench --device cuda -o "$results"
+stage tests 70 "$bundle/backends_tests" --gtest_filter='*/gpu*' --gtest_brief=1
+stage sweeps 15 "$bundle/sweep_tests" --gtest_filter='*/gpu*' --gtest_brief=1
+stage tensors 35 "${python[@]}" -m pytest -q -p no:cacheprovider -W default \
+  "$root/tests/python/test_real_gpu_arrays.py"
 for tool in memcheck racecheck; do
   sanitizer=(compute-sanitizer --tool "$tool" --error-exitcode 1)
+  # cuBLAS's kernels are slow under racecheck, and not ours to judge.
+  [[ $tool != racecheck ]] || sanitizer+=(--kernel-name kns=descend)
   stage $tool 35 "${sanitizer[@]}" "$descend" verify --device cuda --quick
   stage "$tool of a sweep" 15 "${sanitizer[@]}" "$descend" sweep "$root/data/diabetes_train.csv" \
-    --target target --device cuda --batch-sizes 1,7,64 --lrs 0.01 --seeds 0 --epochs 1 -o "$scratch/$tool"
+    --target target --loss huber --device cuda --batch-sizes 1,7,64 --lrs 0.01,0.02 --seeds 0 \
+    --epochs 1 -o "$scratch/$tool"
 done
-stage throughput 80 bash -o pipefail -c "$throughput" "$bundle/descend_bench"
-stage peers 115 python3 "$root/bench/compare.py" --device cuda --build "$bundle" --output "$results"
+compare=("${python[@]}" "$root/bench/compare.py" --device cuda --build "$bundle" --output "$results")
+stage optimum 80 "${compare[@]}" --only optimum
+stage peers 100 "${compare[@]}" --only batches
 finish

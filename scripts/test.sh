@@ -11,7 +11,7 @@ fi
 
 install_packages "${build_packages[@]}" "${test_packages[@]}"
 install_python_packages python/requirements-dev.txt
-build -DDESCEND_TESTS=ON -DDESCEND_BENCHMARKS=ON -DDESCEND_PYTHON=ON \
+build -DDESCEND_TESTS=ON -DDESCEND_PYTHON=ON \
   -DPython_EXECUTABLE="$PWD/.venv/bin/python"
 [[ $# -eq 0 ]] || scripts/lint.sh
 ctest --test-dir build --parallel "$(nproc)" --output-on-failure --no-tests=error

@@ -64,7 +64,7 @@ struct Bench {
 };
 
 /// Times each kernel over batch sizes, widths and classes, and checks each against the reference.
-/// See docs/performance.md.
+/// See docs/benchmark.md.
 Bench bench(const BenchOptions& options = {}, const Observer& observer = {});
 
 /// Keeps the timings, by card and version, for the automatic choice of device and kernel. Returns

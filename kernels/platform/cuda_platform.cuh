@@ -31,6 +31,19 @@ __device__ inline void copy_16_async(void* shared, const void* global) {
   __pipeline_memcpy_async(shared, global, 16);
 }
 
+/// The same if `wanted`. Around an `if`, the compiler works out both addresses anew for each copy.
+__device__ inline void copy_16_async_if(bool wanted, void* shared, const void* global) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile(
+      "{ .reg .pred p; setp.ne.b32 p, %0, 0; @p cp.async.cg.shared.global [%1], [%2], 16; }"
+      :
+      : "r"(int{wanted}), "r"(static_cast<unsigned>(__cvta_generic_to_shared(shared))), "l"(global)
+      : "memory");
+#else
+  if (wanted) copy_16_async(shared, global);
+#endif
+}
+
 /// Closes this thread's current group of copies.
 __device__ inline void commit_copies() { __pipeline_commit(); }
 

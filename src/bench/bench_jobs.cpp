@@ -11,7 +11,7 @@ BenchSize BenchSize::of(bool quick, bool emulated) {
   if (emulated) return {1 << 16, 64, 8, 0, 1, !quick};
   // Several times a large GPU's L2 cache, if the host has room.
   const Index values = std::min<Index>(quick ? 50'000'000 : 100'000'000, memory_budget({}) / 16);
-  return {values, 4'000'000, 2048, quick ? 0.004 : 0.03, quick ? 2 : 3, !quick};
+  return {values, 4'000'000, 2048, quick ? 0.008 : 0.03, quick ? 2 : 3, !quick};
 }
 
 std::vector<std::vector<BenchJob>> bench_jobs(const BenchSize& size) {

@@ -13,7 +13,8 @@
 namespace descend {
 namespace {
 
-constexpr std::array gpu_kernels{"warp", "fused", "scan", "gemv", "sparse"};
+/// Those that take the most jobs come first, so each has the same colour in every chart.
+constexpr std::array gpu_kernels{"gemv", "fused", "warp", "scan", "sparse"};
 
 bool is_pass(const BenchTiming& timing) { return timing.kernel == cost::finish_kernel; }
 

@@ -170,6 +170,7 @@ std::string in_brief(double value, int digits) {
 }
 
 std::string seconds_in_brief(double seconds) {
+  if (seconds > 0 && seconds < 0.9995e-6) return fmt::format("{:.3g} ns", seconds * 1e9);
   if (seconds < 0.9995e-3) return in_brief(seconds * 1e6) + " µs";
   return seconds < 0.9995 ? in_brief(seconds * 1e3) + " ms" : fmt::format("{:.1f} s", seconds);
 }

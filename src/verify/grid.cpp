@@ -97,7 +97,7 @@ void add_classes(Grid& grid, bool quick) {
   grid.add(70, 600, 64, Loss::log_loss, Penalty::l2).data.classes = 10;
   if (quick) return;
   grid.add(150, 5, 50, Loss::log_loss, Penalty::l1).data.classes = 37;
-  grid.add(90, 20, 16, Loss::squared_hinge, Penalty::l2).data.classes = 9;
+  grid.add(90, 20, 16, Loss::modified_huber, Penalty::l2).data.classes = 9;
   GridCase& sparse = grid.add(150, 300, 40, Loss::log_loss, Penalty::l2);
   sparse.data.classes = 37;
   sparse.data.nonzeros = 5;

@@ -20,7 +20,11 @@ class CudaArrays : public OnDevice {
     if (IsSkipped() || HasFailure()) return;
     if (!emulated()) {
       real_ = std::make_unique<Real>();
-      produced_ = {real_->values.upload(table_.x, real_->stream.get()), real_->stream.get()};
+      const cudaStream_t stream = real_->stream.get();
+      double* values = real_->values.reserve(std::ssize(table_.x), stream);
+      real_->pinned.send(values, std::ssize(table_.x), stream,
+                         [&](double* out) { std::ranges::copy(table_.x, out); });
+      produced_ = {values, stream};
       return;
     }
     ASSERT_TRUE(exported<bool(const void*, std::size_t, Produced*)>("descend_emulator_produce")(
@@ -61,7 +65,8 @@ class CudaArrays : public OnDevice {
 
   struct Real {
     gpu::Stream stream = gpu::make_stream();
-    gpu::UploadArray<double> values;
+    gpu::DeviceArray<double> values;
+    gpu::PinnedBuffer pinned;
   };
 
   Produced produced_;
@@ -84,7 +89,7 @@ TEST_P(CudaArrays, WaitForTheirStreamAndScoreAsOnTheHost) {
 TEST_P(CudaArrays, AgreeWithTheReference) {
   int verdicts = 0;
   EXPECT_TRUE(verify(on_gpu(), {.epochs = 2}, [&](const Verdict&) { ++verdicts; }));
-  EXPECT_EQ(verdicts, 3);
+  EXPECT_EQ(verdicts, 4);
 }
 
 TEST_P(CudaArrays, ResumeACheckpointMadeFromTheHostsCopy) {

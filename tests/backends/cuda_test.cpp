@@ -1,9 +1,10 @@
 // The CUDA back end's choices and failures, through the emulator.
 
-#include <dlfcn.h>
+#include <thread>
 
 #include "device_rows.hpp"
 #include "support/devices.hpp"
+#include "support/emulator.hpp"
 #include "support/files.hpp"
 #include "support/tables.hpp"
 
@@ -14,10 +15,7 @@ using testing::HasSubstr;
 
 class Cuda : public OnDevice {
  protected:
-  static long live_resources() {
-    void* module = ::dlopen(emulated_module().c_str(), RTLD_NOW);
-    return reinterpret_cast<long (*)()>(::dlsym(module, "descend_emulator_live_resources"))();
-  }
+  static long live_resources() { return emulator_count("live_resources"); }
 
   const Table table_ = linear_table(100, 5);
 };
@@ -50,7 +48,8 @@ TEST_P(Cuda, LeaksNothingWhicheverAllocationOrLaunchFails) {
   const Table thin = linear_table(40, 50, 0.5, 0.05);
   const SparseCopy sparse(thin);
   for (const std::string fault : {"out_of_memory:", "launch_failure:"}) {
-    for (const Kernel kernel : {Kernel::gemv, Kernel::fused, Kernel::scan, Kernel::automatic}) {
+    for (const Kernel kernel :
+         {Kernel::gemv, Kernel::fused, Kernel::scan, Kernel::warp, Kernel::automatic}) {
       int nth = 1;
       for (;; ++nth) {
         const ScopedVariable injected("DESCEND_EMULATOR_FAULT", fault + std::to_string(nth));
@@ -98,6 +97,8 @@ TEST_P(Cuda, RefusesAKernelThatCannotTakeTheJob) {
   EXPECT_THAT(
       refusal(generate({.rows = 9, .features = 900, .nonzeros = 2}), {.alpha = 1}, Kernel::gemv),
       HasSubstr("sparse"));
+  EXPECT_THAT(refusal(with_classes(table_, 3).dataset(), {.loss = Loss::log_loss}, Kernel::warp),
+              HasSubstr("two classes"));
   EXPECT_THAT(message_of<DeviceError>([&] { train(table_.dataset(), {.device = "cuda:3"}); }),
               HasSubstr("cuda:3"));
 }
@@ -107,8 +108,38 @@ TEST_P(Cuda, ChoosesTheKernelByShape) {
     return train_here(table_.dataset(), options).placement.kernel;
   };
   EXPECT_EQ(chosen({.batch_size = 1, .epochs = 20}), "scan");
-  EXPECT_EQ(chosen({.loss = Loss::huber, .batch_size = 1, .epochs = 1}), "fused");
+  EXPECT_EQ(chosen({.loss = Loss::huber, .batch_size = 1, .epochs = 1}), "warp");
   EXPECT_EQ(chosen({.batch_size = full_batch, .epochs = 3}), "fused");
+}
+
+TEST_P(Cuda, ScansOnlyWhatFitsInTheCardsSharedMemory) {
+  const ScopedVariable card("DESCEND_EMULATOR_CARD", "t4");
+  EXPECT_THAT(list_devices().at(2).description, HasSubstr("T4, compute capability 7.5"));
+  const Table table = linear_table(64, 100);
+  TrainOptions options{.batch_size = 16,
+                       .epochs = 2,
+                       .device = "cuda",
+                       .kernel = Kernel::scan,
+                       .precision = Precision::f64};
+  const Model expected = train(table.dataset(), options).model;
+  options.kernel = Kernel::gemv;
+  EXPECT_TRUE(is_close(train(table.dataset(), options).model, expected, 1e-10));
+  options.batch_size = 32;
+  options.kernel = Kernel::scan;
+  EXPECT_THAT(message_of<InputError>([&] { train(table.dataset(), options); }), HasSubstr("64 KB"));
+}
+
+TEST_P(Cuda, LeavesNoContextOnAGpuThatWasNotAskedFor) {
+  const ScopedVariable count("DESCEND_EMULATOR_DEVICES", "3");
+  const long before = emulator_count("contexts");
+  // A new thread has no context of its own.
+  std::thread([&] {
+    EXPECT_TRUE(list_devices().at(4).usable);
+    EXPECT_EQ(emulator_count("contexts"), before);
+    const Model model = train(table_.dataset(), {.device = "cuda:1"}).model;
+    model.predict(table_.dataset(), "cuda:1");
+  }).join();
+  EXPECT_EQ(emulator_count("contexts"), before | 0b10);
 }
 
 TEST_P(Cuda, AutoKeepsSmallJobsOnTheCpuWithoutStartingTheGpu) {

@@ -10,7 +10,12 @@ namespace {
 
 class EveryLoss : public OnDevice {};
 
-INSTANTIATE_TEST_SUITE_P(, EveryLoss, devices_with({Kernel::gemv, Kernel::fused}), device_label);
+INSTANTIATE_TEST_SUITE_P(, EveryLoss, devices_with({Kernel::gemv, Kernel::fused, Kernel::warp}),
+                         device_label);
+
+class ManyClasses : public OnDevice {};
+
+INSTANTIATE_TEST_SUITE_P(, ManyClasses, devices_with({Kernel::gemv, Kernel::fused}), device_label);
 
 template <class Enum>
 Enum option_of(const nlohmann::json& run, const char* key) {
@@ -89,7 +94,7 @@ TEST_P(EveryLoss, L1GivesExactZeros) {
   EXPECT_THAT(model.coef, testing::ElementsAre(testing::Gt(2.5), 0, 0, 0, 0, 0));
 }
 
-TEST_P(EveryLoss, OneAgainstTheRestEqualsSeparateFits) {
+TEST_P(ManyClasses, OneAgainstTheRestEqualsSeparateFits) {
   const Table table = with_classes(linear_table(60, 3), 3);
   const TrainOptions options{.loss = Loss::squared_hinge,
                              .batch_size = 5,
@@ -106,7 +111,7 @@ TEST_P(EveryLoss, OneAgainstTheRestEqualsSeparateFits) {
   }
 }
 
-TEST_P(EveryLoss, LogLossAgreesWithTheReferenceOverAWholeRun) {
+TEST_P(ManyClasses, LogLossAgreesWithTheReferenceOverAWholeRun) {
   for (const int classes : {2, 5}) {
     const Table table = with_classes(linear_table(600, 33), classes);
     for (const std::int64_t batch : {1, 32, 599}) {
@@ -121,7 +126,7 @@ TEST_P(EveryLoss, LogLossAgreesWithTheReferenceOverAWholeRun) {
   }
 }
 
-TEST_P(EveryLoss, HistoryHoldsTheLossOfEachEpochsWeights) {
+TEST_P(ManyClasses, HistoryHoldsTheLossOfEachEpochsWeights) {
   const Table table = with_classes(linear_table(300, 7), 3);
   const Fit fit =
       train_here(table.dataset(), {.loss = Loss::log_loss, .epochs = 4, .history = true});

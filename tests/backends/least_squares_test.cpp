@@ -12,6 +12,7 @@ namespace {
 class LeastSquares : public OnDevice {
  protected:
   static bool takes(std::int64_t features, std::int64_t batch) {
+    if (GetParam().kernel == Kernel::warp) return features <= 1021 && batch <= 256;
     return GetParam().kernel != Kernel::scan || (features <= 104 && batch <= 32);
   }
 
@@ -28,7 +29,8 @@ class LeastSquares : public OnDevice {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(, LeastSquares, devices_with({Kernel::gemv, Kernel::fused, Kernel::scan}),
+INSTANTIATE_TEST_SUITE_P(, LeastSquares,
+                         devices_with({Kernel::gemv, Kernel::fused, Kernel::scan, Kernel::warp}),
                          device_label);
 
 Dataset diabetes(const std::string& part) {
@@ -57,7 +59,7 @@ TEST_P(LeastSquares, DiabetesByFullBatch) {
   options.epochs = 1000;
   if (!takes(10, 353)) {
     EXPECT_THAT(message_of<InputError>([&] { train_here(diabetes("train"), options); }),
-                testing::HasSubstr("batch size up to 32"));
+                testing::HasSubstr("batch size up to"));
     return;
   }
   expect_five_decimals(train_here(diabetes("train"), options).model,

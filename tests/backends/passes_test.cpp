@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "backends/check/self_check.hpp"
 #include "backends/devices.hpp"
 #include "data/forwarding_source.hpp"
 #include "prepare/problem.hpp"
@@ -121,6 +122,8 @@ class CountingSource final : public ForwardingSource {
 class HostReads : public OnDevice {
  protected:
   static constexpr Index rows = 12000;
+  /// For the checks of the column statistics and of the scaled copy.
+  static constexpr Index checked_rows = 2 * most_checked_raw_rows;
 
   /// Fits with every pass in use, holds the result against the CPU's, and gives the rows read.
   Index rows_read_by_a_fit() const {
@@ -156,7 +159,8 @@ class HostReads : public OnDevice {
 INSTANTIATE_TEST_SUITE_P(, HostReads, devices_with({Kernel::automatic}, {}), device_label);
 
 TEST_P(HostReads, ADenseFitThatFitsOnTheCardReadsEachRowOnce) {
-  EXPECT_EQ(rows_read_by_a_fit(), rows + 1);  // The columns' sums start from one row.
+  EXPECT_EQ(rows_read_by_a_fit(),
+            rows + 1 + checked_rows);  // The columns' sums start from one row.
 }
 
 TEST_P(HostReads, ASweepWithFoldsReadsEachRowOnce) {
@@ -164,7 +168,7 @@ TEST_P(HostReads, ASweepWithFoldsReadsEachRowOnce) {
   const Sweep result =
       sweep({source, table_.dataset().schema()}, {here({.steps = 2}), {2000}, {0.1}, {0}, {}, 2});
   EXPECT_TRUE(result.best.has_value());
-  EXPECT_EQ(source->rows_read, rows + 3);  // Two folds and the last fit.
+  EXPECT_EQ(source->rows_read, rows + 3 + checked_rows);  // Two folds and the last fit.
 }
 
 TEST_P(HostReads, RowsThatDoNotFitTwiceOrAtAllGoInChunks) {

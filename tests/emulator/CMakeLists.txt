@@ -62,7 +62,7 @@ function(descend_add_sanitized_build name)
   add_dependencies(descend_${name} descend_cuda_emulated_${name})
   add_test(NAME verify_${name} COMMAND descend_${name} verify --device cuda --quick --threads 1)
   set(environment DESCEND_CUDA_MODULE=$<TARGET_FILE:descend_cuda_emulated_${name}>
-    TSAN_OPTIONS=halt_on_error=1 OPENBLAS_NUM_THREADS=1)
+    TSAN_OPTIONS=halt_on_error=1 OPENBLAS_NUM_THREADS=1 XDG_CACHE_HOME=/dev/null)
   set_tests_properties(verify_${name} PROPERTIES ENVIRONMENT "${environment}")
 endfunction()
 
@@ -70,6 +70,17 @@ descend_add_emulated_build("" -O2)
 # Thrust forms references from null pointers to its tag types.
 descend_add_sanitized_build(asan ${sanitizer_flags} -fno-sanitize=null)
 descend_add_sanitized_build(tsan -fsanitize=thread)
+
+# The other tests have an H100's limits, and one order of the threads.
+function(descend_verify_on card order)
+  add_test(NAME verify_${card} COMMAND descend_program verify --device cuda)
+  set(environment DESCEND_CUDA_MODULE=$<TARGET_FILE:descend_cuda_emulated>
+    DESCEND_EMULATOR_CARD=${card} DESCEND_EMULATOR_ORDER=${order} XDG_CACHE_HOME=/dev/null)
+  set_tests_properties(verify_${card} PROPERTIES ENVIRONMENT "${environment}")
+endfunction()
+descend_verify_on(a100 forward)
+descend_verify_on(rtx4090 reverse)
+descend_verify_on(t4 random:2)
 
 add_executable(emulator_tests
   self_tests/cublas_test.cpp self_tests/kernel_test.cpp self_tests/runtime_test.cpp)

@@ -1,8 +1,12 @@
+import os
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+
+# What the user's own `descend bench` has stored must not steer the tests.
+os.environ["XDG_CACHE_HOME"] = os.devnull
 
 
 @pytest.fixture

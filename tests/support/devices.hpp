@@ -27,6 +27,9 @@ class ScopedVariable {
   std::optional<std::string> before_;
 };
 
+/// What the user's own `descend bench` has stored must not steer the tests.
+inline const ScopedVariable no_stored_speeds("XDG_CACHE_HOME", "/dev/null");
+
 /// Empty if the build has no CUDA Toolkit.
 inline std::string emulated_module() {
 #ifdef DESCEND_EMULATED_MODULE

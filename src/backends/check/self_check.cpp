@@ -23,6 +23,11 @@ Index rows_with(Index values, Index row_values) {
   return std::clamp(values / (row_values + 1), least_checked_rows, most_checked_rows);
 }
 
+/// Raw rows may be slow to fetch, and their kernels treat each alike.
+Index raw_rows_with(Index row_values) {
+  return std::min(rows_with(values_for_pass_check, row_values), most_checked_raw_rows);
+}
+
 void require_within(double error, double tolerance, const std::string& what) {
   if (error <= tolerance) return;
   throw WrongResult(fmt::format(
@@ -135,7 +140,7 @@ void check_passes(const ScaledRows& rows, const std::string& kind,
 void check_column_stats(Backend& backend, const RowSource& source) {
   const RowSource::Shape shape = source.shape();
   if (shape.sparse || !backend.is_due_for_check("column statistics")) return;
-  const RowBlock block = read_sample(source, rows_with(values_for_pass_check, shape.features));
+  const RowBlock block = read_sample(source, raw_rows_with(shape.features));
   const ArraySource sample(block.view(), {}, {});
   ColumnStats stats(shape.features);
   ColumnStats expected = stats;
@@ -150,8 +155,7 @@ void check_predictions(Backend& backend, const RowSource& source, std::span<cons
                        int outputs, std::span<const double> predictions) {
   const RowSource::Shape shape = source.shape();
   if (shape.rows == 0 || !backend.is_due_for_check("predictions")) return;
-  const RowBlock block =
-      read_sample(source, rows_with(values_for_pass_check, shape.values_per_row() * outputs));
+  const RowBlock block = read_sample(source, raw_rows_with(shape.values_per_row() * outputs));
   std::vector<double> sampled;
   for (Index row = 0; row < block.rows; ++row) {
     const auto own =
@@ -171,8 +175,7 @@ ScalingCheck::ScalingCheck(Backend& backend, const std::shared_ptr<RowSource>& s
                            const Scaling& scaling, const RowShape& shape) {
   if (source->shape().sparse || !backend.is_due_for_check("scaled copy")) return;
   const Index row_work = shape.features + std::ssize(scaling.whitening.values) / 16;
-  const std::shared_ptr<RowSource> sample =
-      sample_rows(source, rows_with(values_for_pass_check, row_work));
+  const std::shared_ptr<RowSource> sample = sample_rows(source, raw_rows_with(row_work));
   const HostRows scaled = HostRows::scale(*reference::open_backend(), sample, scaling,
                                           scaling.shape_of(sample->shape(), shape.precision));
   expected_ = HostRows(scaled.shape());

@@ -37,6 +37,7 @@ class CheckSample {
 /// The reference takes about a millisecond over so many values.
 inline constexpr Index values_for_step_check = 1 << 18;
 inline constexpr Index values_for_pass_check = 1 << 15;
+inline constexpr Index most_checked_raw_rows = 32;
 
 /// As CheckSample::error_of_steps, on a sample of the right size.
 double error_of_steps(const ScaledRows& rows, const Job& job, KernelWish wish);

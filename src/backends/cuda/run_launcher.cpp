@@ -47,18 +47,19 @@ void RunLauncher::expect(const Job& job) {
 }
 
 void RunLauncher::advance(std::span<const RunSteps> work) {
-  std::map<int, std::vector<RunSteps>> sharing;
-  for (const RunSteps& steps : work) {
-    if (const auto group = static_cast<DeviceRun*>(steps.run)->launch_group()) {
-      sharing[*group].push_back(steps);
+  std::map<int, std::vector<Pending>> sharing;
+  for (const auto& [run, range] : work) {
+    const Pending pending{static_cast<DeviceRun*>(run), range, range.first_position()};
+    if (const auto group = pending.owner->launch_group()) {
+      sharing[*group].push_back(pending);
     } else {
-      advance_sharing({steps});
+      advance_sharing({pending});
     }
   }
   for (auto& [group, members] : sharing) advance_sharing(std::move(members));
 }
 
-void RunLauncher::advance_sharing(std::vector<RunSteps> work) {
+void RunLauncher::advance_sharing(std::vector<Pending> work) {
   Launch launch;
   Index cells = 0;
   const auto send = [&] {
@@ -67,10 +68,9 @@ void RunLauncher::advance_sharing(std::vector<RunSteps> work) {
     launch = {};
     cells = 0;
   };
-  const auto is_over = [](const RunSteps& steps) { return steps.range.steps == 0; };
+  const auto is_over = [](const Pending& pending) { return pending.rest.steps == 0; };
   for (std::erase_if(work, is_over); !work.empty(); std::erase_if(work, is_over)) {
-    for (auto& [run, rest] : work) {
-      auto* owner = static_cast<DeviceRun*>(run);
+    for (auto& [owner, rest, began_at] : work) {
       const Index step_cells = most_cells_per_step(rest.job);
       StepRange part = rest;
       // Where a lone run is cut may change its rounding, so that must not follow the free memory.
@@ -78,7 +78,9 @@ void RunLauncher::advance_sharing(std::vector<RunSteps> work) {
         part.steps = std::clamp<Index>(most_cells_ / std::ssize(work) / step_cells, 1, part.steps);
       if (cells > 0 && cells + part.steps * step_cells > most_cells_) send();
       launch.owners.push_back(owner);
-      part = launch.runs.emplace_back(owner->begin_launch(part)).steps.range;
+      DeviceSteps& steps = launch.runs.emplace_back(owner->begin_launch(part)).steps;
+      steps.first_staged_row = steps.first_position - began_at;
+      part = steps.range;
       cells += part.steps * step_cells;
       if (part.steps == rest.steps) {
         rest.steps = 0;

@@ -38,7 +38,14 @@ class RunLauncher {
   void prepare(Launch& launch);
 
  private:
-  void advance_sharing(std::vector<RunSteps> work);
+  /// What is left of a run's range.
+  struct Pending {
+    DeviceRun* owner;
+    StepRange rest;
+    Index began_at;  ///< The whole range's first position.
+  };
+
+  void advance_sharing(std::vector<Pending> work);
 
   Context& context_;
   RunMemory states_{context_};

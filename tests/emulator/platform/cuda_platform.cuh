@@ -137,6 +137,11 @@ inline void copy_16_async(void* shared, const void* global, emulator::Site site 
   emulator::start_copy(shared, global, site);
 }
 
+inline void copy_16_async_if(bool wanted, void* shared, const void* global,
+                             emulator::Site site = {}) {
+  if (wanted) copy_16_async(shared, global, site);
+}
+
 inline void commit_copies() { emulator::close_copy_group(); }
 
 template <int Pending>

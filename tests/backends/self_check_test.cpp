@@ -1,0 +1,125 @@
+// A GPU's kernels are held against the reference before a run trusts them.
+
+#include "backends/devices.hpp"
+#include "support/devices.hpp"
+#include "support/files.hpp"
+#include "support/tables.hpp"
+#include "train/driver.hpp"
+#include "train/setup.hpp"
+
+namespace descend::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+class WrongGpu : public OnDevice {
+ protected:
+  static std::string complaint(const Dataset& data, const TrainOptions& options) {
+    return message_of<DeviceError>([&] { train(data, here(options)); });
+  }
+
+  const ScopedVariable fault_{"DESCEND_EMULATOR_FAULT", "wrong_result"};
+  const Table table_ = linear_table(200, 12);
+};
+
+INSTANTIATE_TEST_SUITE_P(, WrongGpu, testing::Values(Device{"emulator"}), device_label);
+
+TEST_P(WrongGpu, IsCaughtInEachKernelByARunAndByVerify) {
+  const Table classes = with_classes(table_, 3);
+  const Table thin = linear_table(100, 200, 0.5, 0.03);
+  const SparseCopy sparse(thin);
+  using Case = std::tuple<const char*, Dataset, TrainOptions>;
+  for (auto [kernel, data, options] : std::vector<Case>{
+           {"warp", table_.dataset(), {.batch_size = 1}},
+           {"warp",
+            table_.dataset(),
+            {.loss = Loss::epsilon_insensitive, .batch_size = 9, .momentum = 0.9}},
+           {"fused", table_.dataset(), {.loss = Loss::huber, .batch_size = full_batch}},
+           {"fused", classes.dataset(), {.loss = Loss::hinge, .batch_size = 8}},
+           {"scan", table_.dataset(), {.batch_size = 2, .precision = Precision::f64}},
+           {"gemv", table_.dataset(), {.batch_size = 32}},
+           {"sparse", sparse.dataset(), {.alpha = 0.01, .batch_size = 4}}}) {
+    options.epochs = 1;
+    options.device = "cuda";
+    if (!data.source()->shape().sparse) options.kernel = from_name<Kernel>(kernel, "kernel");
+    EXPECT_THAT(
+        message_of<DeviceError>([&, &data = data, &options = options] { train(data, options); }),
+        AllOf(HasSubstr(std::string(kernel) + " kernel"), HasSubstr("reference")));
+    EXPECT_FALSE(verify(data, options, [&, &kernel = kernel](const Verdict& verdict) {
+      EXPECT_TRUE(verdict.first_bad_epoch) << kernel;
+    }));
+  }
+}
+
+TEST_P(WrongGpu, IsCaughtWhateverTheRateOrLength) {
+  for (const double rate : {1e-12, 1e6})
+    EXPECT_THAT(complaint(table_.dataset(), {.steps = 1, .lr = rate, .init = Init::ones}),
+                HasSubstr("differs from the reference"));
+}
+
+TEST_P(WrongGpu, IsCaughtInTheFinish) {
+  EXPECT_THAT(complaint(table_.dataset(), {}), HasSubstr("full batch kernel"));
+  EXPECT_THAT(complaint(with_classes(table_, 9).dataset(), {.loss = Loss::log_loss}),
+              HasSubstr("full batch kernel"));
+}
+
+TEST_P(WrongGpu, GivesWayToTheCpuUnderAutoWithAWarning) {
+  const TrainOptions options{.batch_size = 1, .epochs = 2, .kernel = Kernel::warp};
+  const Fit fit = train(table_.dataset(), options);
+  EXPECT_EQ(fit.model,
+            train(table_.dataset(), {.batch_size = 1, .epochs = 2, .device = "cpu"}).model);
+  EXPECT_EQ(fit.placement.device, "cpu");
+  EXPECT_THAT(fit.warnings,
+              testing::ElementsAre(AllOf(HasSubstr("warp kernel"), HasSubstr("CPU"))));
+
+  const Sweep swept = sweep(table_.dataset(), {{.epochs = 2, .kernel = Kernel::warp}, {1}, {0.01}});
+  EXPECT_EQ(swept.placement.device, "cpu");
+  EXPECT_THAT(swept.notes, testing::Contains(HasSubstr("warp kernel")));
+
+  OnlineLearner learner({.kernel = Kernel::warp});
+  learner.partial_fit(table_.dataset());
+  EXPECT_THAT(learner.warning(), HasSubstr("warp kernel"));
+}
+
+class SelfCheck : public OnDevice {};
+
+INSTANTIATE_TEST_SUITE_P(, SelfCheck, devices_with({Kernel::automatic}, {}), device_label);
+
+TEST_P(SelfCheck, ChangesNoBit) {
+  const Table table = linear_table(150, 12);
+  for (const TrainOptions& options :
+       std::vector<TrainOptions>{{},
+                                 {.batch_size = 1, .epochs = 2},
+                                 {.loss = Loss::huber, .batch_size = 40, .epochs = 2}}) {
+    const auto weights = [&](bool checking) {
+      const std::unique_ptr<Backend> backend = open_backend({DeviceName::Kind::cuda}, 1);
+      backend->set_checking(checking);
+      const Dataset data = table.dataset();
+      const FitRequest request(data, options);
+      descend::Setup setup(*backend, data.source(), request);
+      Trainer trainer(setup.problem, options, setup.plan);
+      drive(trainer);
+      return trainer.weights();
+    };
+    EXPECT_EQ(weights(true), weights(false));
+  }
+}
+
+TEST_P(SelfCheck, DoesNotBlameTheGpuForTheJob) {
+  Table table = linear_table(100, 6);
+  EXPECT_THROW(train(table.dataset(), here({.batch_size = 1, .epochs = 3, .lr = 50})),
+               DivergedError);
+  for (const double size : {1e-30, 1e7}) {
+    Table scaled = table;
+    for (double& x : scaled.x) x *= size;
+    for (double& y : scaled.y) y *= size;
+    EXPECT_NO_THROW(train(scaled.dataset(), here({.epochs = 1, .scale = Scale::none}))) << size;
+  }
+  table.x[7] = std::nan("");
+  EXPECT_THROW(train(table.dataset(), here({.epochs = 1, .lr = 0.1, .scale = Scale::none})),
+               InputError);
+}
+
+}  // namespace
+}  // namespace descend::test
