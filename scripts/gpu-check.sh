@@ -53,6 +53,10 @@ stage() {
 }
 
 finish() {
+  if ((failures == 0 && ${#verdicts[@]} == 0)); then
+    say "STAGES matches no stage."
+    failures=1
+  fi
   printf '%s\n' "" "==== summary" "${verdicts[@]}" >>"$log"
   if ((failures == 0)); then say "PASSED"; else say "FAILED"; fi
   echo "Results: $log"

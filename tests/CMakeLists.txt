@@ -69,9 +69,10 @@ target_link_options(descend_sanitized PUBLIC ${sanitizer_flags})
 add_executable(sanitized_tests)
 target_link_libraries(sanitized_tests PRIVATE sanitized_data_test_objects sanitized_math_test_objects
   base_test_objects backends_test_objects train_test_objects sweep_test_objects descend_sanitized)
-# The CUDA module has sanitized builds of its own, and the long fits reach no other code.
+# The CUDA module has sanitized builds of its own, and the long fits reach no other code. verify's
+# grid runs once for each instruction set.
 descend_list_tests(sanitized_tests sanitized
-  TEST_FILTER "-*/emulator*:*/gpu*:SweepCommand.*:Optimum.*")
+  TEST_FILTER "-*/emulator*:*/gpu*:SweepCommand.*:Optimum.*:AnyShape.PassesTheWhole*")
 
 add_library(faulty_module MODULE support/faulty_module.cpp)
 target_link_libraries(faulty_module PRIVATE descend descend_internals)

@@ -56,13 +56,16 @@ ScaledRows::ScaledRows(Backend& backend, const ScaledRows& other)
   load_host_rows(0);
 }
 
-ScaledRows::ScaledRows(const ScaledRows& all, Index count)
-    : backend_(all.backend_),
-      loss_(all.loss_),
-      host_(std::make_shared<const HostRows>(all.sample(count))) {
-  shape_ = host_->shape();
+ScaledRows::ScaledRows(Backend& backend, HostRows rows, const LossFunction& loss)
+    : backend_(backend),
+      loss_(loss),
+      shape_(rows.shape()),
+      host_(std::make_shared<const HostRows>(std::move(rows))) {
   load_host_rows(0);
 }
+
+ScaledRows::ScaledRows(const ScaledRows& all, Index count)
+    : ScaledRows(all.backend_, all.sample(count), all.loss_) {}
 
 bool ScaledRows::fits_on_device(Index others) const {
   return shape_.rows + others <= backend_.capacity(shape_, loss_.outputs);
@@ -107,10 +110,6 @@ HostRows ScaledRows::sample(Index count) const {
     for (Index row = 0; row < fetched.rows; ++row) sample.append_row(fetched, row);
   }
   return sample;
-}
-
-std::optional<Rows> ScaledRows::host_view() const {
-  return host_ && !host_->on_disk() ? std::optional(host_->view()) : std::nullopt;
 }
 
 template <class Visit>

@@ -43,6 +43,9 @@ class ScaledRows {
   /// The very same numbers, for another back end. `other` must outlive it.
   ScaledRows(Backend& backend, const ScaledRows& other);
 
+  /// Rows that are scaled already.
+  ScaledRows(Backend& backend, HostRows rows, const LossFunction& loss);
+
   /// A sample of so many of them, on the same back end.
   ScaledRows(const ScaledRows& all, Index count);
 
@@ -57,9 +60,6 @@ class ScaledRows {
 
   /// A copy, in host memory, of at most `count` rows from all over.
   HostRows sample(Index count) const;
-
-  /// None unless all the rows are in host memory.
-  std::optional<Rows> host_view() const;
 
   /// Throws InputError, naming the place, if a value is not finite.
   void require_finite() const;

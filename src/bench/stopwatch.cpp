@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "backends/check/self_check.hpp"
+#include "backends/check/check_sample.hpp"
 #include "backends/check/step_comparison.hpp"
 #include "backends/cost/speeds.hpp"
 #include "backends/finite.hpp"

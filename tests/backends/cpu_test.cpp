@@ -3,6 +3,7 @@
 #include "base/byte_store.hpp"
 #include "support/devices.hpp"
 #include "support/tables.hpp"
+#include "verify/grid.hpp"
 
 namespace descend::test {
 namespace {
@@ -50,8 +51,13 @@ TEST(Cpu, PassesVerificationOnEachInstructionSet) {
   for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     hwy::SetSupportedTargetsForTest(target);
     hwy::GetChosenTarget().DeInit();
-    EXPECT_TRUE(verify_grid({.device = "cpu"}, false, [](const Verdict&) {}))
-        << hwy::TargetName(target);
+    for (GridCase each : verification_grid(false)) {
+      // The largest case is for a GPU's chunks, and would take half of the time.
+      if (each.data.rows * each.data.features > 2'000'000) continue;
+      each.options.device = "cpu";
+      EXPECT_TRUE(verify(each.dataset(), each.options, [](const Verdict&) {}))
+          << hwy::TargetName(target);
+    }
   }
   hwy::SetSupportedTargetsForTest(0);
   hwy::GetChosenTarget().DeInit();

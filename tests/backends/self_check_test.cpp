@@ -58,6 +58,21 @@ TEST_P(WrongGpu, IsCaughtWhateverTheRateOrLength) {
                 HasSubstr("differs from the reference"));
 }
 
+TEST_P(WrongGpu, IsCaughtOnRowsThatWouldHideIt) {
+  Table no_targets = table_;
+  std::fill(no_targets.y.begin(), no_targets.y.end() - 1, 0);
+  Table huge = table_;
+  for (double& y : huge.y) y *= 1e12;
+  Table light = table_;
+  light.weights.assign(light.rows(), 1e-6);
+  for (const Table* table : {&no_targets, &huge, &light})
+    EXPECT_THAT(complaint(table->dataset(), {.batch_size = 1, .epochs = 1, .scale = Scale::none}),
+                HasSubstr("differs from the reference"));
+  EXPECT_THAT(complaint(with_classes(table_, 2).dataset(),
+                        {.loss = Loss::perceptron, .batch_size = full_batch, .steps = 1}),
+              HasSubstr("differs from the reference"));
+}
+
 TEST_P(WrongGpu, IsCaughtInTheFinish) {
   EXPECT_THAT(complaint(table_.dataset(), {}), HasSubstr("full batch kernel"));
   EXPECT_THAT(complaint(with_classes(table_, 9).dataset(), {.loss = Loss::log_loss}),
@@ -103,6 +118,29 @@ TEST_P(SelfCheck, ChangesNoBit) {
       return trainer.weights();
     };
     EXPECT_EQ(weights(true), weights(false));
+  }
+}
+
+TEST_P(SelfCheck, AllowsForGradientsThatCancel) {
+  // Sorted by class, with columns that say nothing of it.
+  Table sorted = linear_table(4000, 2);
+  for (double& x : sorted.x) x += 30;
+  const std::vector<double> half = sorted.x;
+  sorted.x.insert(sorted.x.end(), half.rbegin(), half.rend());
+  sorted.y.assign(4000, 0);
+  sorted.y.resize(8000, 1);
+  Table at_epsilon = linear_table(50, 2);
+  for (double& y : at_epsilon.y) y = y > 2 ? 0.1 : -0.1;
+  for (const Kernel kernel : {Kernel::fused, Kernel::gemv}) {
+    TrainOptions options{.loss = Loss::log_loss,
+                         .batch_size = full_batch,
+                         .epochs = 3,
+                         .scale = Scale::none,
+                         .device = "cuda",
+                         .kernel = kernel};
+    EXPECT_NO_THROW(train(sorted.dataset(), options));
+    options.loss = Loss::squared_epsilon_insensitive;
+    EXPECT_NO_THROW(train(at_epsilon.dataset(), options));
   }
 }
 

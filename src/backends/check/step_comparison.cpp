@@ -26,6 +26,9 @@ std::optional<double> StepComparison::error_of(const Run& run, KernelWish wish,
   const State expected = by_reference(range, before);
   if (!all_finite(expected) || largest_size(expected) > largest_comparable) return std::nullopt;
   const double error = distance(range, before, expected, after);
+  was_sensitive_ =
+      error <= tolerance_ &&
+      largest_size(std::span(expected).first(range.job.weight_count())) > pull_in(range) / 20;
   // Only least squares can be regrouped, and it has one path whatever the rounding.
   if (error <= tolerance_ || run.regroups_steps()) return error;
   double worst = 0;
@@ -36,6 +39,14 @@ State StepComparison::by_reference(const StepRange& range, const State& before) 
   const std::unique_ptr<Run> run = reference_.start(range.job, before, {});
   reference_.advance(*run, range);
   return run->state();
+}
+
+/// How far one row moves the weights.
+double StepComparison::pull_in(const StepRange& range) const {
+  // A row's part in a larger batch is less than the rounding of the batch's sum.
+  constexpr Index most_sharing_rows = 64;
+  return range.job.rate_at(range.first_step) * sizes_.derivative * sizes_.row_length /
+         static_cast<double>(std::min(range.job.batching.size_at(0), most_sharing_rows));
 }
 
 /// The largest difference, over the largest weight or, if the weights are tiny because their
@@ -54,10 +65,8 @@ double StepComparison::distance(const StepRange& range, const State& before, con
       difference =
           std::max(difference, std::abs(actual[at] - expected[at]) * (is_velocity ? rate : 1));
   }
-  const double pull =
-      rate * sizes_.derivative * sizes_.row_length / static_cast<double>(job.batching.size_at(0));
   const double size = std::max({largest_size(std::span(before).first(count)),
-                                largest_size(std::span(expected).first(count)), pull});
+                                largest_size(std::span(expected).first(count)), pull_in(range)});
   return difference <= allowance ? 0 : (difference - allowance) / size;
 }
 
@@ -87,9 +96,12 @@ bool StepComparison::agrees_by_step(KernelWish wish, const StepRange& range, con
 double StepComparison::kink_allowance(const StepRange& step, const State& state) {
   const Job& job = step.job;
   if (!traits_of(job.loss.kind).has_kink) return 0;
+  // The perceptron's kink is at 0, where rounding shrinks with the weights.
+  const double least_size = traits_of(job.loss.kind).lowest_at_zero ? 0 : 1;
   const double rounding =
       tolerance_ *
-      std::max(1.0, sizes_.row_length * largest_size(std::span(state).first(job.weight_count())));
+      std::max(least_size,
+               sizes_.row_length * largest_size(std::span(state).first(job.weight_count())));
   double pulls = 0;
   reference_.for_each_visited(step, [&](const Rows& rows) {
     for (Index row = 0; row < rows.rows; ++row) {

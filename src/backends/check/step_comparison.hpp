@@ -23,7 +23,7 @@ class StepComparison {
   /// What an error is measured by where the weights are tiny.
   struct Sizes {
     double row_length = 0;  ///< The largest, with the root of its weight.
-    double derivative = 0;  ///< A typical one.
+    double derivative = 0;  ///< A typical one, likewise.
   };
 
   /// `reference` holds the same rows as `device`. Both must outlive it.
@@ -34,7 +34,12 @@ class StepComparison {
   std::optional<double> error_of(const Run& run, KernelWish wish, const StepRange& range,
                                  const State& before, const State& after);
 
+  /// Whether the last range moved the weights enough, and met no kink, so that a small fault in the
+  /// gradient would have shown.
+  bool was_sensitive() const { return was_sensitive_; }
+
  private:
+  double pull_in(const StepRange& range) const;
   State by_reference(const StepRange& range, const State& before);
   double distance(const StepRange& range, const State& before, const State& expected,
                   const State& actual, double allowance = 0) const;
@@ -46,6 +51,7 @@ class StepComparison {
   ScaledRows& reference_;
   Sizes sizes_;
   double tolerance_;
+  bool was_sensitive_ = false;
 };
 
 }  // namespace descend

@@ -2,7 +2,7 @@
 
 #include "backends/reference/steps.hpp"
 
-#include <numeric>
+#include <algorithm>
 #include <utility>
 
 #include "backends/host_philox.hpp"
@@ -28,14 +28,14 @@ void add_gradient(const Rows& rows, Index row, const LossFunction& loss, const d
   }
 }
 
-/// Adds a picked row's z zᵀ to each matrix.
+/// Adds a picked row's z zᵀ to each matrix. `x` has the request's columns.
 void add_to_blocks(const SlopeRequest& request, const std::vector<double>& x, double pick,
                    const std::vector<double>& factors, double curvature, Slope& slope) {
   for (int block = 0; block < request.blocks(); ++block) {
     std::vector<double> z;
     for (int repeat = 0; repeat < request.repeats(); ++repeat) {
       const double root = request.root(pick, factors[block + repeat], curvature);
-      for (const std::int32_t j : request.columns) z.push_back(root * x[j]);
+      for (const double value : x) z.push_back(root * value);
       z.push_back(root);
     }
     for (Index i = 0; i < std::ssize(z); ++i)
@@ -64,9 +64,13 @@ void add_slope(const Rows& rows, Index row, const SlopeRequest& request, Slope& 
   add_value(rows.features, 1);
 
   if (is_matrix(request.form)) {
-    std::vector<double> x(rows.features);
-    for_each_value(rows, row, [&](Index j, double value) { x[j] = value; });
-    const double square = std::inner_product(x.begin(), x.end(), x.begin(), 0.0);
+    std::vector<double> x(request.columns.size());
+    double square = 0;
+    for_each_value(rows, row, [&](Index j, double value) {
+      square += value * value;
+      const auto place = std::ranges::lower_bound(request.columns, j);
+      if (place != request.columns.end() && *place == j) x[place - request.columns.begin()] = value;
+    });
     sums.trace = request.trace(sums.curvature, square);
     if (const double pick = request.pick(row, sums.curvature, square); pick > 0)
       add_to_blocks(request, x, pick, factors, sums.curvature, slope);
