@@ -49,9 +49,9 @@ def on_gpu(job: Job) -> Result:
     model = descend.SGDRegressor(penalty=None, scale="none", device="cuda", batch_size=job.batch)
     model.set_params(max_iter=job.epochs, eta0=job.rate, learning_rate="constant")
     model.fit(job.x, job.y)
-    seconds = model.fit(job.x, job.y).summary_["seconds"]
+    summary = model.fit(job.x, job.y).summary_
     weights = np.append(model.coef_, model.intercept_)
-    return Result(seconds["steps"], weights, seconds["fit"] - seconds["steps"])
+    return Result(summary["step_seconds"], weights, summary["seconds"] - summary["step_seconds"])
 
 
 def measure(

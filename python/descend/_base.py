@@ -190,7 +190,8 @@ class BaseSGD(Parameters, BaseEstimator):
             self.feature_names_in_ = np.array([column.name for column in columns], dtype=object)
 
     def _keep_run(self, summary: dict[str, Any], history: dict[str, list[float]]) -> None:
-        self.summary_ = summary | {"seconds": summary["seconds"]["fit"]}
+        seconds = summary["seconds"]
+        self.summary_ = summary | {"seconds": seconds["fit"], "step_seconds": seconds["steps"]}
         for named in (self.summary_, *summary["stages"]):
             named["eta0"] = named.pop("lr")
         history = {"eta" if name == "lr" else name: values for name, values in history.items()}

@@ -35,6 +35,7 @@ TEST(KernelChoice, SharesALaunchOnlyWhereThatIsFaster) {
     EXPECT_TRUE(choice_for(workload(100, batch), 64).shares_launch);
   EXPECT_GT(choice_for(workload(100, 4096)).shape.blocks, 1);
   EXPECT_FALSE(choice_for(workload(100, 65536), 4).shares_launch);
+  EXPECT_FALSE(choice_for(workload(100, 1'000'000), 2048).shares_launch);
   EXPECT_EQ(choice_for(workload(100, 1, 0, Loss::squared_error), 2048).kernel, Kernel::warp);
 }
 

@@ -184,6 +184,14 @@ TEST_F(Program, VerifyNamesAWrongPass) {
   }
 }
 
+TEST_F(Program, TrainNamesAWrongPassOfTheGpu) {
+  for (const std::string pass : {"column statistics", "scaled copy", "squares", "scores"})
+    expect_failure(
+        "DESCEND_CUDA_MODULE=" DESCEND_FAULTY_MODULE " DESCEND_TEST_FAULT='" + pass +
+            "' descend train --device cuda $DATA/diabetes_train.csv --target target --epochs 1",
+        4, "kernel for the " + pass + " differs from the reference");
+}
+
 TEST_F(Program, TrainsPredictsAndEvaluatesOnTheGpuAsOnTheCpu) {
   if (emulated_module().empty()) GTEST_SKIP() << "built without the CUDA Toolkit";
   const ScopedVariable module("DESCEND_CUDA_MODULE", emulated_module());

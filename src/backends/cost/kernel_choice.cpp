@@ -33,7 +33,10 @@ void keep_faster(std::optional<KernelChoice>& best, const std::optional<KernelCh
 class Candidates {
  public:
   Candidates(const Speeds& gpu, const Workload& work, Index runs)
-      : gpu_(gpu), work_(work), runs_(runs) {}
+      : gpu_(gpu),
+        work_(work),
+        runs_(runs),
+        together_(std::clamp<Index>(most_shared_cells / most_cells_per_step(work.job), 1, runs)) {}
 
   /// None if the kernel cannot take the job.
   std::optional<KernelChoice> of(Kernel kernel) const {
@@ -73,7 +76,7 @@ class Candidates {
   KernelChoice sharing(Kernel kernel, double seconds_for_all) const {
     KernelChoice choice = alone(kernel, seconds_for_all);
     choice.shares_launch = runs_ > 1;
-    choice.step_seconds /= static_cast<double>(runs_);
+    choice.step_seconds /= static_cast<double>(together_);
     return choice;
   }
 
@@ -81,7 +84,7 @@ class Candidates {
                                         const std::optional<gpu::BlockShape>& shape) const {
     if (!shape) return std::nullopt;
     const bool one_block = shape->blocks == 1;
-    const double seconds = block_step_seconds(gpu_, work_, *shape, one_block ? runs_ : 1);
+    const double seconds = block_step_seconds(gpu_, work_, *shape, one_block ? together_ : 1);
     KernelChoice choice = one_block ? sharing(kernel, seconds) : alone(kernel, seconds);
     choice.shape = *shape;
     return choice;
@@ -115,14 +118,15 @@ class Candidates {
 
   std::optional<KernelChoice> sparse() const {
     std::optional best = alone(Kernel::automatic, sparse_step_seconds(gpu_, work_, 1));
-    if (runs_ > 1)
-      keep_faster(best, sharing(Kernel::automatic, sparse_step_seconds(gpu_, work_, runs_)));
+    if (together_ > 1)
+      keep_faster(best, sharing(Kernel::automatic, sparse_step_seconds(gpu_, work_, together_)));
     return best;
   }
 
   const Speeds& gpu_;
   const Workload& work_;
   Index runs_;
+  Index together_;  ///< So many of them fit in one launch.
 };
 
 [[noreturn]] void refuse(Kernel kernel, const Speeds& gpu, const Workload& work) {

@@ -34,6 +34,12 @@ KernelChoice choose_kernel(const Speeds& gpu, const Job& job, const RowShape& ro
 /// The driver hands a back end at most about this many rows at a time.
 inline constexpr Index most_range_rows = 1 << 22;
 
+/// The tables of a launch that runs share have at most so many cells.
+inline constexpr Index most_shared_cells = 1 << 23;
+
+/// A rate, a total of L1 and the rows.
+inline Index most_cells_per_step(const Job& job) { return 2 + job.batching.batch_size; }
+
 /// From so many outputs on, a GPU's passes over dense rows are products of matrices.
 inline constexpr int least_product_outputs = 8;
 

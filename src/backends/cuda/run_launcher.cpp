@@ -9,8 +9,7 @@
 namespace descend::gpu {
 namespace {
 
-/// A rate, a total of L1 and the rows.
-Index most_cells_per_step(const Job& job) { return 2 + job.batching.batch_size; }
+using cost::most_cells_per_step;
 
 Index positions_in(const StepRange& range) { return range.end_position() - range.first_position(); }
 
@@ -38,7 +37,8 @@ void list_cells(const StepRange& range, std::vector<Index>& cells) {
 }  // namespace
 
 RunLauncher::RunLauncher(Context& context)
-    : context_(context), most_cells_(std::min<Index>(1 << 23, context.free_bytes() / 128)) {}
+    : context_(context),
+      most_cells_(std::min<Index>(cost::most_shared_cells, context.free_bytes() / 128)) {}
 
 void RunLauncher::expect(const Job& job) {
   const Index steps =
