@@ -154,7 +154,7 @@ __device__ __forceinline__ void take_steps(const Records<T>& records, const Bloc
     row_ahead = own_row_ahead();
   };
 #pragma unroll 1
-  while (has_rows && copied < Tiles::length - 1) start_next_copy();
+  for (int tile = 1; has_rows && tile < Tiles::length; ++tile) start_next_copy();
   block.load();
 
   int summed = 0;  // Tiles in registers.

@@ -125,6 +125,7 @@ extern "C" const descend::CudaModule* descend_cuda_module() {
   static const CudaModule module{
       DESCEND_VERSION,
       [] { return std::vector<GpuInfo>{{"faulty"}}; },
+      // NOLINTNEXTLINE(performance-unnecessary-value-param): the module's interface says so.
       [](int, std::unique_ptr<Backend>, KernelChooser) -> std::unique_ptr<Backend> {
         return std::make_unique<FaultyBackend>();
       },
