@@ -154,8 +154,12 @@ class BlockWeights {
     const auto slot = [&](Slot which) {
       return state_ + static_cast<int>(rule.start_of(which, slot_size_));
     };
-    const WeightArrays arrays{state_, slot(Slot::velocity), slot(Slot::l1_applied),
-                              slot(Slot::average)};
+    const WeightArrays arrays{state_,
+                              slot(Slot::velocity),
+                              slot(Slot::l1_applied),
+                              slot(Slot::average),
+                              slot(Slot::gradient_mean),
+                              slot(Slot::gradient_squares)};
     int column = first_column_;
 #pragma unroll 1
     for (int at = thread_; at < own_items_ * width; at += shape_.threads) {

@@ -107,8 +107,8 @@ class SparseStep {
     if (workspace_.penalties == nullptr) return;
     for (Index column = threads_.own(); column <= rows_.features; column += threads_.count()) {
       for (int k = 0; k < job_.loss.outputs && column < rows_.features; ++k)
-        catch_up(arrays(), index(k, column), workspace_.penalties, workspace_.updated_at[column],
-                 taken_);
+        catch_up(job_.rule, arrays(), index(k, column), workspace_.penalties,
+                 workspace_.updated_at[column], taken_);
       workspace_.updated_at[column] = 0;
     }
   }
@@ -130,9 +130,11 @@ class SparseStep {
 
   /// Other warps read the same weight, so the steps that it has missed are not stored here.
   __device__ __forceinline__ double weight(int k, int column) const {
-    const double stored = run_.state[index(k, column)];
-    if (workspace_.penalties == nullptr) return stored;
-    return caught_up({stored}, workspace_.penalties, workspace_.updated_at[column], taken_).weight;
+    const Index at = index(k, column);
+    if (workspace_.penalties == nullptr) return run_.state[at];
+    return caught_up(job_.rule, arrays(), at, workspace_.penalties, workspace_.updated_at[column],
+                     taken_)
+        .weight;
   }
 
   __device__ __forceinline__ double fixed_point_unit() const {
@@ -151,7 +153,8 @@ class SparseStep {
         workspace_.hold[at] += sum;
         continue;
       }
-      if (updated_at < taken_) catch_up(arrays(), at, workspace_.penalties, updated_at, taken_);
+      if (updated_at < taken_)
+        catch_up(job_.rule, arrays(), at, workspace_.penalties, updated_at, taken_);
       update_weight(job_.rule, step, arrays(), at, sum, column == rows_.features);
     }
   }

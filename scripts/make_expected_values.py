@@ -5,6 +5,7 @@ Needs NumPy, scikit-learn and PyTorch.
 
 import itertools
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -75,6 +76,38 @@ def pytorch_runs(data: dict[str, Array]) -> list[dict[str, Any]]:
     return runs
 
 
+def optimizer_runs(data: dict[str, Array]) -> list[dict[str, Any]]:
+    x, y = torch.tensor(data["x"]), torch.tensor(data["y"])
+    optimizers: list[tuple[str, Any, dict[str, Any]]] = [
+        ("sgd", torch.optim.SGD, {}),
+        ("adagrad", torch.optim.Adagrad, {}),
+        ("adam", torch.optim.Adam, {}),
+        ("adam", torch.optim.Adam, {"betas": (0.5, 0.9)}),
+        ("adam", torch.optim.Adam, {"betas": (0.0, 0.99)}),
+    ]
+    runs = []
+    for (name, kind, more), warmup, alpha, batch in itertools.product(
+        optimizers, [0, 9], [0.0, 0.1], [1, 7]
+    ):
+        w = torch.zeros(4, dtype=torch.float64, requires_grad=True)
+        c = torch.zeros(1, dtype=torch.float64, requires_grad=True)
+        optimiser = kind([{"params": [w], "weight_decay": alpha}, {"params": [c]}], lr=0.05, **more)
+        rise = torch.optim.lr_scheduler.LambdaLR(optimiser, partial(warmup_share, warmup))
+        for _, first in itertools.product(range(3), range(0, len(x), batch)):
+            rows = slice(first, first + batch)
+            optimiser.zero_grad()
+            torch.autograd.backward(torch.nn.functional.mse_loss(x[rows] @ w + c, y[rows]))
+            optimiser.step()
+            rise.step()
+        settings = {"optimizer": name, "warmup": warmup, "alpha": alpha, "batch_size": batch}
+        runs.append(settings | more | {"w": w.tolist() + c.tolist()})
+    return runs
+
+
+def warmup_share(warmup: int, steps_done: int) -> float:
+    return min(1, (steps_done + 1) / max(warmup, 1))
+
+
 def main() -> None:
     data = small_problem()
     values = {
@@ -82,6 +115,7 @@ def main() -> None:
         **{name: array.ravel().tolist() for name, array in data.items()},
         "scikit_learn": scikit_learn_runs(data),
         "pytorch": pytorch_runs(data),
+        "pytorch_optimizers": optimizer_runs(data),
     }
     (ROOT / "tests" / "fixtures" / "expected_values.json").write_text(json.dumps(values) + "\n")
 

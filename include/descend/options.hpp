@@ -56,6 +56,9 @@ constexpr auto names_of(Schedule) {
   return std::array{"linear", "constant", "invscaling", "optimal", "adaptive", "cosine"};
 }
 
+enum class Optimizer { sgd, adagrad, adam };
+constexpr auto names_of(Optimizer) { return std::array{"sgd", "adagrad", "adam"}; }
+
 enum class Scale { automatic, standard, none };
 constexpr auto names_of(Scale) { return std::array{"auto", "standard", "none"}; }
 
@@ -129,6 +132,11 @@ struct TrainOptions {
   /// the steps is set.
   FinishMode finish = FinishMode::automatic;
   std::optional<double> gap;  ///< The finish ends within this share of the minimum; 1e-6 if unset.
+
+  Optimizer optimizer = Optimizer::sgd;
+  double beta1 = 0.9;       ///< Adam's decay of the gradient's mean.
+  double beta2 = 0.999;     ///< And of its square's.
+  std::int64_t warmup = 0;  ///< The rate at step t, from 1, is multiplied by min(1, t / warmup).
 };
 
 }  // namespace descend

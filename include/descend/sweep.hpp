@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -10,7 +11,14 @@
 
 namespace descend {
 
-/// Batch sizes × rates × seeds. What is left unset is derived from the data. See docs/sweep.md.
+/// An option and its values, as the program spells them, such as {"momentum", {"0", "0.9"}}.
+struct VariedOption {
+  std::string option;
+  std::vector<std::string> values;
+};
+
+/// Variants × batch sizes × rates × seeds. What is left unset is derived from the data. See
+/// docs/sweep.md.
 struct SweepOptions {
   /// Shared by all runs. A batch size or rate given here stands for a list of one.
   TrainOptions train;
@@ -25,6 +33,24 @@ struct SweepOptions {
   std::optional<double> target_loss;
   /// Finished runs are saved here, and a sweep that finds the file goes on from them.
   std::filesystem::path progress_file;
+  /// Options of the steps. Each combination of their values is a variant.
+  std::vector<VariedOption> vary;
+};
+
+struct Variant {
+  std::string name;                 ///< Such as "momentum 0.9". Empty if nothing is varied.
+  std::vector<std::string> values;  ///< Of each varied option. Empty for one that does not apply.
+  TrainOptions options;
+  /// B in steps = S (1 + B / batch size), if it lies among the sizes that reached the target.
+  std::optional<double> critical_batch_size;
+};
+
+struct Setting {
+  int variant = 0;  ///< Its place in Sweep::variants.
+  std::int64_t batch_size = 0;
+  double lr = 0;
+
+  auto operator<=>(const Setting&) const = default;
 };
 
 struct LossSample {
@@ -45,6 +71,10 @@ struct SweepRun {
   std::optional<Scores> validation;
   std::optional<std::int64_t> steps_to_target;
   std::vector<LossSample> curve;  ///< The training loss, from step 0.
+  int variant = 0;
+  /// If above 0, it could no longer win, and was stopped at this step. It then has no scores.
+  std::int64_t stop_step = 0;
+  bool lengthened = false;  ///< Its batch size missed the target at first, and was given longer.
 };
 
 /// Over seeds and folds.
@@ -63,9 +93,12 @@ struct RateSummary {
   bool ends_at_target = false;
   std::optional<Spread> train_loss;
   std::optional<Spread> score;  ///< Final R² or accuracy, on the held-out rows if there are any.
+  std::optional<Spread> log_loss;  ///< Likewise.
+  /// Some seeds were stopped or left out, since it could not win. It then has no scores.
+  bool stopped = false;
 };
 
-/// One batch size at its best rate.
+/// One variant at one batch size, at its best rate.
 struct BatchSummary {
   std::int64_t batch_size = 0;
   bool full = false;
@@ -76,6 +109,7 @@ struct BatchSummary {
   /// These two are measured with the device to itself.
   std::optional<Spread> seconds_to_target;
   std::optional<double> rows_per_second;
+  int variant = 0;
 };
 
 struct Recommendation {
@@ -85,6 +119,8 @@ struct Recommendation {
   TrainOptions options;
   Model model;
   std::string reason;  ///< A sentence.
+  int variant = 0;
+  double lr = 0;
 };
 
 /// tr Σ / |G|², for the mean G and covariance Σ of the rows' gradients.
@@ -102,19 +138,22 @@ struct Sweep {
   Placement placement;  ///< Its kernel is the recommended run's.
   std::string hardware;
 
-  std::vector<SweepRun> runs;  ///< By batch size, rate, seed and fold.
-  std::vector<BatchSummary> batch_sizes;
+  std::vector<SweepRun> runs;             ///< By variant, batch size, rate, seed and fold.
+  std::vector<BatchSummary> batch_sizes;  ///< By variant and size.
   /// Each fold has a lowest final loss and an automatic target of its own. These are the first's.
   double lowest_loss = 0;
   double target_loss = 0;
-  /// B in steps = S (1 + B / batch size), if it lies among the sizes that reached the target.
-  std::optional<double> critical_batch_size;
+  std::optional<double> critical_batch_size;  ///< That of the recommended variant.
   NoiseScale noise_scale;
   std::optional<Recommendation> best;  ///< None if every setting diverged.
   std::vector<std::string> notes;      ///< Sentences: what to doubt, and what to try.
 
   std::int64_t resumed_runs = 0;  ///< Taken from the progress file.
   double seconds = 0;
+
+  std::vector<Variant> variants = std::vector<Variant>(1);
+  std::optional<Setting> fastest;       ///< To the target.
+  std::optional<Setting> best_scoring;  ///< By RateSummary::score.
 };
 
 /// Trains every run, and times each batch size at its best rate. The observer counts runs; if it

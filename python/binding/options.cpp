@@ -39,6 +39,18 @@ void set_given(const OptionTable<Options>& table, const nb::dict& given, Options
       option.field.set(options, from_python(given[key.c_str()]), option.name);
 }
 
+TrainOptions unchecked_options_from(const nb::dict& given) {
+  TrainOptions options{.score = false};
+  set_given(train_option_table(), given, options);
+  if (given.contains("--initial-seen"))
+    options.initial_seen = nb::cast<Seen>(given["--initial-seen"]);
+  if (given.contains("--initial-weights")) {
+    const auto weights = nb::cast<Array<double>>(given["--initial-weights"]);
+    options.initial_weights.assign(weights.data(), weights.data() + weights.size());
+  }
+  return options;
+}
+
 template <class Options>
 nb::list describe_table(const OptionTable<Options>& table) {
   nb::list rows;
@@ -91,20 +103,13 @@ nb::object to_python(const Json& value) {
 }
 
 TrainOptions options_from(const nb::dict& given) {
-  TrainOptions options{.score = false};
-  set_given(train_option_table(), given, options);
-  if (given.contains("--initial-seen"))
-    options.initial_seen = nb::cast<Seen>(given["--initial-seen"]);
-  if (given.contains("--initial-weights")) {
-    const auto weights = nb::cast<Array<double>>(given["--initial-weights"]);
-    options.initial_weights.assign(weights.data(), weights.data() + weights.size());
-  }
+  TrainOptions options = unchecked_options_from(given);
   check_options(options);
   return options;
 }
 
 SweepOptions sweep_options_from(const nb::dict& given) {
-  SweepOptions options{options_from(given)};
+  SweepOptions options{unchecked_options_from(given)};
   set_given(sweep_option_table(), given, options);
   return options;
 }

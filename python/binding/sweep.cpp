@@ -1,4 +1,5 @@
 #include "interruptibly.hpp"
+#include "options/table.hpp"
 
 namespace descend::python {
 namespace {
@@ -7,10 +8,40 @@ std::optional<double> median_of(const std::optional<Spread>& spread) {
   return spread ? std::optional(spread->median) : std::nullopt;
 }
 
+/// The varied options' values, by their names in Python.
+nb::dict varied_parameters(const Sweep& found, int variant) {
+  nb::dict parameters;
+  for (const VariedOption& varied : found.options.vary) {
+    const Option<TrainOptions>& option =
+        *std::ranges::find(train_option_table(), varied.option, &Option<TrainOptions>::name);
+    parameters[option.python.c_str()] =
+        to_python(option.field.get(found.variants[variant].options));
+  }
+  return parameters;
+}
+
+nb::object parameters_of(const Sweep& found, const std::optional<Setting>& setting) {
+  if (!setting) return nb::none();
+  nb::dict parameters = varied_parameters(found, setting->variant);
+  parameters["batch_size"] = setting->batch_size;
+  parameters["eta0"] = setting->lr;
+  return std::move(parameters);
+}
+
+nb::list variants_of(const Sweep& found) {
+  nb::list variants;
+  for (int at = 0; at < std::ssize(found.variants); ++at) {
+    nb::dict row = varied_parameters(found, at);
+    row["critical_batch_size"] = found.variants[at].critical_batch_size;
+    variants.append(row);
+  }
+  return variants;
+}
+
 nb::list table_of(const Sweep& found) {
   nb::list table;
   for (const BatchSummary& size : found.batch_sizes) {
-    nb::dict row;
+    nb::dict row = varied_parameters(found, size.variant);
     row["batch_size"] = size.batch_size;
     row["eta0"] = size.best.lr;
     row["steps_to_target"] = median_of(size.best.steps_to_target);
@@ -24,8 +55,12 @@ nb::list table_of(const Sweep& found) {
   return table;
 }
 
-nb::dict parameters_of(const TrainOptions& options) {
-  nb::dict parameters;
+nb::dict best_parameters(const Sweep& found) {
+  const TrainOptions& options = found.best.value().options;
+  nb::dict parameters = varied_parameters(found, found.best->variant);
+  // A variant drops these where they cannot apply.
+  if (options.momentum != found.options.train.momentum) parameters["momentum"] = options.momentum;
+  if (options.nesterov != found.options.train.nesterov) parameters["nesterov"] = options.nesterov;
   parameters["batch_size"] =
       options.batch_size == full_batch ? nb::cast("full") : nb::cast(options.batch_size);
   parameters["eta0"] = options.lr;
@@ -52,8 +87,11 @@ nb::dict run_sweep(const HeldDataset& data, const nb::dict& given,
   if (found.best) {
     name_classes(found.best->options, class_names);
     result["model"] = nb::cast(found.best->model, nb::rv_policy::copy);
-    result["parameters"] = parameters_of(found.best->options);
+    result["parameters"] = best_parameters(found);
   }
+  result["variants"] = variants_of(found);
+  result["fastest"] = parameters_of(found, found.fastest);
+  result["best_scoring"] = parameters_of(found, found.best_scoring);
   result["table"] = table_of(found);
   result["runs"] = runs_csv(found);
   result["html"] = sweep_report(found);

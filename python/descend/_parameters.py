@@ -35,6 +35,10 @@ class Parameters:
     learning_rate: str = "linear"
     eta0: float | None = None
     power_t: float = 0.25
+    warmup: int = 0
+    optimizer: str = "sgd"
+    beta1: float = 0.9
+    beta2: float = 0.999
     momentum: float = 0.0
     nesterov: bool = False
     average: bool = False
@@ -56,14 +60,14 @@ class Parameters:
     def _engine_options(self) -> dict[str, object]:
         """The options, keyed as in the program. The engine checks their types and ranges."""
         options = {
-            option: _plain(getattr(self, name))
+            option: plain(getattr(self, name))
             for option, name, _, _ in _core.train_options
             if name != "class_weight"  # It needs the classes.
         }
         if self.penalty is None:
             options["--penalty"] = "none"
         options["--batch-size"] = batch_size_option(self.batch_size)
-        options["--finish"] = _finish_option(_plain(self.finish))
+        options["--finish"] = _finish_option(plain(self.finish))
         if not self.shuffle:
             if self.sampling == "replacement":
                 raise InputError("shuffle=False cannot go with sampling='replacement'")
@@ -80,12 +84,12 @@ class Parameters:
     def _thread_options(self) -> dict[str, object]:
         if isinstance(self.n_jobs, Integral) and self.n_jobs < 0:
             return {"--threads": None if self.n_jobs == -1 else effective_n_jobs(self.n_jobs)}
-        return {"--threads": _plain(self.n_jobs)}
+        return {"--threads": plain(self.n_jobs)}
 
 
 def batch_size_option(batch_size: object) -> object:
     if not isinstance(batch_size, str):
-        return _plain(batch_size)
+        return plain(batch_size)
     if batch_size not in ("auto", "full"):
         raise InputError(f"batch_size must be 'auto', 'full' or a whole number, not {batch_size!r}")
     return "full" if batch_size == "full" else None
@@ -100,7 +104,7 @@ def class_weight_options(class_weight: object, classes: list[Any]) -> dict[str, 
     if not isinstance(class_weight, Mapping):
         raise InputError(f"class_weight must be 'balanced' or a dictionary, not {class_weight!r}")
     weights = {
-        str(place): _plain(class_weight[label])
+        str(place): plain(class_weight[label])
         for place, label in enumerate(classes)
         if label in class_weight
     }
@@ -119,7 +123,7 @@ def _finish_option(finish: object) -> str:
     return "auto"
 
 
-def _plain(value: object) -> object:
+def plain(value: object) -> object:
     return value.item() if isinstance(value, np.generic) else value
 
 

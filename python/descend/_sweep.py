@@ -1,10 +1,10 @@
-"""Batch sizes × rates × seeds."""
+"""Variants × batch sizes × rates × seeds."""
 
 import html
 import io
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -17,7 +17,9 @@ from descend._cuda import on_host
 from descend._estimators import SGDClassifier, SGDRegressor
 from descend._labels import target_vector
 from descend._messages import python_wording, reworded
-from descend._parameters import batch_size_option
+from descend._parameters import batch_size_option, plain
+
+_OPTIONS = {name: option.removeprefix("--") for option, name, _, _ in _core.train_options}
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,15 +34,21 @@ class SweepResult:
     notes: list[str]
     html: str
     _text: str
-    _table: list[dict[str, float | None]]
+    _table: list[dict[str, Any]]
     _runs: str
+    fastest_params_: dict[str, Any] | None = None
+    """The setting that reaches the target in the least time."""
+    best_scoring_params_: dict[str, Any] | None = None
+    """The setting with the best final score, on the held-out rows if there are any."""
+    variants: tuple[dict[str, Any], ...] = ({},)
+    """The varied parameters of each variant, and its `critical_batch_size`."""
 
     @property
     def table(self) -> Any:
         """A pandas frame with each batch size at its best rate: medians over seeds and folds."""
         import pandas
 
-        return pandas.DataFrame(self._table).set_index("batch_size").astype(float)
+        return pandas.DataFrame(self._table).set_index([*self._varied, "batch_size"]).astype(float)
 
     @property
     def runs(self) -> Any:
@@ -48,7 +56,13 @@ class SweepResult:
         import pandas
 
         runs = pandas.read_csv(io.StringIO(self._runs))
-        return runs.rename(columns={"lr": "eta0"})
+        # The column "steps" holds those taken, and not the option of that name.
+        names = {_OPTIONS[name]: name for name in self._varied if name != "max_steps"}
+        return runs.rename(columns={"lr": "eta0"} | names)
+
+    @property
+    def _varied(self) -> list[str]:
+        return [name for name in self.variants[0] if name != "critical_batch_size"]
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write the report, one HTML file that loads nothing."""
@@ -75,11 +89,13 @@ def sweep(
     validation_fraction: float | None = None,
     cv: int | None = None,
     target_loss: float | None = None,
+    vary: Mapping[str, Iterable[Any]] | None = None,
 ) -> SweepResult:
     """Train at each batch size, rate and seed, and find what reaches a target loss soonest.
 
     `estimator` gives the other parameters, and is not changed. Without one, a target of text or
     of two values is classified, and any other regressed. What is left out is derived from the data.
+    `vary`, such as `{"momentum": [0, 0.9]}`, compares the values of parameters of the steps.
     """
     y = on_host(y, "y")
     if estimator is None:
@@ -95,6 +111,7 @@ def sweep(
             "--seeds": list(seeds),
             "--folds": cv,
             "--target-loss": target_loss,
+            "--vary": _varied_options(vary or {}),
         }
         if validation_fraction is not None:
             options["--validation-fraction"] = validation_fraction
@@ -117,7 +134,18 @@ def sweep(
         text,
         found["table"],
         found["runs"],
+        found["fastest"],
+        found["best_scoring"],
+        tuple(found["variants"]),
     )
+
+
+def _varied_options(vary: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
+    if not isinstance(vary, Mapping) or any(
+        isinstance(values, str) or not isinstance(values, Iterable) for values in vary.values()
+    ):
+        raise InputError(f"vary must be a dictionary of lists, not {vary!r}")
+    return {_OPTIONS.get(name, name): list(map(plain, values)) for name, values in vary.items()}
 
 
 def _estimator_for(y: Any) -> SGDRegressor | SGDClassifier:

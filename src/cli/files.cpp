@@ -78,9 +78,15 @@ void set_unfinished_checkpoint_aside(const TrainOptions& options) {
                            options.checkpoint.string(), aside.string())});
 }
 
-TrainingInput read_training_input(const Arguments& arguments) {
-  check_options(arguments.train);
-  print_notes(idle_option_notes(arguments.train));
+TrainingInput read_training_input(const Arguments& arguments,
+                                  std::span<const TrainOptions> variants) {
+  check_options(variants.front());
+  std::vector<std::string> idle = idle_option_notes(variants.front());
+  for (const TrainOptions& other : variants.subspan(1))
+    std::erase_if(idle, [of_other = idle_option_notes(other)](const std::string& note) {
+      return std::ranges::count(of_other, note) == 0;
+    });
+  print_notes(idle);
   std::error_code unknown;
   const auto bytes = static_cast<Index>(fs::file_size(arguments.data, unknown));
   const std::future<void> starting =

@@ -18,7 +18,13 @@ struct TrainingInput {
   TrainOptions options;  ///< With the order file read.
 };
 
-TrainingInput read_training_input(const Arguments& arguments);
+/// It first checks `variants`, the options as the runs will have them.
+TrainingInput read_training_input(const Arguments& arguments,
+                                  std::span<const TrainOptions> variants);
+
+inline TrainingInput read_training_input(const Arguments& arguments) {
+  return read_training_input(arguments, {&arguments.train, 1});
+}
 
 /// Finds a fault in the --test file before training, not after.
 void try_test_file(const Arguments& arguments, const Schema& schema);

@@ -14,6 +14,8 @@ namespace descend::cli {
 namespace {
 
 constexpr double seconds_between_drawings = 0.1;
+constexpr double seconds_to_first_line = 2;
+constexpr double most_seconds_between_lines = 60;
 constexpr int bar_width = 30;
 constexpr const char* wipe_line = "\r\033[K";
 
@@ -29,18 +31,27 @@ void catch_stop_signals() {
 
 }  // namespace
 
-ProgressBar::ProgressBar(std::string label, bool quiet)
+ProgressBar::ProgressBar(std::string label, bool quiet, std::string unit)
     : label_(std::move(label)),
-      enabled_(!quiet && ::isatty(STDERR_FILENO) != 0),
+      unit_(std::move(unit)),
+      on_terminal_(::isatty(STDERR_FILENO) != 0),
+      enabled_(!quiet && (on_terminal_ || !unit_.empty())),
       started_(host_clock()),
-      next_drawing_(started_ + seconds_between_drawings) {}
+      next_drawing_(started_ + (on_terminal_ ? seconds_between_drawings : seconds_to_first_line)) {}
 
 ProgressBar::~ProgressBar() {
   if (drawn_) std::fputs(wipe_line, stderr);
 }
 
 void ProgressBar::show(std::int64_t done, std::int64_t total) {
-  if (!enabled_ || done == 0 || host_clock() < next_drawing_) return;
+  if (!enabled_ || host_clock() < next_drawing_) return;
+  if (!on_terminal_) {
+    const double spent = host_clock() - started_;
+    next_drawing_ = host_clock() + std::min(spent, most_seconds_between_lines);
+    return fmt::print(stderr, "{}: {} of about {} {} after {:.0f} s\n", label_, done, total, unit_,
+                      spent);
+  }
+  if (done == 0) return;
   next_drawing_ = host_clock() + seconds_between_drawings;
   drawn_ = true;
   if (total == 0) return fmt::print(stderr, "{}{} {} MB", wipe_line, label_, done >> 20);

@@ -11,7 +11,8 @@ namespace descend::cli {
 /// is wiped at the end.
 class ProgressBar {
  public:
-  ProgressBar(std::string label, bool quiet);
+  /// With a `unit`, anything but a terminal gets a plain line now and then.
+  ProgressBar(std::string label, bool quiet, std::string unit = "");
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
@@ -26,6 +27,8 @@ class ProgressBar {
 
  private:
   std::string label_;
+  std::string unit_;
+  bool on_terminal_;
   bool enabled_;
   bool drawn_ = false;
   double started_;

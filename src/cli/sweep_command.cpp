@@ -8,7 +8,9 @@
 #include "cli/progress.hpp"
 #include "cli/summary.hpp"
 #include "model/model_json.hpp"
+#include "options/variants.hpp"
 #include "report/command_line.hpp"
+#include "sweep/findings.hpp"
 
 namespace descend::cli {
 namespace {
@@ -16,6 +18,16 @@ namespace {
 Json spread_to_json(const std::optional<Spread>& spread) {
   if (!spread) return {};
   return {{"median", spread->median}, {"low", spread->low}, {"high", spread->high}};
+}
+
+Json setting_to_json(const Sweep& sweep, const std::optional<Setting>& setting) {
+  if (!setting) return {};
+  const RateSummary& rate = summary_for(sweep, *setting);
+  return {{"variant", setting->variant},
+          {"batch_size", setting->batch_size},
+          {"lr", setting->lr},
+          {"score", spread_to_json(rate.score)},
+          {"log_loss", spread_to_json(rate.log_loss)}};
 }
 
 Json sweep_to_json(const Sweep& sweep, const ReportContext& context) {
@@ -33,8 +45,18 @@ Json sweep_to_json(const Sweep& sweep, const ReportContext& context) {
               {"at_target", json_of(sweep.noise_scale.at_target)}}},
             {"notes", sweep.notes},
             {"seconds", sweep.seconds}};
+  for (const Variant& variant : sweep.variants) {
+    Json values = Json::object();
+    for (std::size_t at = 0; at < variant.values.size(); ++at)
+      if (!variant.values[at].empty()) values[sweep.options.vary[at].option] = variant.values[at];
+    json["variants"].push_back(
+        {{"options", values}, {"critical_batch_size", json_of(variant.critical_batch_size)}});
+  }
+  json["fastest"] = setting_to_json(sweep, sweep.fastest);
+  json["best_scoring"] = setting_to_json(sweep, sweep.best_scoring);
   for (const BatchSummary& size : sweep.batch_sizes)
-    json["batch_sizes"].push_back({{"batch_size", size.batch_size},
+    json["batch_sizes"].push_back({{"variant", size.variant},
+                                   {"batch_size", size.batch_size},
                                    {"lr", size.best.lr},
                                    {"diverged", size.best.diverged > 0},
                                    {"lr_at_edge", size.best_at_edge},
@@ -44,7 +66,8 @@ Json sweep_to_json(const Sweep& sweep, const ReportContext& context) {
                                    {"rows_per_second", json_of(size.rows_per_second)},
                                    {"score", spread_to_json(size.best.score)}});
   json["best"] = !sweep.best ? Json()
-                             : Json{{"batch_size", sweep.best->batch_size},
+                             : Json{{"variant", sweep.best->variant},
+                                    {"batch_size", sweep.best->batch_size},
                                     {"lr", json_of(sweep.best->options.lr)},
                                     {"reason", sweep.best->reason},
                                     {"command", train_command(context, sweep.best->options)}};
@@ -65,12 +88,14 @@ int run_sweep(const Arguments& arguments) {
   const OutputFolder folder(arguments.output);
   check_outputs(arguments, {report, runs, model, options.progress_file});
 
-  TrainingInput input = read_training_input(arguments);
+  std::vector<TrainOptions> variants;
+  for (Variant& variant : variants_of(options)) variants.push_back(std::move(variant.options));
+  TrainingInput input = read_training_input(arguments, variants);
   options.train = std::move(input.options);
   print_notes(input.data.summary().notes);
   try_test_file(arguments, input.data.schema());
   const Sweep result = sweep(std::move(input.data), options,
-                             ProgressBar("sweeping", arguments.quiet).observer(true));
+                             ProgressBar("sweeping", arguments.quiet, "runs").observer(true));
 
   const ReportContext context =
       report_context(arguments, result.best ? &result.best->model : nullptr);

@@ -69,6 +69,10 @@ struct Job {
 
   DESCEND_HOST_DEVICE double rate_at(Index step) const { return schedule.at(steps_before + step); }
 
+  DESCEND_HOST_DEVICE double steps_including(const StepCursor& at) const {
+    return static_cast<double>(steps_before + at.step + 1);
+  }
+
   DESCEND_HOST_DEVICE StepFactors factors(const StepCursor& at, double rate,
                                           double l1_before) const {
     double share = 1;
@@ -80,8 +84,13 @@ struct Job {
     }
     // Momentum multiplies the gradient's pull, so L1's must grow alike or the optimum would move.
     const double l1 = rule.l1 > 0 && rule.momentum > 0 ? rule.l1 / (1 - rule.momentum) : rule.l1;
-    return {rate, gradient_scale, share * rule.l2, l1_before + rate * share * l1,
-            rule.average ? 1 / static_cast<double>(steps_before + at.step + 1) : 0};
+    StepFactors step{rate, gradient_scale, share * rule.l2, l1_before + rate * share * l1};
+    if (rule.average) step.average_share = 1 / steps_including(at);
+    if (rule.optimizer == Optimizer::adam) {
+      step.mean_scale = -1 / std::expm1(steps_including(at) * std::log(rule.beta1));
+      step.root_scale = 1 / std::sqrt(-std::expm1(steps_including(at) * std::log(rule.beta2)));
+    }
+    return step;
   }
 
   DESCEND_HOST_DEVICE StepFactors factors(const StepCursor& at, double l1_before) const {

@@ -14,9 +14,16 @@ struct RateSchedule {
   double power_t = 0;
   double alpha = 0;
   Index total_steps = 0;
+  Index warmup = 0;
 
   /// The rate of the step that follows `done` earlier ones.
   DESCEND_HOST_DEVICE double at(Index done) const {
+    const double rate = without_warmup(done);
+    return done < warmup ? rate * (static_cast<double>(done + 1) / static_cast<double>(warmup))
+                         : rate;
+  }
+
+  DESCEND_HOST_DEVICE double without_warmup(Index done) const {
     const auto elapsed = static_cast<double>(done);
     switch (kind) {
       case Schedule::linear:

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
+#include "descend/options.hpp"
 #include "math/host_device.hpp"
 #include "math/rows.hpp"
 
@@ -10,8 +12,11 @@ namespace descend {
 
 /// The arrays of a run's state, each with a number for every weight. Those that a rule uses lie
 /// one after another, in this order. Checkpoints hold them by name.
-enum class Slot { weights, velocity, l1_applied, average };
-constexpr auto names_of(Slot) { return std::array{"weights", "velocity", "l1_applied", "average"}; }
+enum class Slot { weights, velocity, l1_applied, average, gradient_mean, gradient_squares };
+constexpr auto names_of(Slot) {
+  return std::array{"weights", "velocity",      "l1_applied",
+                    "average", "gradient_mean", "gradient_squares"};
+}
 inline constexpr int all_slots = names_of(Slot{}).size();
 
 struct UpdateRule {
@@ -21,6 +26,15 @@ struct UpdateRule {
   bool nesterov = false;
   bool average = false;
   bool intercept = true;
+  /// AdaGrad leaves L2 out of its squares, and takes the decay exactly. A weight that gets no
+  /// gradient can then take many steps at once.
+  bool separate_l2 = false;
+  Optimizer optimizer = Optimizer::sgd;
+  double beta1 = 0;
+  double beta2 = 0;
+
+  /// Whether each weight's rate follows the size of its gradients.
+  DESCEND_HOST_DEVICE bool adaptive() const { return optimizer != Optimizer::sgd; }
 
   DESCEND_HOST_DEVICE bool uses(Slot slot) const {
     switch (slot) {
@@ -32,6 +46,10 @@ struct UpdateRule {
         return l1 > 0;
       case Slot::average:
         return average;
+      case Slot::gradient_mean:
+        return optimizer == Optimizer::adam;
+      case Slot::gradient_squares:
+        return adaptive();
     }
     return false;
   }
@@ -53,7 +71,16 @@ struct UpdateRule {
   /// Whether a step is a decay and a multiple of the gradient.
   DESCEND_HOST_DEVICE bool plain() const { return slots() == 1; }
   /// Whether a weight that gets no gradient changes by its penalty alone.
-  DESCEND_HOST_DEVICE bool memoryless() const { return slots() == 1 + uses(Slot::l1_applied); }
+  DESCEND_HOST_DEVICE bool memoryless() const {
+    const bool squares_rest = optimizer == Optimizer::adagrad && (l2 == 0 || separate_l2);
+    return slots() == 1 + uses(Slot::l1_applied) + squares_rest;
+  }
+
+  /// What an adaptive rule divides a weight's step by, with PyTorch's epsilons. The floor keeps L1
+  /// from moving a weight by more than the rate.
+  DESCEND_HOST_DEVICE double divisor(double root_of_squares) const {
+    return std::max(root_of_squares + (optimizer == Optimizer::adam ? 1e-8 : 1e-10), l1);
+  }
 };
 
 /// What one step's update needs besides the gradient.
@@ -63,6 +90,9 @@ struct StepFactors {
   double l2 = 0;
   double l1_total = 0;       ///< The L1 penalty of all steps up to and including this one.
   double average_share = 0;  ///< This iterate's part in the running mean.
+  /// Adam's corrections for starting at zero: of the mean, and of the root of the squares.
+  double mean_scale = 1;
+  double root_scale = 1;
 
   DESCEND_HOST_DEVICE double decay() const { return std::max(1 - rate * l2, 0.0); }
 };
@@ -74,13 +104,20 @@ struct WeightArrays {
   double* velocity = nullptr;
   double* l1_applied = nullptr;
   double* average = nullptr;
+  double* gradient_mean = nullptr;
+  double* gradient_squares = nullptr;
 };
 
 DESCEND_HOST_DEVICE WeightArrays arrays_in(double* state, const UpdateRule& rule, Index width) {
   const auto find = [&](Slot slot) {
     return rule.uses(slot) ? state + rule.start_of(slot, width) : nullptr;
   };
-  return {state, find(Slot::velocity), find(Slot::l1_applied), find(Slot::average)};
+  return {state,
+          find(Slot::velocity),
+          find(Slot::l1_applied),
+          find(Slot::average),
+          find(Slot::gradient_mean),
+          find(Slot::gradient_squares)};
 }
 
 /// Cumulative L1 (Tsuruoka, Tsujii and Ananiadou 2009): a weight pays what it still owes of the
@@ -91,6 +128,40 @@ DESCEND_HOST_DEVICE double truncated(double weight, double l1_total, double appl
   return weight > 0 ? if_positive : weight < 0 ? if_negative : weight;
 }
 
+/// 1 / divisor, less what the weight's decay under `l2_sum` (rates × L2) takes back meanwhile.
+DESCEND_HOST_DEVICE double gain_under_decay(double divisor, double l2_sum) {
+  return l2_sum > 0 ? -std::expm1(-l2_sum / divisor) / l2_sum : 1 / divisor;
+}
+
+/// A running mean. Left to fade for ever it would become subnormal, which is slow on many CPUs.
+DESCEND_HOST_DEVICE double blended(double mean, double value, double beta) {
+  const double next = beta * mean + (1 - beta) * value;
+  return std::abs(next) < 1e-290 ? 0 : next;
+}
+
+/// A step of AdaGrad or Adam moves a weight by rate × gain × direction.
+struct AdaptiveStep {
+  double direction = 0;
+  double gain = 0;
+};
+
+/// Adds a gradient to weight `at`'s history.
+DESCEND_HOST_DEVICE AdaptiveStep adapt(const UpdateRule& rule, const StepFactors& step,
+                                       const WeightArrays& arrays, Index at, double gradient,
+                                       double l2) {
+  const double whole = gradient + l2 * arrays.weights[at];
+  double& squares = arrays.gradient_squares[at];
+  if (rule.optimizer == Optimizer::adam) {
+    const double mean = arrays.gradient_mean[at] =
+        blended(arrays.gradient_mean[at], whole, rule.beta1);
+    squares = blended(squares, whole * whole, rule.beta2);
+    return {mean * step.mean_scale, 1 / rule.divisor(std::sqrt(squares) * step.root_scale)};
+  }
+  squares += rule.separate_l2 ? gradient * gradient : whole * whole;
+  return {whole, gain_under_decay(rule.divisor(std::sqrt(squares)),
+                                  rule.separate_l2 ? step.rate * l2 : 0)};
+}
+
 /// Applies a step to weight `at`, given the sum of its gradient over the batch, and returns it.
 DESCEND_HOST_DEVICE double update_weight(const UpdateRule& rule, const StepFactors& step,
                                          const WeightArrays& arrays, Index at, double gradient_sum,
@@ -98,7 +169,12 @@ DESCEND_HOST_DEVICE double update_weight(const UpdateRule& rule, const StepFacto
   if (is_intercept && !rule.intercept) return 0;
   double weight = arrays.weights[at];
   double gradient = gradient_sum * step.gradient_scale;
-  if (rule.momentum > 0) {  // As in PyTorch, L2 passes through the velocity.
+  double gain = 1;
+  if (rule.adaptive()) {
+    const AdaptiveStep move = adapt(rule, step, arrays, at, gradient, is_intercept ? 0 : step.l2);
+    gain = move.gain;
+    weight -= step.rate * gain * move.direction;
+  } else if (rule.momentum > 0) {  // As in PyTorch, L2 passes through the velocity.
     gradient += is_intercept ? 0 : step.l2 * weight;
     const double velocity = rule.momentum * arrays.velocity[at] + gradient;
     arrays.velocity[at] = velocity;
@@ -107,9 +183,11 @@ DESCEND_HOST_DEVICE double update_weight(const UpdateRule& rule, const StepFacto
     weight = (is_intercept ? 1 : step.decay()) * weight - step.rate * gradient;
   }
   if (rule.l1 > 0 && !is_intercept) {
-    const double before = weight;
-    weight = truncated(weight, step.l1_total, arrays.l1_applied[at]);
-    arrays.l1_applied[at] += weight - before;
+    // L1 must have the gradient's gain, or the optimum would move.
+    const double before = rule.adaptive() ? weight / gain : weight;
+    const double after = truncated(before, step.l1_total, arrays.l1_applied[at]);
+    arrays.l1_applied[at] += after - before;
+    weight = rule.adaptive() ? after * gain : after;
   }
   if (rule.average) arrays.average[at] += (weight - arrays.average[at]) * step.average_share;
   arrays.weights[at] = weight;

@@ -10,6 +10,7 @@
 #include "options/device_name.hpp"
 #include "options/table.hpp"
 #include "options/values.hpp"
+#include "options/variants.hpp"
 
 namespace descend {
 namespace {
@@ -46,6 +47,10 @@ void check_options(const TrainOptions& options) {
       throw InputError(fmt::format("an initial weight must be finite, not {}", weight));
   refuse_if(options.epochs && options.steps, "give --epochs or --steps, not both");
   refuse_if(options.nesterov && options.momentum == 0, "--nesterov needs --momentum, such as 0.9");
+  refuse_if(options.momentum > 0 && options.optimizer != Optimizer::sgd,
+            fmt::format("--momentum is for SGD, so it cannot go with --optimizer {}{}",
+                        name(options.optimizer),
+                        options.optimizer == Optimizer::adam ? ". Adam's own is --beta1." : ""));
   refuse_if(options.schedule == Schedule::optimal && options.alpha == 0,
             "--schedule optimal divides by --alpha, which must then be above 0");
   refuse_if(!options.order.empty() && options.validation_fraction > 0,
@@ -64,7 +69,11 @@ void check_options(const TrainOptions& options) {
 void check_sweep_options(const SweepOptions& options) {
   TrainOptions train = options.train;
   train.validation_fraction = options.validation_fraction.value_or(train.validation_fraction);
-  check_options(train);
+  check_ranges(train_option_table(), train);
+  for (Variant& variant : variants_of(options)) {
+    variant.options.validation_fraction = train.validation_fraction;
+    check_options(variant.options);
+  }
   check_ranges(sweep_option_table(), options);
   refuse_if(train.batch_size && !options.batch_sizes.empty(),
             "give --batch-size or --batch-sizes, not both");

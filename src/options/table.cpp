@@ -7,6 +7,7 @@
 #include "math/row_order.hpp"
 #include "options/steering.hpp"
 #include "options/values.hpp"
+#include "options/variants.hpp"
 
 namespace descend {
 namespace {
@@ -43,6 +44,8 @@ bool has_epsilon(const TrainOptions& options) { return traits_of(options.loss).e
 bool is_elastic_net(const TrainOptions& options) { return options.penalty == Penalty::elasticnet; }
 bool takes_rate(const TrainOptions& options) { return options.schedule != Schedule::optimal; }
 bool has_power(const TrainOptions& options) { return options.schedule == Schedule::invscaling; }
+
+bool is_adam(const TrainOptions& options) { return options.optimizer == Optimizer::adam; }
 
 bool uses_alpha(const TrainOptions& options) {
   return options.penalty != Penalty::none || options.schedule == Schedule::optimal ||
@@ -96,6 +99,13 @@ const OptionTable<TrainOptions>& train_option_table() {
       {"schedule", "learning_rate", field(&T::schedule), steps, "Rate schedule"},
       {"power-t", "power_t", field(&T::power_t), steps, "Exponent of invscaling", not_negative(),
        Effect::weights, has_power, "--schedule invscaling"},
+      {"warmup", "warmup", field(&T::warmup), steps,
+       "Steps over which the rate rises from 0", between(0, 1LL << 40)},
+      {"optimizer", "optimizer", field(&T::optimizer), steps, "Update rule"},
+      {"beta1", "beta1", field(&T::beta1), steps, "Decay of Adam's mean gradient", below_one(),
+       Effect::weights, is_adam, "--optimizer adam"},
+      {"beta2", "beta2", field(&T::beta2), steps, "Decay of Adam's squared gradient", below_one(),
+       Effect::weights, is_adam, "--optimizer adam"},
       {"momentum", "momentum", field(&T::momentum), steps, "Momentum", below_one()},
       {"nesterov", "nesterov", field(&T::nesterov), steps, "Use Nesterov's momentum"},
       {"average", "average", field(&T::average), steps, "Return the mean of the iterates"},
@@ -140,6 +150,8 @@ const OptionTable<SweepOptions>& sweep_option_table() {
       {"lrs", "eta0s", field(&T::lrs), sweep,
        "Initial rates [searched for each batch size]", positive()},
       {"seeds", "seeds", field(&T::seeds), sweep, "Seeds of the row order [0,1,2]"},
+      {"vary", "vary", vary_field(), sweep,
+       "Compare the values of an option of the steps, such as momentum=0,0.9"},
       {"target-loss", "target_loss", field(&T::target_loss), sweep,
        "Mean training loss to reach [99% of the way to the lowest]", not_negative()},
       {"validation-fraction", "validation_fraction", field(&T::validation_fraction), sweep,

@@ -12,12 +12,18 @@ namespace descend {
 namespace {
 
 /// Okabe and Ito's colours. From the third on, dashes tell the lines apart too.
-const std::array<Pen, most_series> series_pens{{{"#0072b2", 1.8},
-                                                {"#e69f00", 1.8},
-                                                {"#009e73", 2.2, "8 3"},
-                                                {"#000000", 1.8, "2 2.5"},
-                                                {"#cc79a7", 2.2, "10 3 2 3"},
-                                                {"#56b4e9", 2.2, "4 3"}}};
+const std::array<Pen, 2 * most_series> series_pens{{{"#0072b2", 1.8},
+                                                    {"#e69f00", 1.8},
+                                                    {"#009e73", 2.2, "8 3"},
+                                                    {"#000000", 1.8, "2 2.5"},
+                                                    {"#cc79a7", 2.2, "10 3 2 3"},
+                                                    {"#56b4e9", 2.2, "4 3"},
+                                                    {"#0072b2", 2.2, "2 2.5"},
+                                                    {"#e69f00", 2.2, "8 3"},
+                                                    {"#009e73", 1.8},
+                                                    {"#000000", 1.8},
+                                                    {"#cc79a7", 1.8},
+                                                    {"#56b4e9", 1.8}}};
 const std::array<Pen, 2> guide_pens{{{"#666", 1.3, "6 4"}, {"#666", 1.6, "1.5 3"}}};
 const Pen ring_pen{"#d55e00", 2};
 constexpr std::array<Rgb, 2> blues{{{205, 226, 243}, {8, 58, 120}}};

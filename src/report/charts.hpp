@@ -10,6 +10,7 @@
 
 namespace descend {
 
+/// Each has a colour of its own. As many again differ from these by their dashes.
 inline constexpr std::size_t most_series = 6;
 /// Where a plot starts, below its title, and where its x axis usually lies.
 inline constexpr double plot_top = 36;

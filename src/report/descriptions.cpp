@@ -65,12 +65,16 @@ std::span<const Stage> sgd_stages(const Fit& fit) {
 std::string describe_steps(const Fit& fit, const TrainOptions& options) {
   const Stage& last = sgd_stages(fit).back();
   const bool full = fit.choices.batch_size == fit.rows && options.sampling != Sampling::replacement;
-  std::string text = fmt::format("batch {} ({}), rate {:.3g} ({}), {}, {}", fit.choices.batch_size,
-                                 !options.order.empty() ? "given order"
-                                 : full                 ? "full"
-                                                        : name(options.sampling),
-                                 fit.choices.lr, name(options.schedule),
-                                 counted(last.epochs, "epoch"), counted(last.steps, "step"));
+  std::string schedule = name(options.schedule);
+  if (options.warmup > 0) schedule += fmt::format(", warm-up {}", options.warmup);
+  std::string text =
+      options.optimizer == Optimizer::sgd ? "" : fmt::format("{}, ", name(options.optimizer));
+  text += fmt::format("batch {} ({}), rate {:.3g} ({}), {}, {}", fit.choices.batch_size,
+                      !options.order.empty() ? "given order"
+                      : full                 ? "full"
+                                             : name(options.sampling),
+                      fit.choices.lr, schedule, counted(last.epochs, "epoch"),
+                      counted(last.steps, "step"));
   if (!fit.gap && fit.stop_reason == name(StopReason::converged)) text += ", stopped early";
   return text;
 }

@@ -27,7 +27,9 @@ th, td { text-align: right; padding: 3px 10px; white-space: nowrap; border-botto
 .marked { background: #e1eff8; font-weight: 600 }
 figure { display: inline-block; vertical-align: top; width: 560px; max-width: 100%;
   margin: 12px 6px 12px 0; break-inside: avoid }
-svg { max-width: 100%; height: auto }
+figcaption { padding: 0 28px 0 12px }
+svg { display: block; max-width: 100%; height: auto }
+@media (max-width: 600px) { body { padding: 12px } figure { margin: 16px 0 } }
 )";
 
 std::string element(std::string_view tag, std::string_view text) {

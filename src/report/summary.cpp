@@ -17,6 +17,8 @@ Json summary_to_json(const Fit& fit, const TrainOptions& options, const ReadSumm
   json.update(json_of(fit.choices));
   json.update(Json{{"sampling", options.order.empty() ? name(options.sampling) : "order"},
                    {"schedule", name(options.schedule)},
+                   {"warmup", options.warmup},
+                   {"optimizer", name(options.optimizer)},
                    {"seed", options.seed},
                    {"epochs", fit.epochs},
                    {"steps", fit.steps},

@@ -20,30 +20,43 @@ constexpr const char* diverged_colour = "#f6f6f6";
 
 Axis batch_axis(const Sweep& sweep) {
   Axis axis{"batch size (rows a step)", Axis::logarithmic};
-  for (const BatchSummary& size : sweep.batch_sizes)
+  for (const BatchSummary& size : sizes_of(sweep, 0))
     axis.include(
         axis.ticks.emplace_back(Tick{static_cast<double>(size.batch_size), size_name(size)}).value);
   return axis;
 }
 
-/// A measure of each batch size that has it, and a ring around the recommended one.
+/// For each variant, a measure of each batch size that has it. Then a ring around the fastest.
 template <class Measure>
 std::vector<Series> by_batch_size(const Sweep& sweep, Measure measure) {
-  std::vector<Series> series{{"at its best rate", {}, Series::marked_line}};
+  std::vector<Series> series;
+  for (const Variant& variant : sweep.variants)
+    series.push_back(
+        {variant.name.empty() ? "at its best rate" : variant.name, {}, Series::marked_line});
   for (const BatchSummary& size : sweep.batch_sizes) {
     const std::optional<Spread> spread = std::invoke(measure, size);
     if (!spread) continue;
     const PlotPoint point{static_cast<double>(size.batch_size), spread->median,
                           std::pair(spread->low, spread->high)};
-    series.front().points.push_back(point);
-    if (sweep.best && sweep.best->batch_size == size.batch_size)
-      series.push_back({"recommended", {{point.x, point.y}}, Series::ring});
+    series[size.variant].points.push_back(point);
+    if (sweep.fastest == best_setting(size))
+      series.push_back({"fastest", {{point.x, point.y}}, Series::ring});
   }
   return series;
 }
 
 std::string timed_title(const Sweep& sweep, const std::string& title) {
   return sweep.placement.emulated ? title + " (EMULATED: not real times)" : title;
+}
+
+std::string with_variant(const std::string& title, const Sweep& sweep, int variant) {
+  const std::string& name = sweep.variants[variant].name;
+  return name.empty() ? title : shortened(title + ", " + name, 64);
+}
+
+bool was_stopped(const Sweep& sweep, const Setting& setting) {
+  return std::ranges::any_of(std::ranges::equal_range(sweep.runs, setting, {}, setting_of),
+                             &SweepRun::stop_step);
 }
 
 /// The borders between a row's cells: half way, on a log scale, from each rate to the next.
@@ -76,7 +89,9 @@ void draw_map_key(Canvas& canvas, double x, double y) {
   canvas.box({x - 8, y + 11}, {x + 8, y + 25}, missed_colour);
   canvas.box({x - 8, y + 29}, {x + 8, y + 43}, diverged_colour);
   canvas.text({x, y + 36}, "×");
-  for (const char* meaning : {"best rate", "missed the target", "diverged"}) {
+  canvas.box({x - 8, y + 47}, {x + 8, y + 61}, diverged_colour);
+  canvas.text({x, y + 54}, "–");
+  for (const char* meaning : {"best rate", "missed the target", "diverged", "too slow, stopped"}) {
     canvas.text({x + 16, y}, meaning, {"start"});
     y += 18;
   }
@@ -86,10 +101,9 @@ void draw_map_key(Canvas& canvas, double x, double y) {
 std::set<std::int64_t> sizes_to_trace(const Sweep& sweep) {
   constexpr std::size_t most = 5;
   std::vector<std::int64_t> usable;
-  for (const BatchSummary& size : sweep.batch_sizes)
+  for (const BatchSummary& size : sizes_of(sweep, sweep.best.value().variant))
     if (size.best.diverged == 0) usable.push_back(size.batch_size);
   std::set<std::int64_t> sizes;
-  if (!sweep.best) return sizes;
   for (std::size_t pick = 0; pick < most; ++pick)
     sizes.insert(usable[pick * (usable.size() - 1) / (most - 1)]);
   sizes.erase(std::ranges::min(sizes, {}, [&](std::int64_t size) {
@@ -104,6 +118,9 @@ std::set<std::int64_t> sizes_to_trace(const Sweep& sweep) {
 std::string steps_plot(const Sweep& sweep) {
   std::vector<Series> series =
       by_batch_size(sweep, [](const BatchSummary& size) { return size.best.steps_to_target; });
+  for (std::size_t at = 0; sweep.variants.size() > 1 && at < sweep.variants.size(); ++at)
+    if (const std::optional<double> critical = sweep.variants[at].critical_batch_size)
+      series[at].label += fmt::format(" (critical {})", in_brief(*critical, 2));
   const std::vector<PlotPoint> points = series.front().points;
   if (points.size() > 1) {
     const auto [fewest, most] = std::ranges::minmax(points, {}, &PlotPoint::y);
@@ -112,7 +129,8 @@ std::string steps_plot(const Sweep& sweep) {
     series.push_back({"perfect scaling",
                       {{points.front().x, points.front().y}, {end, rows / end}},
                       Series::guide});
-    if (const std::optional<double> critical = sweep.critical_batch_size)
+    if (const std::optional<double> critical = sweep.critical_batch_size;
+        critical && sweep.variants.size() == 1)
       series.push_back({"critical batch size, " + in_brief(*critical, 2),
                         {{*critical, std::min(fewest.y, rows / end)}, {*critical, most.y}},
                         Series::guide});
@@ -144,40 +162,48 @@ std::string score_plot(const Sweep& sweep, const std::string& score_name) {
       by_batch_size(sweep, [](const BatchSummary& size) { return size.best.score; });
   Axis score{score_name};
   // A tighter scale would make much of differences that mean nothing.
-  for (const PlotPoint& point : series.front().points) score.include(point.y - 0.01);
+  for (const Series& each : series)
+    for (const PlotPoint& point : each.points) score.include(point.y - 0.01);
   return line_chart("Final score", batch_axis(sweep), score, series);
 }
 
-std::string rate_map(const Sweep& sweep) {
+std::string rate_map(const Sweep& sweep, int variant) {
+  const std::span<const BatchSummary> sizes = sizes_of(sweep, variant);
   constexpr double left = 84;
   Axis rates{"initial rate", Axis::logarithmic};
   Axis steps{"steps to the target", Axis::logarithmic};
   Axis rows{"batch size"};
-  for (const BatchSummary& size : sweep.batch_sizes) {
+  for (const BatchSummary& size : sizes) {
     rows.ticks.push_back({static_cast<double>(rows.ticks.size()), size_name(size)});
     for (const double side : {-0.5, 0.5}) rows.include(rows.ticks.back().value + side);
     for (const double border : rate_borders(size.rates)) rates.include(border);
+  }
+  // All variants share one scale of colours.
+  for (const BatchSummary& size : sweep.batch_sizes)
     for (const RateSummary& rate : size.rates)
       if (rate.steps_to_target) steps.include(rate.steps_to_target->median);
-  }
   if (!sweep.options.lrs.empty())
-    for (const RateSummary& rate : sweep.batch_sizes.front().rates)
+    for (const RateSummary& rate : sizes.front().rates)
       rates.ticks.push_back({rate.lr, in_brief(rate.lr)});
-  const double bottom = std::max(plot_bottom - 30, plot_top + 15.0 * std::ssize(sweep.batch_sizes));
+  const double bottom = std::max(plot_bottom - 30, plot_top + 15.0 * std::ssize(sizes));
   rates.place(left, Canvas::width - 22, 0.01);
   rows.place(bottom, plot_top, 0);
   steps.place(left, 350, 0);
   Canvas canvas;
   rates.draw_below(canvas, bottom, bottom);
   rows.draw_left(canvas, left, left);
-  for (std::size_t row = 0; row < sweep.batch_sizes.size(); ++row) {
-    const BatchSummary& size = sweep.batch_sizes[row];
+  for (std::size_t row = 0; row < sizes.size(); ++row) {
+    const BatchSummary& size = sizes[row];
     const std::vector<double> borders = rate_borders(size.rates);
     const auto level = static_cast<double>(row);
     for (std::size_t at = 0; at < size.rates.size(); ++at) {
       const RateSummary& rate = size.rates[at];
-      std::string colour = rate.diverged > 0 ? diverged_colour : missed_colour;
-      std::string outcome = rate.diverged > 0 ? "diverged" : "missed the target";
+      const bool cut_short =
+          !rate.steps_to_target && was_stopped(sweep, {variant, size.batch_size, rate.lr});
+      std::string colour = rate.diverged > 0 || cut_short ? diverged_colour : missed_colour;
+      std::string outcome = rate.diverged > 0 ? "diverged"
+                            : cut_short       ? "too slow, stopped"
+                                              : "missed the target";
       if (rate.steps_to_target) {
         colour = shade(viridis, (steps.pixel(rate.steps_to_target->median) - left) /
                                     (steps.high_pixel - left));
@@ -187,7 +213,7 @@ std::string rate_map(const Sweep& sweep) {
                  {rates.pixel(borders[at + 1]) - 0.5, rows.pixel(level + 0.5) + 0.5}, colour,
                  fmt::format("batch size {}, rate {}: {}", size_name(size), rate.lr, outcome));
       const Pixel centre{rates.pixel(rate.lr), rows.pixel(level)};
-      if (rate.diverged > 0) canvas.text(centre, "×");
+      if (rate.diverged > 0 || cut_short) canvas.text(centre, rate.diverged > 0 ? "×" : "–");
       if (rate.diverged == 0 && rate.lr == size.best.lr) draw_best_mark(canvas, centre);
     }
   }
@@ -195,7 +221,7 @@ std::string rate_map(const Sweep& sweep) {
                           [](const SweepRun& run) { return run.steps_to_target.has_value(); }))
     draw_colour_bar(canvas, steps, bottom + 66);
   draw_map_key(canvas, 404, bottom + 60);
-  return canvas.svg("Batch size × rate", bottom + 114);
+  return canvas.svg(with_variant("Batch size × rate", sweep, variant), bottom + 130);
 }
 
 std::string loss_curves_plot(const Sweep& sweep) {
@@ -206,9 +232,9 @@ std::string loss_curves_plot(const Sweep& sweep) {
   std::vector<Series> series;
   double longest = 1;
   for (const SweepRun& run : sweep.runs) {
-    const BatchSummary& size = summary_for(sweep, run.batch_size);
-    if (!sizes.contains(run.batch_size) || run.lr != size.best.lr || run.fold != 0 ||
-        run.seed != sweep.options.seeds.front())
+    const BatchSummary& size = summary_for(sweep, run.batch_size, run.variant);
+    if (run.variant != sweep.best->variant || !sizes.contains(run.batch_size) ||
+        run.lr != size.best.lr || run.fold != 0 || run.seed != sweep.options.seeds.front())
       continue;
     Series& curve =
         series.emplace_back(Series{size.full ? "full batch" : "batch " + size_name(size)});
@@ -218,7 +244,8 @@ std::string loss_curves_plot(const Sweep& sweep) {
     longest = std::max(longest, static_cast<double>(run.steps));
   }
   if (gap > 0) series.push_back({"target", {{1, gap}, {longest, gap}}, Series::guide});
-  return line_chart("Loss curves at the best rates", {"step", Axis::logarithmic},
+  return line_chart(with_variant("Loss curves at the best rates", sweep, sweep.best->variant),
+                    {"step", Axis::logarithmic},
                     {"training loss above the lowest", Axis::logarithmic}, series);
 }
 

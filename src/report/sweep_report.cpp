@@ -12,15 +12,11 @@
 #include "report/command_line.hpp"
 #include "report/page.hpp"
 #include "report/sweep_plots.hpp"
+#include "report/sweep_sentences.hpp"
 #include "sweep/findings.hpp"
 
 namespace descend {
 namespace {
-
-std::string score_name(const Sweep& sweep) {
-  return fmt::format("{} {}", sweep.held_out_rows > 0 ? "held-out" : "training",
-                     classifies(sweep.loss) ? "accuracy" : "R²");
-}
 
 std::string median_in_brief(const std::optional<Spread>& spread, std::string (*spell)(double)) {
   return spread ? spell(spread->median) : "-";
@@ -44,9 +40,14 @@ TextTable batch_table(const Sweep& sweep) {
          steps ? fmt::format("({}–{})", in_brief(steps->low), in_brief(steps->high)) : "",
          median_in_brief(size.rows_to_target, count_in_brief),
          median_in_brief(size.seconds_to_target, seconds_in_brief),
-         in_brief(size.rows_per_second.value()),
-         fmt::format("{:.4f} ±{:.4f}", best.score->median,
-                     (best.score->high - best.score->low) / 2)});
+         in_brief(size.rows_per_second.value()), describe_score(sweep, *best.score)});
+  }
+  if (sweep.options.vary.empty()) return table;
+  for (std::size_t row = 0; row < table.size(); ++row) {
+    std::vector<std::string> cells;
+    for (const VariedOption& varied : sweep.options.vary) cells.push_back(varied.option);
+    if (row > 0) cells = sweep.variants[sweep.batch_sizes[row - 1].variant].values;
+    table[row].insert(table[row].begin(), cells.begin(), cells.end());
   }
   return table;
 }
@@ -65,18 +66,21 @@ std::string describe_split(const Sweep& sweep) {
 std::string describe_lengths(const Sweep& sweep) {
   std::set<Index> epochs;
   for (const SweepRun& run : sweep.runs)
-    if (!run.diverged) epochs.insert(divide_up(run.steps, divide_up(sweep.rows, run.batch_size)));
-  std::string text = name(sweep.options.train.schedule);
+    if (run.train_loss) epochs.insert(divide_up(run.steps, divide_up(sweep.rows, run.batch_size)));
+  std::set<std::string> schedules;
+  for (const Variant& variant : sweep.variants) schedules.insert(name(variant.options.schedule));
+  const std::string text = fmt::to_string(fmt::join(schedules, " or "));
   if (epochs.empty()) return text;
-  text += epochs.size() > 1 ? fmt::format(", over {} to ", *epochs.begin()) : ", over ";
-  return text + counted(*epochs.rbegin(), "epoch");
+  return text + (epochs.size() > 1 ? fmt::format(", over {} to ", *epochs.begin()) : ", over ") +
+         counted(*epochs.rbegin(), "epoch");
 }
 
 Facts sweep_facts(const Sweep& sweep) {
   const auto diverged = std::ranges::count_if(sweep.runs, &SweepRun::diverged);
   std::string runs =
-      fmt::format("{} in {}, {} diverged; seed{} {}", counted(std::ssize(sweep.runs), "run"),
-                  seconds_in_brief(sweep.seconds), diverged,
+      fmt::format("{} in {}, {} diverged, {} stopped early; seed{} {}",
+                  counted(std::ssize(sweep.runs), "run"), seconds_in_brief(sweep.seconds), diverged,
+                  std::ranges::count_if(sweep.runs, &SweepRun::stop_step),
                   sweep.options.seeds.size() > 1 ? "s" : "", fmt::join(sweep.options.seeds, ", "));
   if (sweep.resumed_runs > 0)
     runs += fmt::format("; {} from an unfinished sweep", sweep.resumed_runs);
@@ -94,35 +98,6 @@ Facts sweep_facts(const Sweep& sweep) {
           {"target", target}};
 }
 
-std::string describe_bend(const Sweep& sweep) {
-  if (sweep.critical_batch_size)
-    return fmt::format(
-        "The critical batch size is about {}: beyond it, larger batches save few steps.",
-        in_brief(*sweep.critical_batch_size, 2));
-  std::vector<double> steps;
-  for (const BatchSummary& size : sweep.batch_sizes)
-    if (size.best.steps_to_target) steps.push_back(size.best.steps_to_target->median);
-  if (steps.size() < 3) return "Too few sizes reached the target to show a critical batch size.";
-  return steps.front() > 2 * steps.back()
-             ? "Larger batches keep saving steps, so these sizes show no critical one."
-             : "Larger batches save few steps, so the critical batch size lies below these.";
-}
-
-std::string describe_scaling(const Sweep& sweep) {
-  std::string text = describe_bend(sweep);
-  const auto& [at_start, at_target] = sweep.noise_scale;
-  if (!at_start) return text;
-  text += fmt::format("\nThe gradient noise scale is {} at the start", in_brief(*at_start, 2));
-  return text + (at_target ? fmt::format(" and {} at the target.", in_brief(*at_target, 2)) : ".");
-}
-
-std::string describe_best(const Sweep& sweep, const Recommendation& best) {
-  const BatchSummary& size = summary_for(sweep, best.batch_size);
-  return fmt::format("Use {} at rate {:g}. {}",
-                     size.full ? "the full batch" : "batch size " + size_name(size), size.best.lr,
-                     best.reason);
-}
-
 template <class Number>
 std::string csv_number(const std::optional<Number>& value) {
   return value ? fmt::format(",{}", *value) : ",";
@@ -133,15 +108,17 @@ void add_sweep_figures(Page& page, const Sweep& sweep) {
                           [](auto& size) { return size.rows_to_target.has_value(); })) {
     page.figure(
         "steps", steps_plot(sweep),
-        "Along the perfect-scaling line, twice the batch needs half the steps. Whiskers span "
-        "the seeds and folds.");
+        "Each size is at its best rate. Along the perfect-scaling line, twice the batch needs half "
+        "the steps. Any whiskers span the seeds and folds.");
     page.figure(
         "seconds", seconds_plot(sweep),
         "Each batch size was timed with the device to itself, and without sampling the loss.");
   }
-  page.figure("rates", rate_map(sweep),
-              "A cell for each rate that was tried; point at one for its numbers. A cell has a "
-              "colour if all its runs reached the target.");
+  for (int variant = 0; variant < std::ssize(sweep.variants); ++variant)
+    page.figure(variant == 0 ? "rates" : fmt::format("rates-{}", variant + 1).c_str(),
+                rate_map(sweep, variant),
+                "A cell for each rate that was tried; point at one for its numbers. A cell has a "
+                "colour if all its runs reached the target.");
   if (!sweep.best) return;
   page.figure("curves", loss_curves_plot(sweep),
               "The first seed's runs. A curve that lies far below the target is drawn flat.");
@@ -157,21 +134,23 @@ std::string sweep_report(const Sweep& sweep, const ReportContext& context) {
   Page page("Batch-size sweep" + (context.data_name.empty() ? "" : " of " + context.data_name));
   std::size_t best_row = 0;
   if (sweep.best) {
-    page.paragraph(describe_best(sweep, *sweep.best), "lead");
+    page.paragraph(describe_recommendation(sweep, *sweep.best), "lead");
     page.code(train_command(context, sweep.best->options));
-    page.paragraph(describe_scaling(sweep));
-    best_row = 1 + (&summary_for(sweep, sweep.best->batch_size) - sweep.batch_sizes.data());
+    page.facts(describe_leaders(sweep));
+    for (const std::string& line : describe_scaling(sweep)) page.paragraph(line);
+    const BatchSummary& size = summary_for(sweep, sweep.best->batch_size, sweep.best->variant);
+    if (size.best.lr == sweep.best->lr) best_row = 1 + (&size - sweep.batch_sizes.data());
   }
   for (const std::string& note : sweep.notes) page.paragraph(note, "note");
   add_sweep_figures(page, sweep);
 
   page.heading("Each batch size at its best rate");
   page.table(batch_table(sweep), best_row);
-  page.paragraph(
-      "Steps, rows and time are those to the target loss. All are medians over seeds and folds, "
-      "and "
-      "± is half the range.",
-      "small");
+  page.paragraph(sweep.options.seeds.size() == 1 && !sweep.options.folds
+                     ? "Steps, rows and time are those to the target loss."
+                     : "Steps, rows and time are those to the target loss. All are medians over "
+                       "seeds and folds, and ± is half the range.",
+                 "small");
   page.heading("Set-up");
   Facts facts = sweep_facts(sweep);
   facts.emplace_back("options", train_command(context, sweep.options.train));
@@ -190,8 +169,9 @@ std::string sweep_text(const Sweep& sweep, const ReportContext& context) {
           table_lines(batch_table(sweep)) + '\n';
   for (const std::string& note : sweep.notes) text += "Note: " + note + '\n';
   if (!sweep.best) return text;
-  return text + fmt::format("{}\n{}\n\n{}\n", describe_scaling(sweep),
-                            describe_best(sweep, *sweep.best),
+  return text + fmt::format("{}\n\n{}\n{}\n\n{}\n", fmt::join(describe_scaling(sweep), "\n"),
+                            fact_lines(describe_leaders(sweep)),
+                            describe_recommendation(sweep, *sweep.best),
                             train_command(context, sweep.best->options));
 }
 
@@ -208,20 +188,27 @@ std::string runs_csv(const Sweep& sweep) {
   std::string text = "batch_size,lr,seed,fold,status,steps,seconds,train_loss";
   for (const auto& part : parts)
     for (const auto& measure : measures) text += fmt::format(",{}_{}", part.first, measure.first);
-  text += ",steps_to_target,seconds_to_target\n";
+  text += ",steps_to_target,seconds_to_target";
+  // The name "steps" is taken, by those that a run took.
+  for (const VariedOption& varied : sweep.options.vary)
+    text += ',' + (varied.option == "steps" ? "max_steps" : varied.option);
+  text += '\n';
   for (const SweepRun& run : sweep.runs) {
     text += fmt::format("{},{},{},{},{},{},{:.6g}{}", run.batch_size, run.lr, run.seed, run.fold,
-                        run.diverged ? "diverged" : "ok", run.steps, run.seconds,
-                        csv_number(run.train_loss));
+                        run.diverged        ? "diverged"
+                        : run.stop_step > 0 ? "stopped"
+                                            : "ok",
+                        run.steps, run.seconds, csv_number(run.train_loss));
     for (const auto& part : parts)
       for (const auto& measure : measures)
         text += csv_number((run.*part.second).value_or(Scores{}).*measure.second);
     text += csv_number(run.steps_to_target) + ',';
-    const BatchSummary& size = summary_for(sweep, run.batch_size);
+    const BatchSummary& size = summary_for(sweep, run.batch_size, run.variant);
     if (size.seconds_to_target && run.lr == size.best.lr)
       text +=
           fmt::format("{:.6g}", size.seconds_to_target->median / size.best.steps_to_target->median *
                                     static_cast<double>(run.steps_to_target.value()));
+    for (const std::string& value : sweep.variants[run.variant].values) text += ',' + value;
     text += '\n';
   }
   return text;

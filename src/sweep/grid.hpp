@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+// The batch sizes, lengths and rates that a sweep starts from.
 
 #include "descend/sweep.hpp"
 #include "prepare/problem.hpp"
@@ -10,43 +10,19 @@ namespace descend {
 /// The same options with the seeds, the split and any list of one filled in.
 SweepOptions with_sweep_defaults(SweepOptions options, Index rows);
 
+/// Whether the options say how long a run is.
+bool has_length(const TrainOptions& options);
+
 /// For each batch size, what `train` would be given but for the rate and the seed.
 std::vector<TrainOptions> options_by_size(Index rows, double row_nonzeros, const LossFunction& loss,
-                                          const SweepOptions& options);
+                                          const TrainOptions& shared,
+                                          const std::vector<Index>& batch_sizes);
 
-/// How many rates each batch size starts with.
-std::size_t first_rate_count(const SweepOptions& options);
+/// The most steps that an automatic length may grow to.
+Index longest_run(Index batch_size, double row_nonzeros, const LossFunction& loss);
 
-/// Which runs a sweep makes. Automatic rates start coarse, and grow around the best one.
-class SweepGrid {
- public:
-  /// `options` come from with_sweep_defaults, and must outlive it.
-  SweepGrid(const Problem& problem, const SweepOptions& options);
-
-  /// The runs of a fold that no earlier call has given, with only their settings filled in.
-  std::vector<SweepRun> take_new_runs(int fold);
-
-  /// Adds rates next to each size's best one. Returns whether there were any to add.
-  bool refine(const std::vector<BatchSummary>& summaries);
-
-  /// What `train` would be given for a run, apart from the split.
-  TrainOptions options_for(Index batch_size, double lr, std::uint64_t seed) const;
-
-  const SweepOptions& options() const { return options_; }
-
-  /// In one fold, with the rates that refining is sure to add.
-  Index expected_runs() const;
-
- private:
-  struct Size {
-    Index asked = 0;
-    std::optional<Index> epochs;
-    std::map<double, int> rates;  ///< To the number of folds that have been given the rate.
-  };
-
-  const SweepOptions& options_;
-  std::map<Index, Size> sizes_;
-  int refinements_ = 0;
-};
+/// Automatic rates are round numbers, six to a decade, numbered from 1 at rung 0.
+double rate_at_rung(int rung);
+int rung_of(double rate);
 
 }  // namespace descend

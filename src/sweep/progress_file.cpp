@@ -5,12 +5,13 @@
 #include "base/atomic_file.hpp"
 #include "base/json_fields.hpp"
 #include "options/saved_options.hpp"
+#include "options/variants.hpp"
 #include "train/fingerprint.hpp"
 
 namespace descend {
 namespace {
 
-constexpr FileKind progress_kind{"sweep in progress", 1};
+constexpr FileKind progress_kind{"sweep in progress", 2};
 
 Json pack(const std::optional<Scores>& scores) {
   if (!scores) return {};
@@ -27,17 +28,13 @@ std::optional<Scores> unpack_scores(const Json& json) {
 Json pack(const SweepRun& run) {
   Json curve = Json::array();
   for (const auto& [step, loss] : run.curve) curve.insert(curve.end(), {Json(step), Json(loss)});
-  return {run.batch_size,
-          run.lr,
-          run.seed,
-          run.fold,
-          run.diverged,
-          run.steps,
-          run.seconds,
-          json_of(run.train_loss),
-          pack(run.train),
-          pack(run.validation),
-          curve};
+  return {run.batch_size,  run.lr,
+          run.seed,        run.fold,
+          run.diverged,    run.steps,
+          run.seconds,     json_of(run.train_loss),
+          pack(run.train), pack(run.validation),
+          curve,           run.variant,
+          run.stop_step,   run.lengthened};
 }
 
 SweepRun unpack_run(const Json& json) {
@@ -51,6 +48,9 @@ SweepRun unpack_run(const Json& json) {
                optional_from<double>(json.at(7)),
                unpack_scores(json.at(8)),
                unpack_scores(json.at(9))};
+  run.variant = json.at(11);
+  run.stop_step = json.at(12);
+  run.lengthened = json.at(13);
   const Json& curve = json.at(10);
   for (std::size_t at = 0; at < curve.size(); at += 2)
     run.curve.push_back({curve.at(at), curve.at(at + 1)});
@@ -66,6 +66,7 @@ ProgressFile::ProgressFile(const SweepOptions& options, const std::function<Json
   identity_ = {{"data", describe_data()}, {"options", describe_options(options.train)}};
   identity_["options"]["folds"] = json_of(options.folds);
   identity_["options"]["target-loss"] = options.target_loss ? Json("given") : Json();
+  identity_["options"]["vary"] = vary_field().get(options);
   identity_["options"]["memory"] = json_of(options.train.memory);
   if (std::error_code ignored; !std::filesystem::exists(path_, ignored)) return;
   try {
@@ -73,8 +74,8 @@ ProgressFile::ProgressFile(const SweepOptions& options, const std::function<Json
       require_same_data(saved.at("data"), identity_["data"], path_);
       require_same_options(saved.at("options"), identity_["options"], path_);
       for (const Json& packed : saved.at("runs")) {
-        const SweepRun run = unpack_run(packed);
-        runs_[settings_of(run)] = run;
+        const SweepRun run = unpack_run(packed.at(2));
+        runs_[{settings_of(run), packed.at(0), packed.at(1)}] = run;
       }
     });
   } catch (const InputError& error) {
@@ -83,22 +84,26 @@ ProgressFile::ProgressFile(const SweepOptions& options, const std::function<Json
   }
 }
 
-bool ProgressFile::recall(SweepRun& run) const {
-  const auto found = runs_.find(settings_of(run));
+bool ProgressFile::recall(SweepRun& run, const TrainOptions& options) const {
+  const auto found = runs_.find({settings_of(run), options.epochs.value_or(0), run.stop_step});
   if (found != runs_.end()) run = found->second;
   return found != runs_.end();
 }
 
-void ProgressFile::add(std::span<const SweepRun> runs) {
-  if (path_.empty()) return;
-  for (const SweepRun& run : runs) runs_[settings_of(run)] = run;
+void ProgressFile::add(const SweepRun& run, std::int64_t asked_stop_step,
+                       const TrainOptions& options) {
+  if (!path_.empty()) runs_[{settings_of(run), options.epochs.value_or(0), asked_stop_step}] = run;
+}
+
+void ProgressFile::save_if_due() {
   timer_.save_if_due([&] { save(); });
 }
 
 void ProgressFile::save() {
   if (runs_.empty()) return;
   Json contents = identity_;
-  for (const auto& [settings, run] : runs_) contents["runs"].push_back(pack(run));
+  for (const auto& [key, run] : runs_)
+    contents["runs"].push_back({std::get<1>(key), std::get<2>(key), pack(run)});
   write_file(path_, seal(progress_kind, contents));
 }
 

@@ -2,19 +2,13 @@
 
 #include <functional>
 #include <map>
-#include <span>
 #include <tuple>
 
 #include "base/save_timer.hpp"
 #include "base/sealed_json.hpp"
-#include "descend/sweep.hpp"
+#include "sweep/findings.hpp"
 
 namespace descend {
-
-/// What tells runs apart, and the order in which they are listed.
-inline auto settings_of(const SweepRun& run) {
-  return std::tuple(run.batch_size, run.lr, run.seed, run.fold);
-}
 
 /// The finished runs of a sweep, on disk. With no path in the options it does nothing.
 class ProgressFile {
@@ -22,17 +16,21 @@ class ProgressFile {
   /// Throws InputError if the file there is for other data or other options.
   ProgressFile(const SweepOptions& options, const std::function<Json()>& describe_data);
 
-  /// Fills in a run's results, if an earlier sweep saved them.
-  bool recall(SweepRun& run) const;
+  /// Fills in a run's results, if an earlier sweep saved them. `options` are the run's own.
+  bool recall(SweepRun& run, const TrainOptions& options) const;
 
-  /// Saves now and then.
-  void add(std::span<const SweepRun> runs);
+  /// `run.stop_step` may differ from the one that was asked for.
+  void add(const SweepRun& run, std::int64_t asked_stop_step, const TrainOptions& options);
+  void save_if_due();
   void save();
 
  private:
+  /// The settings, the epochs if they are automatic, and the step that it was to stop at.
+  using Key = std::tuple<decltype(settings_of({})), std::int64_t, std::int64_t>;
+
   std::filesystem::path path_;
   Json identity_;
-  std::map<decltype(settings_of({})), SweepRun> runs_;
+  std::map<Key, SweepRun> runs_;
   SaveTimer timer_;
 };
 

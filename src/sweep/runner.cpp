@@ -6,6 +6,9 @@
 #include "backends/finite.hpp"
 #include "base/parallel.hpp"
 #include "base/resources.hpp"
+#include "options/variants.hpp"
+#include "sweep/findings.hpp"
+#include "sweep/grid.hpp"
 #include "train/driver.hpp"
 
 namespace descend {
@@ -18,18 +21,16 @@ constexpr Index group_weights = 1 << 23;
 constexpr std::size_t most_timings = 9;
 constexpr std::size_t usual_timings = 3;
 constexpr double brief_seconds = 0.01;
-constexpr double long_seconds = 1;
-
-TrainOptions options_of(const SweepGrid& grid, const SweepRun& run) {
-  return grid.options_for(run.batch_size, run.lr, run.seed);
-}
+constexpr double long_seconds = 0.1;
 
 /// The job whose penalty counts towards the loss, if any does.
-std::optional<Job> penalised_job(const Problem& problem, const SweepGrid& grid,
-                                 const SweepRun& run) {
-  if (grid.options().target_loss) return std::nullopt;
-  return make_plan(problem, options_of(grid, run)).stages.back();
+std::optional<Job> penalised_job(const Problem& problem, const SweepOptions& options,
+                                 const TrainOptions& of_any_run) {
+  if (options.target_loss) return std::nullopt;
+  return make_plan(problem, of_any_run).stages.back();
 }
+
+Index sample_after(Index step) { return step + std::max<Index>(step / sample_spacing, 1); }
 
 double rows_in(const RunSteps& steps) {
   return static_cast<double>(steps.range.end_position() - steps.range.first_position());
@@ -40,12 +41,14 @@ double rows_in(const RunSteps& steps) {
 /// One run in progress. Its fit pauses wherever the loss is to be sampled.
 class SweepRunner::Lane {
  public:
-  Lane(const SweepRunner& runner, SweepRun& result, Index runs)
+  Lane(const SweepRunner& runner, SweepRun& result, Index runs, std::optional<double> target)
       : runner_(runner),
         result_(result),
-        options_(options_of(runner.grid_, result)),
+        target_(target),
+        options_(runner.search_.options_for(setting_of(result), result.seed)),
         trainer_(runner.problem_, options_, make_plan(runner.problem_, options_), {}, runs) {
     result_.curve.push_back({0, runner.gauge_.read(trainer_.plan().initial_weights)});
+    if (result_.stop_step > 0) trainer_.stop_at(result_.stop_step);
     trainer_.pause_at(next_sample_);
   }
 
@@ -56,35 +59,53 @@ class SweepRunner::Lane {
   bool catch_up() {
     result_.steps = trainer_.steps_taken();
     result_.diverged = trainer_.diverged();
+    // One that ends by itself before its stop is a whole run.
+    if (result_.diverged || (trainer_.done() && result_.steps < result_.stop_step))
+      result_.stop_step = 0;
     if (result_.diverged || (result_.steps < next_sample_ && !trainer_.done())) return false;
-    next_sample_ = result_.steps + std::max<Index>(result_.steps / sample_spacing, 1);
-    trainer_.pause_at(next_sample_);
     weights_ = trainer_.weights();
     result_.diverged = !all_finite(weights_);
-    if (result_.diverged) trainer_.stop_at(result_.steps);
-    return !result_.diverged;
+    if (!result_.diverged) return true;
+    trainer_.stop_at(result_.steps);
+    result_.stop_step = 0;
+    return false;
   }
 
   /// It needs only the host.
   void read_loss() {
     last_reading_ = runner_.gauge_.read(weights_);
     if (std::isfinite(last_reading_)) result_.curve.push_back({result_.steps, last_reading_});
+    next_sample_ = sample_after(result_.steps);
+    if (const double start = result_.curve.front().loss; target_ && *target_ < start) {
+      // Far from the target it may skip samples. Even with momentum and warm-up, the loss falls no
+      // faster than the cube of the steps.
+      const double lowest = std::ranges::min(result_.curve, {}, &LossSample::loss).loss;
+      const double way_gone = std::max((start - lowest) / (start - *target_), 0.125);
+      const double out_of_reach = static_cast<double>(result_.steps) / std::cbrt(way_gone);
+      while (static_cast<double>(sample_after(next_sample_)) <= out_of_reach)
+        next_sample_ = sample_after(next_sample_);
+    }
+    trainer_.pause_at(next_sample_);
   }
 
   /// After the last reading.
   void score() {
-    const Problem& problem = runner_.problem_;
-    result_.train = problem.score(problem.rows(), weights_);
-    result_.train_loss = runner_.gauge_.read_all_rows(weights_);
-    if (problem.validation()) result_.validation = problem.score(*problem.validation(), weights_);
     // If the gauge goes by a sample, its error near the end is now known.
-    for (LossSample& point : std::span(result_.curve).subspan(1))
-      point.loss = std::max(point.loss - last_reading_ + *result_.train_loss, 0.0);
+    const double loss = runner_.gauge_.read_all_rows(weights_);
+    if (std::isfinite(loss - last_reading_))
+      for (LossSample& point : std::span(result_.curve).subspan(1))
+        point.loss = std::max(point.loss - last_reading_ + loss, 0.0);
+    if (result_.stop_step > 0) return;
+    const Problem& problem = runner_.problem_;
+    result_.train_loss = loss;
+    result_.train = problem.score(problem.rows(), weights_);
+    if (problem.validation()) result_.validation = problem.score(*problem.validation(), weights_);
   }
 
  private:
   const SweepRunner& runner_;
   SweepRun& result_;
+  std::optional<double> target_;
   TrainOptions options_;
   Trainer trainer_;
   std::vector<double> weights_;
@@ -92,18 +113,20 @@ class SweepRunner::Lane {
   Index next_sample_ = 1;
 };
 
-SweepRunner::SweepRunner(Problem& problem, const SweepGrid& grid, const SweepRun& first,
-                         std::function<void()> tick)
+SweepRunner::SweepRunner(Problem& problem, const SweepSearch& search, const SweepOptions& options,
+                         const SweepRun& first, std::function<void()> tick)
     : problem_(problem),
       backend_(problem.rows().backend()),
-      grid_(grid),
-      gauge_(problem, penalised_job(problem, grid, first)),
+      search_(search),
+      threads_(thread_count(options.train.threads)),
+      gauge_(problem,
+             penalised_job(problem, options, search.options_for(setting_of(first), first.seed))),
       tick_(std::move(tick)) {
   const Index weights = problem.loss().outputs * (problem.rows().shape().features + 1);
   group_size_ = std::clamp<Index>(group_weights / weights, 1, problem.rows().runs_at_once());
 }
 
-void SweepRunner::run_together(std::span<SweepRun> runs) {
+void SweepRunner::run_together(std::span<SweepRun> runs, std::optional<double> target) {
   std::deque<Lane> lanes;
   std::vector<Lane*> going;
   std::vector<Trainer*> trainers;
@@ -112,7 +135,7 @@ void SweepRunner::run_together(std::span<SweepRun> runs) {
   for (SweepRun& run : runs) {
     // Even the only run of its size may share a launch with those of other sizes.
     const Index together = std::max(of_size[run.batch_size], std::min<Index>(std::ssize(runs), 2));
-    going.push_back(&lanes.emplace_back(*this, run, together));
+    going.push_back(&lanes.emplace_back(*this, run, together, target));
     trainers.push_back(&lanes.back().trainer());
   }
   double began = 0;
@@ -135,8 +158,7 @@ void SweepRunner::sample(std::span<Lane* const> lanes) {
   std::vector<Lane*> due;
   for (Lane* lane : lanes)
     if (lane->catch_up()) due.push_back(lane);
-  parallel_for(std::ssize(due), thread_count(grid_.options().train.threads),
-               [&](Index at, int) { due[at]->read_loss(); });
+  parallel_for(std::ssize(due), threads_, [&](Index at, int) { due[at]->read_loss(); });
   std::erase_if(due, [](Lane* lane) { return !lane->trainer().done(); });
   parallel_for(std::ssize(due), backend_.traits().calling_threads,
                [&](Index at, int) { due[at]->score(); });
@@ -164,9 +186,14 @@ SoloRun SweepRunner::time_alone(const TrainOptions& options, Index steps) {
 
 Estimate estimate_sweep(const Machine& machine, const RowSource& rows, const RowShape& shape,
                         const LossFunction& loss, const SweepOptions& options) {
-  const std::vector<TrainOptions> sizes =
-      options_by_size(shape.rows, static_cast<double>(shape.values_per_row()), loss, options);
-  const auto runs_of_size = static_cast<double>(first_rate_count(options) * options.seeds.size());
+  std::vector<TrainOptions> sizes;
+  for (const Variant& variant : variants_of(options))
+    std::ranges::move(options_by_size(shape.rows, static_cast<double>(shape.values_per_row()), loss,
+                                      variant.options, options.batch_sizes),
+                      std::back_inserter(sizes));
+  // A search for the rate costs about as much as whole runs at two rates.
+  const std::size_t rates = options.lrs.empty() ? 2 : options.lrs.size();
+  const auto runs_of_size = static_cast<double>(rates * options.seeds.size());
   const double side_by_side = std::min<double>(thread_count(options.train.threads),
                                                runs_of_size * static_cast<double>(sizes.size()));
   Estimate total = estimate_set_up(machine, rows, shape, options.train);

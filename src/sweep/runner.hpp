@@ -3,8 +3,8 @@
 #include <functional>
 #include <span>
 
-#include "sweep/grid.hpp"
 #include "sweep/loss_gauge.hpp"
+#include "sweep/search.hpp"
 #include "train/placement.hpp"
 
 namespace descend {
@@ -21,17 +21,18 @@ struct SoloRun {
 /// Trains runs on one fold's rows.
 class SweepRunner {
  public:
-  /// `first` is any run of the grid. `tick` is called between ranges of steps, and may throw.
-  SweepRunner(Problem& problem, const SweepGrid& grid, const SweepRun& first,
-              std::function<void()> tick);
+  /// `first` is any of the runs. `tick` is called between ranges of steps, and may throw.
+  SweepRunner(Problem& problem, const SweepSearch& search, const SweepOptions& options,
+              const SweepRun& first, std::function<void()> tick);
 
   /// How many runs to give run_together at a time.
   Index group_size() const { return group_size_; }
 
   const LossGauge& gauge() const { return gauge_; }
 
-  /// Trains the runs side by side, and fills in their results.
-  void run_together(std::span<SweepRun> runs);
+  /// Trains the runs side by side, and fills in their results. `target` is the present one, if
+  /// known.
+  void run_together(std::span<SweepRun> runs, std::optional<double> target);
 
   /// Takes a run's first `steps` as `train` would.
   SoloRun run_alone(const TrainOptions& options, Index steps);
@@ -45,7 +46,8 @@ class SweepRunner {
 
   Problem& problem_;
   Backend& backend_;
-  const SweepGrid& grid_;
+  const SweepSearch& search_;
+  int threads_;
   LossGauge gauge_;
   std::function<void()> tick_;
   Index group_size_ = 1;

@@ -2,14 +2,19 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "backends/devices.hpp"
 #include "base/clock.hpp"
 #include "base/wording.hpp"
 #include "data/narrowing.hpp"
 #include "model/listed_form.hpp"
 #include "options/table.hpp"
+#include "options/variants.hpp"
 #include "sweep/findings.hpp"
+#include "sweep/grid.hpp"
 #include "sweep/progress_file.hpp"
+#include "sweep/recommendation.hpp"
 #include "sweep/runner.hpp"
 #include "train/driver.hpp"
 #include "train/fingerprint.hpp"
@@ -43,20 +48,21 @@ class Sweeper {
                problem_->rows().rows(),
                problem_->validation() ? problem_->validation()->rows() : 0,
                {device.name.text(), "", device.emulated}};
-    SweepGrid grid(*problem_, options_);
+    result_.variants = variants_of(options_);
+    SweepSearch search(*problem_, result_);
     const int folds = options_.folds.value_or(1);
+    expected_runs_ = search.expected_runs() * folds;
     for (int fold = 0; fold < folds; ++fold) {
       if (fold > 0) set_up(fold);
-      std::vector<SweepRun> runs = grid.take_new_runs(fold);
-      SweepRunner runner(*problem_, grid, runs.front(), [&] { tick(); });
-      // The first fold settles the grid, and the others repeat it.
-      for (; !runs.empty(); runs = grid.take_new_runs(fold)) {
-        expected_runs_ = grid.expected_runs() * folds;
-        complete(runner, std::move(runs));
+      // The first fold settles the rates, and the others repeat them.
+      std::vector<SweepRun> runs = fold == 0 ? search.next_runs() : repeated_runs(search);
+      SweepRunner runner(*problem_, search, options_, runs.front(), [&] { tick(); });
+      while (!runs.empty()) {
+        complete(runner, search, runs);
         summarise_runs(result_);
-        if (fold == 0) grid.refine(result_.batch_sizes);
+        runs = fold == 0 ? search.next_runs() : std::vector<SweepRun>();
       }
-      if (fold + 1 == folds) conclude(runner, grid);
+      if (fold + 1 == folds) conclude(runner, search);
     }
     if (options_.folds && result_.best) refit();
     return std::move(result_);
@@ -78,47 +84,90 @@ class Sweeper {
     problem_.emplace(backend_, std::move(rows), how);
   }
 
-  void complete(SweepRunner& runner, std::vector<SweepRun> runs) {
+  /// The first fold's runs, for the present one.
+  std::vector<SweepRun> repeated_runs(const SweepSearch& search) const {
+    std::vector<SweepRun> runs;
+    for (const SweepRun& run : result_.runs)
+      if (run.fold == 0 &&
+          (run.seed == options_.seeds.front() || !search.ignores_seed(setting_of(run))))
+        runs.push_back({.batch_size = run.batch_size,
+                        .lr = run.lr,
+                        .seed = run.seed,
+                        .fold = fold_,
+                        .variant = run.variant,
+                        .lengthened = run.lengthened});
+    return runs;
+  }
+
+  void complete(SweepRunner& runner, const SweepSearch& search, const std::vector<SweepRun>& runs) {
+    const auto options_of = [&](const SweepRun& run) {
+      return search.options_for(setting_of(run), run.seed);
+    };
+    expected_runs_ = std::max(expected_runs_, made_runs_ + std::ssize(runs));
+    std::vector<SweepRun> made;
     std::vector<SweepRun> missing;
-    for (SweepRun& run : runs) {
-      if (saved_.recall(run)) {
-        result_.runs.push_back(run);
-      } else {
-        missing.push_back(run);
-      }
-    }
-    result_.resumed_runs += std::ssize(runs) - std::ssize(missing);
+    for (SweepRun run : runs) (saved_.recall(run, options_of(run)) ? made : missing).push_back(run);
+    result_.resumed_runs += std::ssize(made);
+    made_runs_ += std::ssize(made);
+    // Threads share the work most evenly with the dearest steps first.
+    std::ranges::stable_sort(missing, std::greater(), &SweepRun::batch_size);
     for (std::span rest(missing); !rest.empty();) {
-      const std::span group = rest.first(std::min(std::ssize(rest), runner.group_size()));
-      runner.run_together(group);
-      saved_.add(group);
-      result_.runs.insert(result_.runs.end(), group.begin(), group.end());
+      const std::span asked = rest.first(std::min(std::ssize(rest), runner.group_size()));
+      std::vector group(asked.begin(), asked.end());
+      runner.run_together(group, fold_ == 0 && !result_.runs.empty()
+                                     ? std::optional(result_.target_loss)
+                                     : std::nullopt);
+      for (std::size_t at = 0; at < group.size(); ++at)
+        saved_.add(made.emplace_back(group[at]), asked[at].stop_step, options_of(group[at]));
+      saved_.save_if_due();
+      made_runs_ += std::ssize(group);
       rest = rest.subspan(group.size());
     }
+    keep(search, std::move(made));
+  }
+
+  /// They replace shorter runs of the same settings, and all from before a size was lengthened.
+  void keep(const SweepSearch& search, std::vector<SweepRun> made) {
+    for (std::size_t at = 0, count = made.size(); at < count; ++at)
+      if (search.ignores_seed(setting_of(made[at])))
+        for (const std::uint64_t seed : std::span(options_.seeds).subspan(1))
+          made.emplace_back(SweepRun(made[at])).seed = seed;
+    std::set<decltype(settings_of({}))> settings;
+    std::set<std::pair<int, Index>> lengthened;
+    for (const SweepRun& run : made) {
+      settings.insert(settings_of(run));
+      if (run.lengthened) lengthened.emplace(run.variant, run.batch_size);
+    }
+    std::erase_if(result_.runs, [&](const SweepRun& run) {
+      return settings.contains(settings_of(run)) ||
+             (!run.lengthened && lengthened.contains({run.variant, run.batch_size}));
+    });
+    std::ranges::move(made, std::back_inserter(result_.runs));
   }
 
   void tick() {
-    const Index done = std::ssize(result_.runs);
-    if (!observer_ || observer_({done, expected_runs_})) return;
+    if (!observer_ || observer_({made_runs_, expected_runs_})) return;
     saved_.save();
     throw Interrupted(
-        fmt::format("interrupted after {}{}", counted(done, "run"),
+        fmt::format("interrupted after {}{}", counted(made_runs_, "run"),
                     options_.progress_file.empty() ? "" : ". The same command goes on from there"));
   }
 
-  void conclude(SweepRunner& runner, const SweepGrid& grid) {
-    const auto options_at_best = [&](const BatchSummary& size) {
-      return grid.options_for(size.batch_size, size.best.lr, options_.train.seed);
-    };
+  void conclude(SweepRunner& runner, const SweepSearch& search) {
+    const std::uint64_t seed = options_.train.seed;
     for (BatchSummary& size : result_.batch_sizes)
-      if (size.best.diverged == 0) time_finalist(runner, options_at_best(size), size);
-    result_.critical_batch_size = fit_critical_batch_size(result_.batch_sizes);
-    result_.best = recommend(result_);
+      if (size.best.diverged == 0)
+        time_finalist(runner, search.options_for(best_setting(size), seed), size);
+    for (int at = 0; at < std::ssize(result_.variants); ++at)
+      result_.variants[at].critical_batch_size = fit_critical_batch_size(sizes_of(result_, at));
+    recommend(result_);
     result_.notes = caveats(result_);
     if (!result_.best) return;
 
-    const BatchSummary& size = summary_for(result_, result_.best->batch_size);
-    TrainOptions& best = result_.best->options = options_at_best(size);
+    const Setting setting{result_.best->variant, result_.best->batch_size, result_.best->lr};
+    const Variant& variant = result_.variants[setting.variant];
+    result_.critical_batch_size = variant.critical_batch_size;
+    TrainOptions& best = result_.best->options = search.options_for(setting, seed);
     best.device = result_.placement.device;
     const auto noise_after = [&](Index steps) {
       const SoloRun run = runner.run_alone(best, steps);
@@ -126,10 +175,11 @@ class Sweeper {
     };
     result_.noise_scale.at_start = noise_after(0);
     for (const SweepRun& run : result_.runs)
-      if (run.steps_to_target &&
-          settings_of(run) == std::tuple(size.batch_size, size.best.lr, best.seed, fold_))
+      if (run.steps_to_target && settings_of(run) == std::tuple(setting, seed, fold_))
         result_.noise_scale.at_target = noise_after(*run.steps_to_target);
-    const SoloRun run = finish_best(runner, best, size.best.ends_at_target);
+    const bool may_shorten = setting == result_.fastest && !has_length(variant.options) &&
+                             summary_for(result_, setting).ends_at_target;
+    const SoloRun run = finish_best(runner, best, may_shorten);
     result_.best->model =
         problem_->units().to_model(request_.schema, run.weights, run.steps, best.initial_weights);
     result_.placement.kernel = run.kernel;
@@ -137,10 +187,10 @@ class Sweeper {
 
   /// Makes the run again, and alone: no run keeps its weights, and this one takes the kernel that
   /// `train` would. An automatic length is generous, so it becomes the fewest epochs, in doublings,
-  /// that end about as low.
-  SoloRun finish_best(SweepRunner& runner, TrainOptions& best, bool ends_at_target) const {
+  /// that end about as low and still score well.
+  SoloRun finish_best(SweepRunner& runner, TrainOptions& best, bool may_shorten) const {
     SoloRun whole = runner.run_alone(best, most_visits);
-    if (!ends_at_target || best.epochs == options_.train.epochs) return whole;
+    if (!may_shorten) return whole;
     const auto loss_of = [&](const SoloRun& run) {
       return runner.gauge().read_all_rows(run.weights);
     };
@@ -152,7 +202,7 @@ class Sweeper {
     for (shorter.epochs = 1; shorter.epochs < best.epochs; *shorter.epochs *= 2) {
       try {
         SoloRun run = runner.run_alone(shorter, most_visits);
-        if (loss_of(run) <= enough) {
+        if (loss_of(run) <= enough && scores_well(run)) {
           best = shorter;
           return run;
         }
@@ -161,6 +211,13 @@ class Sweeper {
       }
     }
     return whole;
+  }
+
+  bool scores_well(const SoloRun& run) const {
+    if (!problem_->validation() || options_.folds) return true;
+    const SweepRun scored{.validation = problem_->score(*problem_->validation(), run.weights)};
+    const RateSummary& top = summary_for(result_, result_.best_scoring.value());
+    return !scores_clearly_worse(final_score(scored).value(), final_log_loss(scored), top);
   }
 
   void time_finalist(SweepRunner& runner, const TrainOptions& options, BatchSummary& size) const {
@@ -199,6 +256,7 @@ class Sweeper {
   ProgressFile saved_;
   std::optional<Problem> problem_;
   int fold_ = 0;
+  Index made_runs_ = 0;
   Index expected_runs_ = 0;
   Sweep result_;
 };
@@ -212,7 +270,8 @@ Sweep sweep(Dataset data, const SweepOptions& given, const Observer& observer) {
   // The recommendation hands the options back, so a warm start must keep its width.
   const bool is_narrowed =
       options.train.initial_weights.empty() && narrow_for_fit(data, options.train);
-  const FitRequest request(data, options.train);
+  const TrainOptions of_first = variants_of(options).front().options;
+  const FitRequest request(data, of_first);
   std::shared_ptr<RowSource> rows = Dataset(std::move(data)).source();
   const RowShape shape = expected_shape(*rows, request.precision);
   const LossFunction& loss = request.targets.loss;

@@ -37,6 +37,19 @@ constexpr double aim_with_averaging = 1000;
 constexpr double classifier_curvature_share = 0.005;
 constexpr double regression_curvature_share = 0.02;
 
+/// In scaled units. AdaGrad's steps shrink by themselves, and Adam's must suit the run's length.
+constexpr double adagrad_rate = 0.5;
+constexpr double adam_rate_for_one_step = 3;
+
+/// Over a sample of the rows.
+double root_mean_square_target(const Problem& problem) {
+  constexpr Index sampled_rows = 256;
+  const HostRows sample = problem.rows().sample(sampled_rows);
+  Moments targets;
+  for (Index row = 0; row < sample.rows(); ++row) targets.add(target_of(sample.view(), row), 1);
+  return targets.root_mean_square();
+}
+
 double curvature_share(Loss loss) {
   if (traits_of(loss).least_squares) return 1;
   return classifies(loss) ? classifier_curvature_share : regression_curvature_share;
@@ -66,7 +79,8 @@ double usual_length(Index rows, Index batch_size, double step_values, const Trai
   if (options.sampling != Sampling::replacement)
     against_noise = std::min(against_noise, usual_steps);
   const double wanted = std::max(against_noise, least_steps / (1 - options.momentum));
-  return std::max({epochs * static_cast<double>(divide_up(rows, batch_size)),
+  return std::max({2 * static_cast<double>(options.warmup),
+                   epochs * static_cast<double>(divide_up(rows, batch_size)),
                    std::min(wanted, most_usual_work / step_values), least_steps});
 }
 
@@ -161,6 +175,22 @@ double stable_rate(const Spectrum& spectrum, Index rows, Index batch_size, const
   return (1 - options.momentum) / (bound > 0 ? bound : 1);
 }
 
+double adaptive_rate(const Problem& problem, const TrainOptions& options, Index steps,
+                     std::optional<double> target_size) {
+  const bool is_adam = options.optimizer == Optimizer::adam;
+  const bool decays = needs_length(options.schedule);
+  const auto length = static_cast<double>(steps);
+  const double usual =
+      is_adam ? adam_rate_for_one_step / std::sqrt(decays ? length : usual_steps) : adagrad_rate;
+  // A step moves every weight by about the rate. By the end, that must not swamp the predictions.
+  const Spectrum& spectrum = problem.spectrum();
+  const double most = std::sqrt((decays || !is_adam ? length : 1) /
+                                (spectrum.largest * (spectrum.row_nonzeros + 1)));
+  if (options.scale != Scale::none || classifies(problem.loss().kind)) return std::min(usual, most);
+  const double size = target_size ? *target_size : root_mean_square_target(problem);
+  return (size > 0 ? size : 1) * std::min(usual, most);
+}
+
 Choices choose_finish(const Problem& problem, const TrainOptions& options) {
   Choices choices = choices_of_set_up(problem, options, problem.loss());
   choices.batch_size = problem.rows().rows();
@@ -176,12 +206,17 @@ Choices choose(const Problem& problem, const TrainOptions& options, const LossFu
   std::optional<double> rate = options.lr;
   if (options.schedule == Schedule::optimal)
     rate = RateSchedule{Schedule::optimal, 0, 0, choices.alpha}.at(0);
-  choices.lr =
-      rate ? *rate : stable_rate(problem.spectrum(), rows, choices.batch_size, loss, options);
+  // AdaGrad and Adam get the length that SGD would.
+  choices.lr = rate && options.optimizer == Optimizer::sgd
+                   ? *rate
+                   : stable_rate(problem.spectrum(), rows, choices.batch_size, loss, options);
   const std::optional<Index> steps = asked_steps(rows, choices.batch_size, options);
   choices.planned_steps =
       steps ? *steps : choose_steps(problem, options, loss, choices.batch_size, choices.lr);
-  if (!rate) choices.lr = choose_rate(problem, options, loss, choices.lr, choices.planned_steps);
+  choices.lr = rate ? *rate
+               : options.optimizer == Optimizer::sgd
+                   ? choose_rate(problem, options, loss, choices.lr, choices.planned_steps)
+                   : adaptive_rate(problem, options, choices.planned_steps);
   return choices;
 }
 

@@ -29,4 +29,9 @@ std::optional<Index> asked_steps(Index rows, Index batch_size, const TrainOption
 double stable_rate(const Spectrum& spectrum, Index rows, Index batch_size, const LossFunction& loss,
                    const TrainOptions& options);
 
+/// The automatic rate of AdaGrad or Adam for a run of `steps`. Their steps have the weights' units,
+/// so unscaled it follows the size of the targets: that of these rows', if none is given.
+double adaptive_rate(const Problem& problem, const TrainOptions& options, Index steps,
+                     std::optional<double> target_size = {});
+
 }  // namespace descend

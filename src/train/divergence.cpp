@@ -60,7 +60,9 @@ void throw_diverged(const Problem& problem, const TrainOptions& options, const J
   const Batching& batching = job.batching;
   const Index last_batch = StepCursor(batching, batching.steps_per_pass() - 1).size;
   const double stable =
-      stable_rate(problem.spectrum(), problem.rows().rows(), last_batch, job.loss, options);
+      job.rule.adaptive()
+          ? adaptive_rate(problem, options, job.schedule.total_steps)
+          : stable_rate(problem.spectrum(), problem.rows().rows(), last_batch, job.loss, options);
   const bool optimal = options.schedule == Schedule::optimal;
   if (!optimal && job.schedule.initial <= stable &&
       problem.rows().shape().precision == Precision::f32)
@@ -69,8 +71,9 @@ void throw_diverged(const Problem& problem, const TrainOptions& options, const J
       "training diverged by epoch {}: the rate {:.3g} is too high for this data. Use {}--lr "
       "{:.2g}, or "
       "leave out {} to have the rate chosen{}.",
-      divide_up(step, job.epoch_steps), job.rate_at(0), optimal ? "--schedule linear " : "",
-      round_down_to_two_digits(stable), optimal ? "--schedule" : "--lr",
+      divide_up(step, job.epoch_steps), job.schedule.without_warmup(job.steps_before),
+      optimal ? "--schedule linear " : "", round_down_to_two_digits(stable),
+      optimal ? "--schedule" : "--lr",
       options.scale == Scale::none ? ". Without --scale none it would also converge faster" : ""));
 }
 

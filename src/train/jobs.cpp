@@ -9,6 +9,9 @@
 namespace descend {
 namespace {
 
+/// On narrower rows a step can afford to visit every weight, and so is PyTorch's.
+constexpr Index least_separate_l2_features = 2048;
+
 double step_work(const RowShape& shape, const Job& job) {
   const double row_values =
       static_cast<double>(shape.stored_values) / static_cast<double>(shape.rows);
@@ -25,8 +28,15 @@ UpdateRule make_rule(const TrainOptions& options, Loss loss) {
   const double l1_share = penalty == Penalty::l1           ? 1
                           : penalty == Penalty::elasticnet ? options.l1_ratio
                                                            : 0;
-  return {alpha * (1 - l1_share), alpha * l1_share, options.momentum,
-          options.nesterov,       options.average,  options.intercept};
+  return {.l2 = alpha * (1 - l1_share),
+          .l1 = alpha * l1_share,
+          .momentum = options.momentum,
+          .nesterov = options.nesterov,
+          .average = options.average,
+          .intercept = options.intercept,
+          .optimizer = options.optimizer,
+          .beta1 = options.beta1,
+          .beta2 = options.beta2};
 }
 
 Job make_job(const RowShape& shape, const LossFunction& loss, const TrainOptions& options,
@@ -37,7 +47,7 @@ Job make_job(const RowShape& shape, const LossFunction& loss, const TrainOptions
           .loss = loss,
           .rule = make_rule(options, loss.kind),
           .schedule = {options.schedule, choices.lr, options.power_t, choices.alpha,
-                       choices.planned_steps},
+                       choices.planned_steps, options.warmup},
           .batching = {batch, count},
           .order = {options.sampling, count, options.seed},
           .slow_short_batch = !options.lr && options.schedule != Schedule::optimal,
@@ -52,6 +62,8 @@ Job make_job(const RowShape& shape, const LossFunction& loss, const TrainOptions
           fmt::format("--order, entry {}: there is no row {}. Rows are numbered 0 to {}.", at + 1,
                       options.order[at], count - 1));
 
+  job.rule.separate_l2 = options.optimizer == Optimizer::adagrad && job.rule.l2 > 0 &&
+                         shape.sparse && shape.features >= least_separate_l2_features;
   job.lazy = shape.sparse && job.rule.memoryless() &&
              batch < job.features / divide_up<Index>(shape.stored_values + 1, count);
   job.settle_steps = settle_steps(shape, job);

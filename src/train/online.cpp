@@ -18,9 +18,11 @@ namespace {
 TrainOptions open_ended(TrainOptions options, bool has_classes) {
   if (options.loss == Loss::automatic)
     options.loss = has_classes ? Loss::log_loss : Loss::squared_error;
-  if (options.schedule == Schedule::linear) {
+  if (options.schedule == Schedule::linear && options.optimizer == Optimizer::adagrad) {
+    options.schedule = Schedule::constant;  // Its steps shrink by themselves.
+  } else if (options.schedule == Schedule::linear) {
     options.schedule = Schedule::invscaling;
-    options.power_t = classifies(options.loss) ? 0.25 : 0.5;
+    options.power_t = classifies(options.loss) || options.optimizer == Optimizer::adam ? 0.25 : 0.5;
   }
   check_options(options);
   if (classifies(options.loss) != has_classes)

@@ -71,6 +71,9 @@ double online_rate(const Learned& learned, const Problem& problem, Index batch,
   if (options.scale != Scale::none && learned.began_trained() &&
       learned.columns.rows < least_trusted_rows)
     return 0;
+  if (options.optimizer != Optimizer::sgd)
+    return adaptive_rate(problem, options, learned.steps + divide_up(problem.rows().rows(), batch),
+                         learned.targets.root_mean_square());
   const double stable = stable_online_rate(problem, batch, options);
   if (options.schedule != Schedule::invscaling) return stable;
   const auto age =

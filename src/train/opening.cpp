@@ -14,6 +14,8 @@ constexpr double narrowing = 4;
 
 TrainOptions with_plain_steps(TrainOptions options) {
   options.schedule = Schedule::linear;
+  options.optimizer = Optimizer::sgd;
+  options.warmup = 0;
   options.momentum = 0;
   options.nesterov = options.average = false;
   options.epochs = options.steps = std::nullopt;

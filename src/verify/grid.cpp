@@ -92,6 +92,24 @@ void add_rules(Grid& grid, Index batch) {
   }
 }
 
+/// AdaGrad, Adam and warm-up. On the wide sparse rows AdaGrad takes L2 apart.
+void add_optimizers(Grid& grid, Index batch) {
+  for (const Index nonzeros : {0, 5}) {
+    const auto add = [&](Optimizer optimizer, Loss loss, Penalty penalty) -> GridCase& {
+      GridCase& added = grid.add(batch * 2 + 30, nonzeros > 0 ? 400 : 40, batch, loss, penalty);
+      added.data.nonzeros = nonzeros;
+      added.options.optimizer = optimizer;
+      return added;
+    };
+    add(Optimizer::sgd, Loss::squared_error, Penalty::l2).options.warmup = 3;
+    add(Optimizer::adam, Loss::log_loss, Penalty::l2).options.warmup = 3;
+    GridCase& adagrad = add(Optimizer::adagrad, Loss::huber, Penalty::elasticnet);
+    if (nonzeros == 0) continue;
+    adagrad.data.features = 2100;
+    adagrad.options.init = Init::ones;
+  }
+}
+
 /// Many classes: products of matrices, and blocks that each update a share of the weights.
 void add_classes(Grid& grid, bool quick) {
   grid.add(70, 600, 64, Loss::log_loss, Penalty::l2).data.classes = 10;
@@ -134,6 +152,7 @@ std::vector<GridCase> verification_grid(bool quick) {
   grid.add(1300, 100, 1200, Loss::log_loss, Penalty::l2);
   grid.add(300, 400, 200, Loss::log_loss, Penalty::l1).data.nonzeros = 1;
   add_rules(grid, 7);
+  add_optimizers(grid, 7);
   add_classes(grid, quick);
   if (!quick) {
     add_shapes(grid);
@@ -141,6 +160,8 @@ std::vector<GridCase> verification_grid(bool quick) {
     add_losses(grid);
     add_rules(grid, 1);
     add_rules(grid, 1500);
+    add_optimizers(grid, 1);
+    add_optimizers(grid, 600);
   }
   std::vector<GridCase> cases;
   for (std::size_t turn = 0; turn < grid.cases.size(); ++turn) {

@@ -35,6 +35,8 @@ std::string describe_job(const Setup& setup, const TrainOptions& options) {
   if (shape.sparse) text += " sparse";
   if (shape.weighted) text += " weighted";
   if (job.rule.momentum > 0) text += job.rule.nesterov ? " nesterov" : " momentum";
+  if (job.rule.adaptive()) text += fmt::format(" {}", name(job.rule.optimizer));
+  if (job.schedule.warmup > 0) text += " warmup";
   if (job.rule.average) text += " average";
   return text;
 }

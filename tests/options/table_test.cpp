@@ -42,7 +42,11 @@ TrainOptions unusual_options() {
           .threads = 3,
           .memory = 123456789,
           .checkpoint = "a b",
-          .resume = "c"};
+          .resume = "c",
+          .optimizer = Optimizer::adam,
+          .beta1 = 0,
+          .beta2 = 0.5,
+          .warmup = 12};
 }
 
 TEST(OptionTable, ValuesComeBackFromWordsAndFromJson) {

@@ -46,6 +46,20 @@ def test_classes_keep_their_names(classification):
     assert isinstance(chosen.best_estimator_, SGDClassifier)
 
 
+def test_varied_parameters_keep_their_python_names(regression):
+    vary = {"optimizer": ["sgd", "adam"], "learning_rate": ("linear", "cosine")}
+    estimator = SGDRegressor(max_iter=10, momentum=0.5)
+    result = descend.sweep(*regression, estimator, batch_sizes=[8, 64], seeds=[0], vary=vary)
+    assert result.table.index.names == ["optimizer", "learning_rate", "batch_size"]
+    assert len(result.table) == 8
+    assert set(result.runs.learning_rate) == {"linear", "cosine"}
+    assert [variant["optimizer"] for variant in result.variants] == ["sgd", "sgd", "adam", "adam"]
+    quickest = result.table.seconds_to_target.idxmin()
+    assert quickest == tuple(result.fastest_params_[name] for name in result.table.index.names)
+    best = result.best_estimator_
+    assert_allclose(clone(best).fit(*regression).coef_, best.coef_, rtol=1e-5)
+
+
 def test_there_is_no_best_where_all_diverge(regression):
     result = descend.sweep(*regression, batch_sizes=[8], eta0s=[99])
     assert (result.best_estimator_, result.best_params_) == (None, {})
@@ -58,6 +72,8 @@ def test_there_is_no_best_where_all_diverge(regression):
         ({"batch_sizes": [0]}, "batch_sizes must each be"),
         ({"eta0s": ["fast"]}, "eta0s must be a list of numbers"),
         ({"cv": 2, "validation_fraction": 0.2}, "give cv or validation_fraction, not both"),
+        ({"vary": {"alpha": [0.1, 1]}}, "vary cannot take alpha: it changes the objective"),
+        ({"vary": {"optimizer": "adam"}}, "vary must be a dictionary of lists"),
         ({"estimator": "huber"}, "estimator must be one of descend's"),
     ],
 )

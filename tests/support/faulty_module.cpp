@@ -123,14 +123,11 @@ class FaultyBackend final : public Backend {
 extern "C" const descend::CudaModule* descend_cuda_module() {
   using namespace descend;
   static const CudaModule module{
-      DESCEND_VERSION,
-      [] { return std::vector<GpuInfo>{{"faulty"}}; },
+      DESCEND_VERSION, [] { return std::vector<GpuInfo>{{"faulty"}}; },
       // NOLINTNEXTLINE(performance-unnecessary-value-param): the module's interface says so.
       [](int, std::unique_ptr<Backend>, KernelChooser) -> std::unique_ptr<Backend> {
         return std::make_unique<FaultyBackend>();
       },
-      nullptr,
-      nullptr,
-      [](int) {}};
+      nullptr, nullptr, [](int) {}};
   return &module;
 }

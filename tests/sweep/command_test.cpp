@@ -35,6 +35,7 @@ TEST_F(SweepCommand, EndsWithACommandThatGivesTheBestModel) {
       R"(sed '1s/target/-it'\''s $(a) `b`/; 1s/ash/a*h/; 2,$s/,0$/,-1/' $DATA/wine.csv > 'a "wine".csv')");
   for (const std::string options :
        {"", "--folds 3", "--steps 50 --momentum 0.3 --nesterov --no-intercept --seeds 9,2",
+        "--vary optimizer=adam,sgd --vary warmup=3,5 --momentum 0.5 --nesterov",
         "--class-weight=-1=2 --penalty l1 --precision f64 --tol 0.001"}) {
     const Outcome outcome =
         succeed(R"(descend sweep 'a "wine".csv' --target='-it'\''s $(a) `b`' --ignore 'a*h' )"
@@ -66,7 +67,19 @@ TEST_F(SweepCommand, RefusesBadOptions) {
            {"--folds 3 --validation-fraction 0.1", "not both"},
            {"--validation-fraction 1", "below 1"},
            {"--target-loss nan", "--target-loss must"},
-           {"--schedule optimal --lrs 1", "--alpha"}})
+           {"--schedule optimal --lrs 1", "--alpha"},
+           {"--vary alpha=0.1,1", "changes the objective"},
+           {"--vary no-intercept=true,false", "changes the objective"},
+           {"--vary lr=0.1,1", "--lrs"},
+           {"--vary device=cpu,cuda", "only an option of the steps"},
+           {"--vary momentun=0,0.9", "no option"},
+           {"--vary 0,0.9", "OPTION=A,B"},
+           {"--vary momentum=0,1", "below 1"},
+           {"--vary average=maybe", "true or false"},
+           {"--vary beta1=0.5,0.9", "no effect without --optimizer adam"},
+           {"--vary momentum=0,0.9 --momentum 0.5", "also given"},
+           {"--vary momentum=0,0.9 --optimizer adam", "--beta1"},
+           {"--vary warmup=1,2,3,4,5,6,7 --vary average=on,off", "at most 12"}})
     expect_failure(diabetes + "-o out " += options, 2, cause);
 }
 

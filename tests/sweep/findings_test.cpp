@@ -2,6 +2,7 @@
 
 #include "support/files.hpp"
 #include "support/tables.hpp"
+#include "sweep/recommendation.hpp"
 
 namespace descend::test {
 namespace {
@@ -74,16 +75,24 @@ TEST(Findings, ARateThatBlowsUpAfterTheTargetIsSecondChoice) {
   EXPECT_EQ(result.batch_sizes.at(0).best.lr, 0.1);
 }
 
-TEST(Findings, TheQuickestSizeThatScoresWellIsRecommended) {
-  Sweep result;
-  for (const auto& [size, seconds, score] :
-       {std::tuple{1, 3.0, 0.9}, {2, 2.0, 0.895}, {4, 1.0, 0.8}})
-    result.batch_sizes.push_back({.batch_size = size,
-                                  .best = {.score = Spread{score}},
-                                  .seconds_to_target = Spread{seconds}});
-  EXPECT_EQ(recommend(result).value().batch_size, 2);
-  for (BatchSummary& size : result.batch_sizes) size.seconds_to_target.reset();
-  EXPECT_EQ(recommend(result).value().batch_size, 1);
+TEST(Findings, TheFastestIsRecommendedUnlessItScoresClearlyWorse) {
+  const auto recommended = [](double score, double log_loss, bool reached = true) {
+    Sweep result;
+    const RateSummary top{.lr = 1, .score = Spread{0.9}, .log_loss = Spread{0.4}};
+    const RateSummary quick{.lr = 1, .score = Spread{score}, .log_loss = Spread{log_loss}};
+    // The size that scores best misses the target.
+    result.batch_sizes = {{.batch_size = 1, .rates = {quick}, .best = quick},
+                          {.batch_size = 2, .rates = {top}, .best = top}};
+    if (reached) result.batch_sizes[0].seconds_to_target = Spread{1};
+    recommend(result);
+    EXPECT_EQ(result.fastest.has_value(), reached);
+    EXPECT_EQ(result.best_scoring.value().batch_size, 2);
+    return result.best.value().batch_size;
+  };
+  EXPECT_EQ(recommended(0.895, 0.41), 1);
+  EXPECT_EQ(recommended(0.8875, 0.41), 2);
+  EXPECT_EQ(recommended(0.895, 0.72), 2);
+  EXPECT_EQ(recommended(0.895, 0.41, false), 2);
 }
 
 TEST(Findings, NotesSayWhatWentWrong) {

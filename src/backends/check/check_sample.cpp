@@ -121,6 +121,18 @@ double CheckSample::error_of_steps(Job job, KernelWish wish) {
   if (job.schedule.kind == Schedule::optimal) job.schedule.kind = Schedule::constant;
   job.schedule.initial =
       (1 - job.rule.momentum) / (curvature_bound(job.loss) * sizes_.weighted_square + job.rule.l2);
+  job.schedule.warmup = std::min<Index>(job.schedule.warmup, 2);
+  StepComparison comparison(device_, reference_,
+                            {std::sqrt(sizes_.weighted_square), sizes_.derivative});
+  State start(job.rule.slots() * job.weight_count());
+  if (job.rule.adaptive()) {
+    // With some history, such a rule steps much as SGD does, and rounding does not steer it.
+    const double gradient = comparison.row_gradient(job);
+    job.schedule.initial *= gradient;
+    std::fill_n(&start[job.rule.start_of(Slot::gradient_squares, job.weight_count())],
+                job.weight_count(),
+                std::pow(gradient / job.factors(StepCursor(job.batching, 0), 0).root_scale, 2));
+  }
   const Index step_values =
       std::min(batch, rows) * device_.shape().values_per_row() * job.loss.outputs +
       job.weight_count();
@@ -129,15 +141,12 @@ double CheckSample::error_of_steps(Job job, KernelWish wish) {
   const StepRange range{job, 0, std::min(steps, job.schedule.total_steps)};
 
   // Runs that share a launch must not disturb one another, so two go together.
-  const State zeros(job.rule.slots() * job.weight_count());
-  const std::unique_ptr<Run> run = device_.start(job, zeros, wish);
-  const std::unique_ptr<Run> other = wish.runs > 1 ? device_.start(job, zeros, wish) : nullptr;
+  const std::unique_ptr<Run> run = device_.start(job, start, wish);
+  const std::unique_ptr<Run> other = wish.runs > 1 ? device_.start(job, start, wish) : nullptr;
   const std::vector<RunSteps> both{{other.get(), range}, {run.get(), range}};
   device_.advance(std::span(both).last(other ? 2 : 1));
-  StepComparison comparison(device_, reference_,
-                            {std::sqrt(sizes_.weighted_square), sizes_.derivative});
   // Only an epsilon beyond float32 can make the reference run away here.
-  const double error = comparison.error_of(*run, wish, range, zeros, run->state()).value_or(0);
+  const double error = comparison.error_of(*run, wish, range, start, run->state()).value_or(0);
   was_sensitive_ = comparison.was_sensitive();
   return error;
 }

@@ -7,6 +7,13 @@
 #include "backends/reference/steps.hpp"
 
 namespace descend {
+namespace {
+
+double full_rate(const StepRange& range) {
+  return range.job.schedule.without_warmup(range.job.steps_before + range.first_step);
+}
+
+}  // namespace
 
 double largest_size(std::span<const double> values) {
   double largest = 0;
@@ -41,12 +48,47 @@ State StepComparison::by_reference(const StepRange& range, const State& before) 
   return run->state();
 }
 
-/// How far one row moves the weights.
-double StepComparison::pull_in(const StepRange& range) const {
+/// One row's part in a step's gradient.
+double StepComparison::row_gradient(const Job& job) const {
   // A row's part in a larger batch is less than the rounding of the batch's sum.
   constexpr Index most_sharing_rows = 64;
-  return range.job.rate_at(range.first_step) * sizes_.derivative * sizes_.row_length /
-         static_cast<double>(std::min(range.job.batching.size_at(0), most_sharing_rows));
+  return sizes_.derivative * sizes_.row_length /
+         static_cast<double>(std::min(job.batching.size_at(0), most_sharing_rows));
+}
+
+/// How far one row moves the weights.
+double StepComparison::pull_in(const StepRange& range) const {
+  const Job& job = range.job;
+  return full_rate(range) * (job.rule.adaptive() ? 1 : row_gradient(job));
+}
+
+/// AdaGrad and Adam take a full step on a gradient that is mere rounding. So each difference is
+/// turned back into the error of gradient that would cause it, and held against the largest.
+double StepComparison::adaptive_distance(const StepRange& range, const State& before,
+                                         const State& expected, const State& actual,
+                                         double allowance) const {
+  const Job& job = range.job;
+  const Index count = job.weight_count();
+  const StepFactors last = job.factors(StepCursor(job.batching, range.end_step() - 1), 0);
+  const double size = std::max({largest_size(std::span(before).first(count)),
+                                largest_size(std::span(expected).first(count)), pull_in(range)});
+  const Index squares = job.rule.start_of(Slot::gradient_squares, count);
+  double largest = row_gradient(job);
+  double difference = 0;
+  for (Index at = 0; at < count; ++at) {
+    const auto apart = [&](Slot slot) {
+      const Index place = job.rule.start_of(slot, count) + at;
+      return job.rule.uses(slot) ? std::abs(actual[place] - expected[place]) : 0;
+    };
+    if (actual[squares + at] < 0) return std::numeric_limits<double>::infinity();
+    const double root = std::sqrt(expected[squares + at]) * last.root_scale;
+    largest = std::max(largest, root);
+    difference =
+        std::max({difference, std::max(apart(Slot::weights), apart(Slot::average)) * root / size,
+                  apart(Slot::l1_applied) / size, apart(Slot::gradient_mean) * last.mean_scale,
+                  std::abs(std::sqrt(actual[squares + at]) * last.root_scale - root)});
+  }
+  return difference <= allowance ? 0 : (difference - allowance) / largest;
 }
 
 /// The largest difference, over the largest weight or, if the weights are tiny because their
@@ -55,7 +97,8 @@ double StepComparison::distance(const StepRange& range, const State& before, con
                                 const State& actual, double allowance) const {
   if (!all_finite(actual) || !all_finite(expected)) return std::numeric_limits<double>::infinity();
   const Job& job = range.job;
-  const double rate = job.rate_at(range.first_step);
+  if (job.rule.adaptive()) return adaptive_distance(range, before, expected, actual, allowance);
+  const double rate = full_rate(range);
   const Index count = job.weight_count();
   double difference = 0;
   for (Index first = 0; first < std::ssize(actual); first += count) {
@@ -92,7 +135,8 @@ bool StepComparison::agrees_by_step(KernelWish wish, const StepRange& range, con
   return distance(range, before, state, after) <= tolerance_ || (met_kink && range.job.lazy);
 }
 
-/// How far a weight may move because rows within rounding of a kink fall on its other side.
+/// How far a weight may move because rows within rounding of a kink fall on its other side. For an
+/// adaptive rule it is how far a gradient may, which also moves the divisor.
 double StepComparison::kink_allowance(const StepRange& step, const State& state) {
   const Job& job = step.job;
   if (!traits_of(job.loss.kind).has_kink) return 0;
@@ -115,7 +159,9 @@ double StepComparison::kink_allowance(const StepRange& step, const State& state)
     }
   });
   const StepFactors factors = job.factors(StepCursor(job.batching, step.first_step), 0);
-  return (1 + job.rule.momentum) * factors.rate * factors.gradient_scale * pulls;
+  constexpr double through_divisor = 8;
+  return (job.rule.adaptive() ? through_divisor : (1 + job.rule.momentum) * factors.rate) *
+         factors.gradient_scale * pulls;
 }
 
 }  // namespace descend

@@ -38,8 +38,12 @@ class StepComparison {
   /// gradient would have shown.
   bool was_sensitive() const { return was_sensitive_; }
 
+  double row_gradient(const Job& job) const;
+
  private:
   double pull_in(const StepRange& range) const;
+  double adaptive_distance(const StepRange& range, const State& before, const State& expected,
+                           const State& actual, double allowance) const;
   State by_reference(const StepRange& range, const State& before);
   double distance(const StepRange& range, const State& before, const State& expected,
                   const State& actual, double allowance = 0) const;

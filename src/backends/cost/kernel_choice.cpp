@@ -140,10 +140,11 @@ class Candidates {
         "GPU's {} KB. Use --kernel gemv.",
         work.job.weight_count(), kilobytes));
   if (kernel == Kernel::scan && !gpu::scan_takes(work.job, work.rows))
-    throw KernelRefused(fmt::format(
-        "--kernel scan takes only squared_error or mse, with no L1 penalty, momentum or averaging, "
-        "a batch size up to {} and up to {} features. Leave --kernel out.",
-        gpu::scan_most_batch_rows, gpu::scan_most_features(work.rows.precision)));
+    throw KernelRefused(
+        fmt::format("--kernel scan takes only squared_error or mse, by SGD with no L1 penalty, "
+                    "momentum or averaging, "
+                    "a batch size up to {} and up to {} features. Leave --kernel out.",
+                    gpu::scan_most_batch_rows, gpu::scan_most_features(work.rows.precision)));
   if (kernel == Kernel::warp && !gpu::warp_takes(work.job))
     throw KernelRefused(fmt::format(
         "--kernel warp takes only a numeric target or two classes, a batch size up to {} and up to "

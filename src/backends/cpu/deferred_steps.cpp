@@ -97,7 +97,7 @@ class SparseScaled final : public DeferredSteps {
   PenaltySoFar so_far_;
 };
 
-/// Steps with an L1 penalty on sparse rows. A weight catches up when a row next uses it.
+/// Steps with L1 or AdaGrad on sparse rows. A weight catches up when a row next uses it.
 template <class T>
 class SparseLazy final : public DeferredSteps {
  public:
@@ -152,7 +152,7 @@ class SparseLazy final : public DeferredSteps {
 
   void bring_up_to_date(const WeightArrays& arrays, Index column) const {
     for (Index index = column; index < job_.weight_count(); index += job_.features + 1)
-      catch_up(arrays, index, table_.data(), updated_at_[column], taken());
+      catch_up(job_.rule, arrays, index, table_.data(), updated_at_[column], taken());
   }
 
   const Rows& rows_;

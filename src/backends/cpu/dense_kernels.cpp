@@ -87,7 +87,7 @@ HWY_INLINE void fill_rates(RateSchedule schedule, Index done, Index count,
   const auto fill = [&](Schedule kind) HWY_ATTR {
     RateSchedule known = schedule;
     known.kind = kind;
-    for (Index i = 0; i < count; ++i) rates[i] = known.at(done + i);
+    for (Index i = 0; i < count; ++i) rates[i] = known.without_warmup(done + i);
   };
   if (schedule.kind == Schedule::linear) {
     fill(Schedule::linear);
@@ -96,6 +96,8 @@ HWY_INLINE void fill_rates(RateSchedule schedule, Index done, Index count,
   } else {
     fill(schedule.kind);
   }
+  for (Index i = 0; i < std::min(count, schedule.warmup - done); ++i)
+    rates[i] = schedule.at(done + i);
 }
 
 /// Each pass over the weights applies the last row's step and predicts this row. A short row's time
@@ -274,11 +276,13 @@ void add_gradient(const DenseRows<T>& shared_data, const LossFunction& loss, con
 }
 
 /// The rule's choices are fixed at compile time, or the loop would not be vectorised.
-template <bool Momentum, bool L1, bool Average, class Sum, class T>
+template <Optimizer Kind, bool Momentum, bool L1, bool Average, class Sum, class T>
 void update_features(UpdateRule rule, StepFactors step, WeightArrays arrays, Index first,
                      Index count, Sum* HWY_RESTRICT gradient, T* HWY_RESTRICT rounded) {
   if ((rule.momentum > 0) != Momentum || (rule.l1 > 0) != L1 || rule.average != Average)
     __builtin_unreachable();
+  rule.optimizer = Kind;
+  rule.separate_l2 = false;
 #pragma omp simd
   for (Index j = 0; j < count; ++j) {
     rounded[j] = static_cast<T>(update_weight(rule, step, arrays, first + j, gradient[j], false));
@@ -286,15 +290,35 @@ void update_features(UpdateRule rule, StepFactors step, WeightArrays arrays, Ind
   }
 }
 
+template <class Sum, class T>
+void update_by_any_rule(UpdateRule rule, StepFactors step, WeightArrays arrays, Index first,
+                        Index count, Sum* gradient, T* rounded) {
+  for (Index j = 0; j < count; ++j)
+    rounded[j] = static_cast<T>(
+        update_weight(rule, step, arrays, first + j, std::exchange(gradient[j], 0), false));
+}
+
+template <Optimizer Kind, bool Momentum, class Sum, class T>
+auto loop_with(const UpdateRule& rule) {
+  static constexpr decltype(&update_by_any_rule<Sum, T>) loops[] = {
+      update_features<Kind, Momentum, false, false>, update_features<Kind, Momentum, false, true>,
+      update_features<Kind, Momentum, true, false>, update_features<Kind, Momentum, true, true>};
+  return loops[2 * (rule.l1 > 0) + rule.average];
+}
+
+template <class Sum, class T>
+auto loop_for(const UpdateRule& rule) {
+  if (rule.momentum > 0) return loop_with<Optimizer::sgd, true, Sum, T>(rule);
+  if (!rule.adaptive()) return loop_with<Optimizer::sgd, false, Sum, T>(rule);
+  if (rule.optimizer == Optimizer::adam) return loop_with<Optimizer::adam, false, Sum, T>(rule);
+  return rule.separate_l2 ? &update_by_any_rule<Sum, T>
+                          : loop_with<Optimizer::adagrad, false, Sum, T>(rule);
+}
+
 template <bool Padded, class Sum, class T>
 void apply(const Job& job, const StepFactors& step, Sum* gradient, double* state, T* rounded) {
-  static constexpr decltype(&update_features<false, false, false, Sum, T>) loops[] = {
-      update_features<false, false, false>, update_features<false, false, true>,
-      update_features<false, true, false>,  update_features<false, true, true>,
-      update_features<true, false, false>,  update_features<true, false, true>,
-      update_features<true, true, false>,   update_features<true, true, true>};
   const UpdateRule& rule = job.rule;
-  const auto loop = loops[4 * (rule.momentum > 0) + 2 * (rule.l1 > 0) + rule.average];
+  const auto loop = loop_for<Sum, T>(rule);
   const WeightArrays arrays = arrays_in(state, rule, job.weight_count());
   const Index features = job.features;
   for (Index first = 0; first < job.weight_count(); first += features + 1) {
