@@ -37,3 +37,7 @@ figure diabetes rates rates
 
 "$descend" sweep "$root/data/digits.csv" --target target --loss log_loss -o digits
 figure digits steps sweep
+
+"$descend" sweep "$root/data/breast_cancer.csv" --target target --loss squared_error \
+  --scale standard --vary momentum=0,0.9 -o momentum
+figure momentum steps momentum

@@ -25,7 +25,7 @@ nb::object parameters_of(const Sweep& found, const std::optional<Setting>& setti
   nb::dict parameters = varied_parameters(found, setting->variant);
   parameters["batch_size"] = setting->batch_size;
   parameters["eta0"] = setting->lr;
-  return std::move(parameters);
+  return parameters;
 }
 
 nb::list variants_of(const Sweep& found) {

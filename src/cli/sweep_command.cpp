@@ -118,7 +118,8 @@ int run_sweep(const Arguments& arguments) {
   }
   if (!result.best)
     throw DivergedError(
-        "runs diverged at every setting, so there is no best.json. Lower --lrs, or leave it out.");
+        "runs diverged at every setting, so there is no best.json. Leave out --lrs and --schedule "
+        "to have the rates searched for.");
   return 0;
 }
 

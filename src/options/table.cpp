@@ -45,6 +45,7 @@ bool is_elastic_net(const TrainOptions& options) { return options.penalty == Pen
 bool takes_rate(const TrainOptions& options) { return options.schedule != Schedule::optimal; }
 bool has_power(const TrainOptions& options) { return options.schedule == Schedule::invscaling; }
 
+bool is_sgd(const TrainOptions& options) { return options.optimizer == Optimizer::sgd; }
 bool is_adam(const TrainOptions& options) { return options.optimizer == Optimizer::adam; }
 
 bool uses_alpha(const TrainOptions& options) {
@@ -106,7 +107,8 @@ const OptionTable<TrainOptions>& train_option_table() {
        Effect::weights, is_adam, "--optimizer adam"},
       {"beta2", "beta2", field(&T::beta2), steps, "Decay of Adam's squared gradient", below_one(),
        Effect::weights, is_adam, "--optimizer adam"},
-      {"momentum", "momentum", field(&T::momentum), steps, "Momentum", below_one()},
+      {"momentum", "momentum", field(&T::momentum), steps, "Momentum", below_one(),
+       Effect::weights, is_sgd, "--optimizer sgd"},
       {"nesterov", "nesterov", field(&T::nesterov), steps, "Use Nesterov's momentum"},
       {"average", "average", field(&T::average), steps, "Return the mean of the iterates"},
       {.name = "init", .python = "init", .field = field(&T::init), .heading = steps,

@@ -47,6 +47,7 @@ std::string table_lines(const TextTable& table) {
   for (const auto& row : table) {
     for (std::size_t at = 0; at < row.size(); ++at)
       lines += std::string(widths[at] - letter_count(row[at]) + (at > 0 ? 2 : 0), ' ') + row[at];
+    lines.erase(lines.find_last_not_of(' ') + 1);
     lines += '\n';
   }
   return lines;

@@ -26,21 +26,24 @@ std::string count_in_brief(double count) { return in_brief(std::round(count)); }
 
 TextTable batch_table(const Sweep& sweep) {
   TextTable table{
-      {"batch", "rate", "steps", "(range)", "rows", "time", "rows/s", score_name(sweep)}};
+      {"batch", "rate", "steps", "(range)", "rows", "time", "rows/s", score_name(sweep), ""}};
   for (const BatchSummary& size : sweep.batch_sizes) {
     const RateSummary& best = size.best;
     if (!best.score) {
-      table.push_back({size_name(size), "-", "diverged", "", "-", "-", "-", "-"});
+      table.push_back({size_name(size), "-", "diverged", "", "-", "-", "-", "-", ""});
       continue;
     }
     const std::optional<Spread>& steps = best.steps_to_target;
-    table.push_back(
-        {size_name(size), fmt::format("{}{:g}", size.best_at_edge ? "(edge) " : "", best.lr),
-         steps ? count_in_brief(steps->median) : "missed",
-         steps ? fmt::format("({}–{})", in_brief(steps->low), in_brief(steps->high)) : "",
-         median_in_brief(size.rows_to_target, count_in_brief),
-         median_in_brief(size.seconds_to_target, seconds_in_brief),
-         in_brief(size.rows_per_second.value()), describe_score(sweep, *best.score)});
+    table.push_back({size_name(size),
+                     fmt::format("{}{:g}", size.best_at_edge ? "(edge) " : "", best.lr),
+                     steps ? count_in_brief(steps->median) : "missed",
+                     steps && steps->low < steps->high
+                         ? fmt::format("({}–{})", in_brief(steps->low), in_brief(steps->high))
+                         : "",
+                     median_in_brief(size.rows_to_target, count_in_brief),
+                     median_in_brief(size.seconds_to_target, seconds_in_brief),
+                     in_brief(size.rows_per_second.value()),
+                     fmt::format("{:.4f}", best.score->median), half_range(*best.score)});
   }
   if (sweep.options.vary.empty()) return table;
   for (std::size_t row = 0; row < table.size(); ++row) {

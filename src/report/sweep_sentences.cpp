@@ -20,8 +20,10 @@ std::string describe_setting(const Sweep& sweep, const Setting& setting) {
 
 std::string describe_outcome(const Sweep& sweep, const Setting& setting) {
   const RateSummary& rate = summary_for(sweep, setting);
-  std::string text = fmt::format("{}: {} {}", describe_setting(sweep, setting), score_name(sweep),
-                                 describe_score(sweep, rate.score.value()));
+  const Spread& score = rate.score.value();
+  std::string text = fmt::format("{}: {} {:.4f}", describe_setting(sweep, setting),
+                                 score_name(sweep), score.median);
+  if (const std::string range = half_range(score); !range.empty()) text += ' ' + range;
   if (rate.log_loss) text += fmt::format(", log loss {:.4g}", rate.log_loss->median);
   return text;
 }
@@ -56,10 +58,8 @@ std::string score_name(const Sweep& sweep) {
                      classifies(sweep.loss) ? "accuracy" : "R²");
 }
 
-std::string describe_score(const Sweep& sweep, const Spread& score) {
-  if (sweep.options.seeds.size() == 1 && !sweep.options.folds)
-    return fmt::format("{:.4f}", score.median);
-  return fmt::format("{:.4f} ±{:.4f}", score.median, (score.high - score.low) / 2);
+std::string half_range(const Spread& score) {
+  return score.high > score.low ? fmt::format("±{:.4f}", (score.high - score.low) / 2) : "";
 }
 
 Facts describe_leaders(const Sweep& sweep) {

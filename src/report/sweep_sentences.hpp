@@ -10,8 +10,8 @@ namespace descend {
 /// Such as "held-out accuracy".
 std::string score_name(const Sweep& sweep);
 
-/// The median, and half the range if there is more than one run.
-std::string describe_score(const Sweep& sweep, const Spread& score);
+/// With a ±. Empty for one run, or several that agree.
+std::string half_range(const Spread& score);
 
 /// The fastest setting and the one that scores best.
 Facts describe_leaders(const Sweep& sweep);

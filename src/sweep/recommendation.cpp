@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/wording.hpp"
 #include "math/rows.hpp"
@@ -12,8 +13,14 @@
 namespace descend {
 namespace {
 
-constexpr double score_slack = 0.01;
 constexpr double log_loss_slack = 0.1;
+
+/// On few held-out rows, a row or two is luck.
+double score_slack(const Sweep& sweep) {
+  constexpr double usual = 0.01;
+  if (sweep.held_out_rows == 0) return usual;
+  return std::max(usual, std::ceil(200 / static_cast<double>(sweep.held_out_rows)) / 100);
+}
 
 std::optional<double> median_of(const std::optional<Spread>& spread) {
   return spread ? std::optional(spread->median) : std::nullopt;
@@ -77,8 +84,9 @@ bool suffers_from_short_batch(const Sweep& sweep, const BatchSummary& size) {
 
 }  // namespace
 
-bool scores_clearly_worse(double score, std::optional<double> log_loss, const RateSummary& other) {
-  return !(score >= other.score.value().median - score_slack) ||
+bool scores_clearly_worse(const Sweep& sweep, double score, std::optional<double> log_loss,
+                          const RateSummary& other) {
+  return !(score >= other.score.value().median - score_slack(sweep)) ||
          (log_loss && other.log_loss &&
           !(*log_loss <= other.log_loss->median * (1 + log_loss_slack)));
 }
@@ -95,7 +103,7 @@ void recommend(Sweep& sweep) {
                   .lr = setting.lr};
   };
   if (!sweep.fastest)
-    return choose(*sweep.best_scoring, "No setting reached the target, and this one scores best.");
+    return choose(*sweep.best_scoring, "It scores best, and no setting has a time to the target.");
   const std::string is_fastest = sweep.placement.emulated
                                      ? "It best balances steps against rows to the target"
                                      : "It reaches the target in the least time";
@@ -103,10 +111,13 @@ void recommend(Sweep& sweep) {
     return choose(*sweep.fastest, is_fastest + ", and it scores best.");
   const RateSummary& quick = summary_for(sweep, *sweep.fastest);
   const RateSummary& top = summary_for(sweep, *sweep.best_scoring);
-  if (scores_clearly_worse(quick.score.value().median, median_of(quick.log_loss), top))
-    return choose(*sweep.best_scoring, "It scores best, and clearly better than the fastest.");
-  choose(*sweep.fastest,
-         fmt::format("{}, and its score is within {} of the best.", is_fastest, score_slack));
+  if (scores_clearly_worse(sweep, quick.score.value().median, median_of(quick.log_loss), top))
+    return choose(
+        *sweep.best_scoring,
+        fmt::format("It scores best, and clearly better than the fastest{}.",
+                    top.ends_at_target ? "" : ", though its training loss ends above the target"));
+  choose(*sweep.fastest, fmt::format("{}, and its score is within {} of the best.", is_fastest,
+                                     score_slack(sweep)));
 }
 
 std::vector<std::string> caveats(const Sweep& sweep) {
@@ -116,7 +127,7 @@ std::vector<std::string> caveats(const Sweep& sweep) {
       notes.push_back(fmt::format(fmt::runtime(pattern), sizes));
   };
   if (sweep.placement.emulated) notes.emplace_back(emulation_warning);
-  note("At {}, every rate diverged. Try lower --lrs.",
+  note("At {}, every rate diverged. Try lower --lrs, with any --schedule but optimal.",
        [](const BatchSummary& size) { return size.best.diverged > 0; });
   for (const bool highest : {false, true})
     note(highest

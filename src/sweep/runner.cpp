@@ -90,11 +90,12 @@ class SweepRunner::Lane {
 
   /// After the last reading.
   void score() {
-    // If the gauge goes by a sample, its error near the end is now known.
+    // If the gauge goes by a sample, its error near the end is now known. That at a loss which has
+    // run wild says nothing of the rest of the curve.
     const double loss = runner_.gauge_.read_all_rows(weights_);
-    if (std::isfinite(loss - last_reading_))
+    if (std::max(loss, last_reading_) <= result_.curve.front().loss && std::isfinite(last_reading_))
       for (LossSample& point : std::span(result_.curve).subspan(1))
-        point.loss = std::max(point.loss - last_reading_ + loss, 0.0);
+        point.loss = std::max(point.loss + (loss - last_reading_), 0.0);
     if (result_.stop_step > 0) return;
     const Problem& problem = runner_.problem_;
     result_.train_loss = loss;

@@ -141,6 +141,8 @@ void SweepSearch::begin(const Setting& setting, const Line& line) {
 /// Asks for a run that goes at least as far as `stop_step`, unless there is one.
 void SweepSearch::want(const Setting& setting, std::uint64_t seed, Index stop_step) {
   const Line& line = line_of(setting);
+  // A rate that is too high may pass the target on its way up, and diverge only afterwards.
+  if (stop_step != whole_run) stop_step = std::max(stop_step, line.options.warmup * 3 / 2);
   // Another fold may have another best rate, so folds stop no run. Nor is it worth while late on.
   if (sweep_.options.folds || 4 * stop_step > 3 * line.steps) stop_step = whole_run;
   const SweepRun asked{.batch_size = setting.batch_size,

@@ -217,7 +217,7 @@ class Sweeper {
     if (!problem_->validation() || options_.folds) return true;
     const SweepRun scored{.validation = problem_->score(*problem_->validation(), run.weights)};
     const RateSummary& top = summary_for(result_, result_.best_scoring.value());
-    return !scores_clearly_worse(final_score(scored).value(), final_log_loss(scored), top);
+    return !scores_clearly_worse(result_, final_score(scored).value(), final_log_loss(scored), top);
   }
 
   void time_finalist(SweepRunner& runner, const TrainOptions& options, BatchSummary& size) const {

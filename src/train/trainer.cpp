@@ -158,6 +158,8 @@ EpochRecord Trainer::measure(double lr, std::span<const double> weights) {
 }
 
 void Trainer::check_for_stall(double objective) {
+  // A rate that is still rising makes little gain, however far there is to go.
+  if (job().steps_before + position_.step < job().schedule.warmup) return;
   // The mark moves only on a real gain, so many small gains add up to one.
   if (objective < position_.best_objective - options_.tol.value_or(adaptive_tolerance)) {
     position_.best_objective = objective;

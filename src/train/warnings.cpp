@@ -58,6 +58,9 @@ std::vector<std::string> warnings_for(const Fit& fit, const Trainer& trainer,
         "the run ended after {} without meeting --tol {:g}; give it more {}",
         counted(fit.epochs, "epoch"), *options.tol, options.steps ? "--steps" : "--epochs"));
   }
+  if (!trainer.finish() && fit.steps < options.warmup)
+    warnings.push_back(fmt::format("the run ended after {}, inside its --warmup of {}",
+                                   counted(fit.steps, "step"), options.warmup));
   if (const std::vector<WildColumn>& wild = trainer.units().wild; !wild.empty())
     warnings.push_back(wild_cells_warning(wild, fit.model.schema));
   const auto is_zero = [](double weight) { return weight == 0; };

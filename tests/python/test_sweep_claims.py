@@ -19,7 +19,9 @@ def result():
     X, y = load_digits(return_X_y=True)
     sizes = [2, 8, 32, 128, "full"]
     estimator = SGDClassifier(loss="log_loss", alpha=1e-5)
-    return descend.sweep(X[:500], y[:500], estimator, batch_sizes=sizes, vary={"momentum": [0, 0.9]})
+    return descend.sweep(
+        X[:500], y[:500], estimator, batch_sizes=sizes, vary={"momentum": [0, 0.9]}
+    )
 
 
 @pytest.fixture(scope="module")
@@ -40,12 +42,14 @@ def claim(text, label, rest=""):
 
 
 def test_the_best_score_is_the_best_of_all_whole_runs(text, whole):
-    scores = r": held-out accuracy (\S+) ±(\S+), log loss ([\d.]*\d)"
+    scores = r": held-out accuracy (\S+)(?: ±(\S+))?, log loss ([\d.]*\d)"
     for label in ["fastest", "best score"]:
         setting, score, half_range, log_loss = claim(text, label, scores)
         runs = whole.get_group(setting)
         assert float(score) == pytest.approx(runs.validation_accuracy.median(), abs=5e-5)
-        assert float(half_range) == pytest.approx(np.ptp(runs.validation_accuracy) / 2, abs=5e-5)
+        assert float(half_range or 0) == pytest.approx(
+            np.ptp(runs.validation_accuracy) / 2, abs=5e-5
+        )
         assert float(log_loss) == pytest.approx(runs.validation_log_loss.median(), rel=1e-3)
     assert runs.validation_accuracy.median() == whole.validation_accuracy.median().max()
 
@@ -58,7 +62,7 @@ def test_the_fastest_took_the_least_time(text, whole):
 def test_the_recommendation_holds_to_its_reason(text, whole):
     fastest, best, used = (claim(text, label)[0] for label in ["fastest", "best score", "Use"])
     scores, losses = whole.validation_accuracy.median(), whole.validation_log_loss.median()
-    as_good = scores[fastest] >= scores[best] - 0.01 and losses[fastest] <= 1.1 * losses[best]
+    as_good = scores[fastest] >= scores[best] - 0.02 and losses[fastest] <= 1.1 * losses[best]
     assert used == (fastest if as_good else best)
     assert ("in the least time" in text) == as_good
 

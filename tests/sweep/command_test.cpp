@@ -78,7 +78,7 @@ TEST_F(SweepCommand, RefusesBadOptions) {
            {"--vary average=maybe", "true or false"},
            {"--vary beta1=0.5,0.9", "no effect without --optimizer adam"},
            {"--vary momentum=0,0.9 --momentum 0.5", "also given"},
-           {"--vary momentum=0,0.9 --optimizer adam", "--beta1"},
+           {"--vary momentum=0,0.9 --optimizer adam", "no effect without --optimizer sgd"},
            {"--vary warmup=1,2,3,4,5,6,7 --vary average=on,off", "at most 12"}})
     expect_failure(diabetes + "-o out " += options, 2, cause);
 }

@@ -34,8 +34,7 @@ TEST(Variants, LeaveOutWhatCannotApplyAndDropRepeats) {
     names.push_back(variant.name);
   EXPECT_THAT(names,
               testing::ElementsAre("optimizer sgd, momentum 0", "optimizer sgd, momentum 0.9",
-                                   "optimizer adam, momentum 0, beta2 0.99",
-                                   "optimizer adam, momentum 0, beta2 0.999"));
+                                   "optimizer adam, beta2 0.99", "optimizer adam, beta2 0.999"));
 }
 
 TEST(Variants, MomentumGainsNothingAtBatchOneAndLetsTheBatchGrow) {
@@ -66,6 +65,15 @@ TEST(RateSearch, FindsWhatWholeRunsAtEveryRateDo) {
   }
   EXPECT_EQ(std::ranges::count_if(exhaustive.runs, &SweepRun::stop_step), 0);
   EXPECT_GT(std::ranges::count_if(searched.runs, &SweepRun::stop_step), 3);
+}
+
+TEST(RateSearch, IsNotMisledByRatesThatDivergeAfterAWarmup) {
+  const Sweep result = sweep(linear_table(300, 8).dataset(), {{.warmup = 1000}, {1, 8, 64}});
+  for (const SweepRun& run : result.runs)
+    if (run.steps_to_target) {
+      EXPECT_GT(run.steps_to_target, 2) << "rate " << run.lr;
+    }
+  EXPECT_LT(4 * std::ranges::count_if(result.runs, &SweepRun::diverged), std::ssize(result.runs));
 }
 
 TEST(RateSearch, GivesALargeBatchLongerIfItMissesTheTarget) {

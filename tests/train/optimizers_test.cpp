@@ -104,6 +104,15 @@ TEST_P(OptimizersOnAnyKernel, GoOnAcrossPartialFitsAndASavedLearner) {
   }
 }
 
+TEST(Warmup, IsNoStallAndWarnsIfTheRunEndsInside) {
+  const Table table = linear_table(200, 3, 0.1);
+  TrainOptions options{.batch_size = full_batch, .tol = 1e-3, .warmup = 5000};
+  EXPECT_GT(train(table.dataset(), options).train.value().r2, 0.9);
+  options.steps = 100;
+  EXPECT_THAT(train(table.dataset(), options).warnings,
+              testing::Contains(testing::HasSubstr("inside its --warmup")));
+}
+
 TEST(AdaptiveOptimizers, ComeNearTheOptimumAtTheirAutomaticRates) {
   for (const auto& [file, loss] : {std::pair{"data/diabetes_raw.csv", Loss::squared_error},
                                    {"data/breast_cancer.csv", Loss::log_loss},

@@ -33,13 +33,21 @@ void require_within(const PassComparison& comparison) {
                    "kernel for the " + comparison.worst().pass);
 }
 
+/// Rules of one kind take the same path through a kernel.
+std::string kind_of(const UpdateRule& rule) {
+  std::string kind = fmt::format("{} {}", rule.nesterov, rule.separate_l2);
+  for (int slot = 0; slot < all_slots; ++slot)
+    kind += rule.uses(static_cast<Slot>(slot)) ? '1' : '0';
+  return kind;
+}
+
 }  // namespace
 
 void check_steps(const ScaledRows& rows, const Run& run, const Job& job, KernelWish wish) {
   Backend& backend = rows.backend();
   if (!backend.is_checking() ||
       !backend.is_due_for_check(fmt::format("{} {} {}", run.launch_name(),
-                                            static_cast<int>(job.loss.kind), job.rule.slots())))
+                                            static_cast<int>(job.loss.kind), kind_of(job.rule))))
     return;
   const PausedChecks paused(backend);
   require_within(error_of_steps(rows, job, wish), tolerance_of(rows.shape().precision),
