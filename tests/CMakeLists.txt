@@ -71,8 +71,9 @@ target_link_libraries(sanitized_tests PRIVATE sanitized_data_test_objects saniti
   base_test_objects backends_test_objects train_test_objects sweep_test_objects descend_sanitized)
 # The CUDA module has sanitized builds of its own, and the long fits reach no other code. verify's
 # grid runs once for each instruction set.
+set(long_fits "Optimum.*:AdaptiveOptimizers.ComeNear*:Variants.Momentum*:RateSearch.FindsWhat*")
 descend_list_tests(sanitized_tests sanitized
-  TEST_FILTER "-*/emulator*:*/gpu*:SweepCommand.*:Optimum.*:AnyShape.PassesTheWhole*")
+  TEST_FILTER "-*/emulator*:*/gpu*:SweepCommand.*:AnyShape.PassesTheWhole*:${long_fits}")
 
 add_library(faulty_module MODULE support/faulty_module.cpp)
 target_link_libraries(faulty_module PRIVATE descend descend_internals)

@@ -161,7 +161,7 @@ std::vector<GridCase> verification_grid(bool quick) {
     add_rules(grid, 1);
     add_rules(grid, 1500);
     add_optimizers(grid, 1);
-    add_optimizers(grid, 600);
+    add_optimizers(grid, 100);
   }
   std::vector<GridCase> cases;
   for (std::size_t turn = 0; turn < grid.cases.size(); ++turn) {

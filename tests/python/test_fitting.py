@@ -215,7 +215,7 @@ def test_the_summary_is_the_programs(regression, program, tmp_path, finish):
     assert [stage["eta0"] for stage in summary["stages"]] == [
         each["lr"] for each in expected["stages"]
     ]
-    for key in set(summary) - {"eta0", "stages", "seconds"}:
+    for key in set(summary) - {"eta0", "stages", "seconds", "step_seconds"}:
         assert summary[key] == expected[key], key
     assert summary["seconds"] > 0
     assert len(fitted.history_["stage"]) == fitted.n_iter_ == summary["epochs"]

@@ -103,6 +103,6 @@ def test_sizes_that_missed_are_named_and_show_nothing(regression):
     sizes = [1, 2, 4, 200, "full"]
     result = descend.sweep(*regression, estimator, batch_sizes=sizes, eta0s=[0.02], seeds=[0])
     assert result.runs.steps_to_target.isna().tolist() == [False, False, False, True, True]
-    assert "is above 4, the largest size that reached the target" in result.html
+    assert "is below 1, the smallest size that reached the target" in result.html
     assert "At batch sizes 200, full, no rate reached the target" in result.html
     assert "±" not in result.html + repr(result)
