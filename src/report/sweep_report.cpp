@@ -118,10 +118,11 @@ void add_sweep_figures(Page& page, const Sweep& sweep) {
         "Each batch size was timed with the device to itself, and without sampling the loss.");
   }
   for (int variant = 0; variant < std::ssize(sweep.variants); ++variant)
-    page.figure(variant == 0 ? "rates" : fmt::format("rates-{}", variant + 1).c_str(),
-                rate_map(sweep, variant),
-                "A cell for each rate that was tried; point at one for its numbers. A cell has a "
-                "colour if all its runs reached the target.");
+    page.figure(
+        variant == 0 ? "rates" : fmt::format("rates-{}", variant + 1).c_str(),
+        rate_map(sweep, variant),
+        "A cell for each rate that was tried; point at one for its numbers. A cell has a "
+        "colour if all its runs reached the target. Rates are ranked by their slowest seed.");
   if (!sweep.best) return;
   page.figure("curves", loss_curves_plot(sweep),
               "The first seed's runs. A curve that lies far below the target is drawn flat.");

@@ -98,7 +98,7 @@ class SparseScaled final : public DeferredSteps {
 };
 
 /// Steps with L1 or AdaGrad on sparse rows. A weight catches up when a row next uses it.
-template <class T>
+template <class T, Optimizer Kind>
 class SparseLazy final : public DeferredSteps {
  public:
   SparseLazy(const Rows& rows, const Job& job)
@@ -109,15 +109,16 @@ class SparseLazy final : public DeferredSteps {
     updated_at_.assign(job_.features, 0);
   }
 
-  void take(const Job& job, const Index* rows, StepCursor& at, Index end_step,
-            State& state) override {
+  [[gnu::flatten]] void take(const Job& job, const Index* rows, StepCursor& at, Index end_step,
+                             State& state) override {
     const SparseRows<T> sparse(rows_);
-    const WeightArrays arrays = arrays_in(state.data(), job.rule, job.weight_count());
+    const UpdateRule rule = known_rule();
+    const WeightArrays arrays = arrays_in(state.data(), rule, job.weight_count());
     for (; at.step < end_step; rows += at.size, at.next(job.batching)) {
       for (Index i = 0; i < at.size; ++i) {
         sparse.prefetch(rows + i);
         sparse.for_each_column(rows[i], [&](Index column) {
-          bring_up_to_date(arrays, column);
+          bring_up_to_date(rule, arrays, column);
           updated_at_[column] = taken();
         });
         sparse.add_gradient(job, rows[i], state.data(), derivatives_.data(), gradient_.data());
@@ -127,7 +128,7 @@ class SparseLazy final : public DeferredSteps {
       table_.push_back(table_.back().after(step));
       const auto update = [&](Index column) {
         for (Index index = column; index < job.weight_count(); index += job.features + 1)
-          update_weight(job.rule, step, arrays, index, std::exchange(gradient_[index], 0),
+          update_weight(rule, step, arrays, index, std::exchange(gradient_[index], 0),
                         column == job.features);
       };
       update(job.features);
@@ -144,15 +145,26 @@ class SparseLazy final : public DeferredSteps {
 
   void settle(State& state) const override {
     const WeightArrays arrays = arrays_in(state.data(), job_.rule, job_.weight_count());
-    for (Index column = 0; column < job_.features; ++column) bring_up_to_date(arrays, column);
+    for (Index column = 0; column < job_.features; ++column)
+      bring_up_to_date(known_rule(), arrays, column);
   }
 
  private:
+  /// What a lazy rule cannot have is left out, so that no weight tests for it.
+  UpdateRule known_rule() const {
+    const UpdateRule& rule = job_.rule;
+    return {.l2 = rule.l2,
+            .l1 = rule.l1,
+            .intercept = rule.intercept,
+            .separate_l2 = rule.separate_l2,
+            .optimizer = Kind};
+  }
+
   int taken() const { return static_cast<int>(table_.size()) - 1; }
 
-  void bring_up_to_date(const WeightArrays& arrays, Index column) const {
+  void bring_up_to_date(const UpdateRule& rule, const WeightArrays& arrays, Index column) const {
     for (Index index = column; index < job_.weight_count(); index += job_.features + 1)
-      catch_up(job_.rule, arrays, index, table_.data(), updated_at_[column], taken());
+      catch_up(rule, arrays, index, table_.data(), updated_at_[column], taken());
   }
 
   const Rows& rows_;
@@ -173,7 +185,9 @@ std::unique_ptr<DeferredSteps> deferred_steps_for(const StepRows<T>& data, const
   }
   if (!job.lazy) return nullptr;
   if (job.rule.plain()) return std::make_unique<SparseScaled<T>>(data.rows, job);
-  return std::make_unique<SparseLazy<T>>(data.rows, job);
+  if (job.rule.adaptive())
+    return std::make_unique<SparseLazy<T, Optimizer::adagrad>>(data.rows, job);
+  return std::make_unique<SparseLazy<T, Optimizer::sgd>>(data.rows, job);
 }
 
 template std::unique_ptr<DeferredSteps> deferred_steps_for(const StepRows<float>&, const Job&);

@@ -1,5 +1,6 @@
 #include "backends/cpu/dense_kernels.hpp"
 
+#include <array>
 #include <utility>
 
 #include "backends/cpu/prefetch.hpp"
@@ -275,60 +276,61 @@ void add_gradient(const DenseRows<T>& shared_data, const LossFunction& loss, con
   }
 }
 
-/// The rule's choices are fixed at compile time, or the loop would not be vectorised.
-template <Optimizer Kind, bool Momentum, bool L1, bool Average, class Sum, class T>
-void update_features(UpdateRule rule, StepFactors step, WeightArrays arrays, Index first,
-                     Index count, Sum* HWY_RESTRICT gradient, T* HWY_RESTRICT rounded) {
-  if ((rule.momentum > 0) != Momentum || (rule.l1 > 0) != L1 || rule.average != Average)
-    __builtin_unreachable();
-  rule.optimizer = Kind;
-  rule.separate_l2 = false;
-#pragma omp simd
-  for (Index j = 0; j < count; ++j) {
-    rounded[j] = static_cast<T>(update_weight(rule, step, arrays, first + j, gradient[j], false));
-    gradient[j] = 0;
-  }
-}
-
-template <class Sum, class T>
-void update_by_any_rule(UpdateRule rule, StepFactors step, WeightArrays arrays, Index first,
-                        Index count, Sum* gradient, T* rounded) {
-  for (Index j = 0; j < count; ++j)
-    rounded[j] = static_cast<T>(
-        update_weight(rule, step, arrays, first + j, std::exchange(gradient[j], 0), false));
-}
-
-template <Optimizer Kind, bool Momentum, class Sum, class T>
-auto loop_with(const UpdateRule& rule) {
-  static constexpr decltype(&update_by_any_rule<Sum, T>) loops[] = {
-      update_features<Kind, Momentum, false, false>, update_features<Kind, Momentum, false, true>,
-      update_features<Kind, Momentum, true, false>, update_features<Kind, Momentum, true, true>};
-  return loops[2 * (rule.l1 > 0) + rule.average];
-}
-
-template <class Sum, class T>
-auto loop_for(const UpdateRule& rule) {
-  if (rule.momentum > 0) return loop_with<Optimizer::sgd, true, Sum, T>(rule);
-  if (!rule.adaptive()) return loop_with<Optimizer::sgd, false, Sum, T>(rule);
-  if (rule.optimizer == Optimizer::adam) return loop_with<Optimizer::adam, false, Sum, T>(rule);
-  return rule.separate_l2 ? &update_by_any_rule<Sum, T>
-                          : loop_with<Optimizer::adagrad, false, Sum, T>(rule);
-}
-
 template <bool Padded, class Sum, class T>
-void apply(const Job& job, const StepFactors& step, Sum* gradient, double* state, T* rounded) {
-  const UpdateRule& rule = job.rule;
-  const auto loop = loop_for<Sum, T>(rule);
-  const WeightArrays arrays = arrays_in(state, rule, job.weight_count());
+HWY_INLINE void update_all(const Job& job, const UpdateRule& rule, const StepFactors step,
+                           Sum* HWY_RESTRICT gradient, double* state, T* HWY_RESTRICT rounded) {
+  const Index count = job.weight_count();
   const Index features = job.features;
-  for (Index first = 0; first < job.weight_count(); first += features + 1) {
-    loop(rule, step, arrays, first, features, gradient, rounded);
+  const WeightArrays arrays = arrays_in(state, rule, count);
+  for (Index first = 0; first < count; first += features + 1) {
+#pragma omp simd
+    for (Index j = 0; j < features; ++j) {
+      rounded[j] = static_cast<T>(update_weight(rule, step, arrays, first + j, gradient[j], false));
+      gradient[j] = 0;
+    }
     rounded[features] = static_cast<T>(
         update_weight(rule, step, arrays, first + features, gradient[features], true));
     gradient[features] = 0;
     rounded += padded_width<T>(features);
     gradient += Padded ? padded_width<T>(features) : features + 1;
   }
+}
+
+/// The rule's choices are fixed at compile time, or the loop would not be vectorised.
+template <Optimizer Kind, bool Momentum, bool L1, bool Average, bool Padded, class Sum, class T>
+HWY_FLATTEN void apply_as(const Job& job, const StepFactors& step, Sum* gradient, double* state,
+                          T* rounded) {
+  UpdateRule rule = job.rule;
+  rule.optimizer = Kind;
+  rule.separate_l2 = false;
+  rule.average = Average;
+  if (!Momentum) rule.momentum = 0;
+  if (!L1) rule.l1 = 0;
+  if ((rule.momentum > 0) != Momentum || (rule.l1 > 0) != L1) __builtin_unreachable();
+  update_all<Padded>(job, rule, step, gradient, state, rounded);
+}
+
+template <bool Padded, class Sum, class T>
+void apply_any(const Job& job, const StepFactors& step, Sum* gradient, double* state, T* rounded) {
+  update_all<Padded>(job, job.rule, step, gradient, state, rounded);
+}
+
+template <Optimizer Kind, bool Momentum, bool Padded, class Sum, class T>
+constexpr std::array<decltype(&apply_any<Padded, Sum, T>), 4> by_l1_and_average{
+    apply_as<Kind, Momentum, false, false, Padded>, apply_as<Kind, Momentum, false, true, Padded>,
+    apply_as<Kind, Momentum, true, false, Padded>, apply_as<Kind, Momentum, true, true, Padded>};
+
+template <bool Padded, class Sum, class T>
+void apply(const Job& job, const StepFactors& step, Sum* gradient, double* state, T* rounded) {
+  static constexpr std::array loops{by_l1_and_average<Optimizer::sgd, false, Padded, Sum, T>,
+                                    by_l1_and_average<Optimizer::adagrad, false, Padded, Sum, T>,
+                                    by_l1_and_average<Optimizer::adam, false, Padded, Sum, T>,
+                                    by_l1_and_average<Optimizer::sgd, true, Padded, Sum, T>};
+  const UpdateRule& rule = job.rule;
+  const auto& of_kind = rule.momentum > 0 ? loops.back() : loops[static_cast<int>(rule.optimizer)];
+  const auto loop =
+      rule.separate_l2 ? apply_any<Padded, Sum, T> : of_kind[2 * (rule.l1 > 0) + rule.average];
+  loop(job, step, gradient, state, rounded);
 }
 
 template <class T>
