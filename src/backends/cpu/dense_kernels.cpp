@@ -1,6 +1,5 @@
 #include "backends/cpu/dense_kernels.hpp"
 
-#include <array>
 #include <utility>
 
 #include "backends/cpu/prefetch.hpp"
@@ -276,9 +275,11 @@ void add_gradient(const DenseRows<T>& shared_data, const LossFunction& loss, con
   }
 }
 
-template <bool Padded, class Sum, class T>
+/// An output's sums start `pitch` after those of the last.
+template <class Sum, class T>
 HWY_INLINE void update_all(const Job& job, const UpdateRule& rule, const StepFactors step,
-                           Sum* HWY_RESTRICT gradient, double* state, T* HWY_RESTRICT rounded) {
+                           Sum* HWY_RESTRICT gradient, Index pitch, double* state,
+                           T* HWY_RESTRICT rounded) {
   const Index count = job.weight_count();
   const Index features = job.features;
   const WeightArrays arrays = arrays_in(state, rule, count);
@@ -292,45 +293,51 @@ HWY_INLINE void update_all(const Job& job, const UpdateRule& rule, const StepFac
         update_weight(rule, step, arrays, first + features, gradient[features], true));
     gradient[features] = 0;
     rounded += padded_width<T>(features);
-    gradient += Padded ? padded_width<T>(features) : features + 1;
+    gradient += pitch;
   }
 }
 
 /// The rule's choices are fixed at compile time, or the loop would not be vectorised.
-template <Optimizer Kind, bool Momentum, bool L1, bool Average, bool Padded, class Sum, class T>
-HWY_FLATTEN void apply_as(const Job& job, const StepFactors& step, Sum* gradient, double* state,
-                          T* rounded) {
-  UpdateRule rule = job.rule;
-  rule.optimizer = Kind;
-  rule.separate_l2 = false;
-  rule.average = Average;
-  if (!Momentum) rule.momentum = 0;
-  if (!L1) rule.l1 = 0;
+template <Optimizer Kind, bool Momentum, bool L1, bool Average, class Sum, class T>
+void apply_as(const Job& job, const StepFactors& step, Sum* gradient, Index pitch, double* state,
+              T* rounded) {
+  const UpdateRule rule{.l1 = L1 ? job.rule.l1 : 0,
+                        .momentum = Momentum ? job.rule.momentum : 0,
+                        .nesterov = job.rule.nesterov,
+                        .average = Average,
+                        .intercept = job.rule.intercept,
+                        .optimizer = Kind,
+                        .beta1 = job.rule.beta1,
+                        .beta2 = job.rule.beta2};
   if ((rule.momentum > 0) != Momentum || (rule.l1 > 0) != L1) __builtin_unreachable();
-  update_all<Padded>(job, rule, step, gradient, state, rounded);
+  update_all(job, rule, step, gradient, pitch, state, rounded);
 }
 
-template <bool Padded, class Sum, class T>
-void apply_any(const Job& job, const StepFactors& step, Sum* gradient, double* state, T* rounded) {
-  update_all<Padded>(job, job.rule, step, gradient, state, rounded);
+template <class Sum, class T>
+void apply_any(const Job& job, const StepFactors& step, Sum* gradient, Index pitch, double* state,
+               T* rounded) {
+  update_all(job, job.rule, step, gradient, pitch, state, rounded);
 }
 
-template <Optimizer Kind, bool Momentum, bool Padded, class Sum, class T>
-constexpr std::array<decltype(&apply_any<Padded, Sum, T>), 4> by_l1_and_average{
-    apply_as<Kind, Momentum, false, false, Padded>, apply_as<Kind, Momentum, false, true, Padded>,
-    apply_as<Kind, Momentum, true, false, Padded>, apply_as<Kind, Momentum, true, true, Padded>};
+template <class Sum, class T>
+HWY_INLINE auto loop_for(const UpdateRule& rule) -> decltype(&apply_any<Sum, T>) {
+  using enum Optimizer;
+  static constexpr decltype(&apply_any<Sum, T>) of_sgd[] = {
+      apply_as<sgd, false, false, false>, apply_as<sgd, false, false, true>,
+      apply_as<sgd, false, true, false>,  apply_as<sgd, false, true, true>,
+      apply_as<sgd, true, false, false>,  apply_as<sgd, true, false, true>,
+      apply_as<sgd, true, true, false>,   apply_as<sgd, true, true, true>};
+  if (!rule.adaptive()) return of_sgd[4 * (rule.momentum > 0) + 2 * (rule.l1 > 0) + rule.average];
+  // Each copy is compiled for every instruction set, so the rarer rules share one.
+  if (rule.l1 > 0 || rule.average || rule.separate_l2) return apply_any;
+  if (rule.optimizer == adam) return apply_as<adam, false, false, false>;
+  return apply_as<adagrad, false, false, false>;
+}
 
 template <bool Padded, class Sum, class T>
 void apply(const Job& job, const StepFactors& step, Sum* gradient, double* state, T* rounded) {
-  static constexpr std::array loops{by_l1_and_average<Optimizer::sgd, false, Padded, Sum, T>,
-                                    by_l1_and_average<Optimizer::adagrad, false, Padded, Sum, T>,
-                                    by_l1_and_average<Optimizer::adam, false, Padded, Sum, T>,
-                                    by_l1_and_average<Optimizer::sgd, true, Padded, Sum, T>};
-  const UpdateRule& rule = job.rule;
-  const auto& of_kind = rule.momentum > 0 ? loops.back() : loops[static_cast<int>(rule.optimizer)];
-  const auto loop =
-      rule.separate_l2 ? apply_any<Padded, Sum, T> : of_kind[2 * (rule.l1 > 0) + rule.average];
-  loop(job, step, gradient, state, rounded);
+  const Index pitch = Padded ? padded_width<T>(job.features) : job.features + 1;
+  loop_for<Sum, T>(job.rule)(job, step, gradient, pitch, state, rounded);
 }
 
 template <class T>
