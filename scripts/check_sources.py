@@ -61,10 +61,11 @@ def tidy_command(unit: Unit) -> list[str]:
 
 
 def lone_commands(unit: Unit) -> list[list[str]]:
+    """The unit itself has compiled its first file with nothing before it."""
     return [
         [unit.compiler, *unit.flags, "-fsyntax-only", source]
-        for source in sorted(unit.sources)
-        if len(unit.sources) > 1 and not source.startswith(str(ROOT / "tests"))
+        for source in sorted(unit.sources)[1:]
+        if not source.startswith(str(ROOT / "tests"))
     ]
 
 

@@ -50,6 +50,7 @@ struct Setting {
   std::int64_t batch_size = 0;
   double lr = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 that an ordering is compared with.
   auto operator<=>(const Setting&) const = default;
 };
 

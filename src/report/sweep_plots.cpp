@@ -55,8 +55,7 @@ std::string with_variant(const std::string& title, const Sweep& sweep, int varia
 }
 
 bool was_stopped(const Sweep& sweep, const Setting& setting) {
-  return std::ranges::any_of(std::ranges::equal_range(sweep.runs, setting, {}, setting_of),
-                             &SweepRun::stop_step);
+  return std::ranges::any_of(runs_at(sweep, setting), &SweepRun::stop_step);
 }
 
 /// The borders between a row's cells: half way, on a log scale, from each rate to the next.

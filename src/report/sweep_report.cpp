@@ -72,7 +72,7 @@ std::string describe_lengths(const Sweep& sweep) {
     if (run.train_loss) epochs.insert(divide_up(run.steps, divide_up(sweep.rows, run.batch_size)));
   std::set<std::string> schedules;
   for (const Variant& variant : sweep.variants) schedules.insert(name(variant.options.schedule));
-  const std::string text = fmt::to_string(fmt::join(schedules, " or "));
+  std::string text = fmt::to_string(fmt::join(schedules, " or "));
   if (epochs.empty()) return text;
   return text + (epochs.size() > 1 ? fmt::format(", over {} to ", *epochs.begin()) : ", over ") +
          counted(*epochs.rbegin(), "epoch");

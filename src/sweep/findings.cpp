@@ -19,6 +19,13 @@ void for_each_stretch(std::span<const SweepRun> runs, Key key_of, Visit visit) {
   }
 }
 
+/// Of items that are sorted by their keys.
+template <class Item, class Key, class KeyOf>
+std::span<const Item> stretch_with(const std::vector<Item>& items, const Key& key, KeyOf key_of) {
+  return {std::ranges::lower_bound(items, key, {}, key_of),
+          std::ranges::upper_bound(items, key, {}, key_of)};
+}
+
 /// None unless every run has a value.
 template <class Value>
 std::optional<Spread> spread_of(std::span<const SweepRun> runs, Value value_of) {
@@ -162,7 +169,11 @@ void summarise_runs(Sweep& sweep) {
 }
 
 std::span<const BatchSummary> sizes_of(const Sweep& sweep, int variant) {
-  return std::ranges::equal_range(sweep.batch_sizes, variant, {}, &BatchSummary::variant);
+  return stretch_with(sweep.batch_sizes, variant, &BatchSummary::variant);
+}
+
+std::span<const SweepRun> runs_at(const Sweep& sweep, const Setting& setting) {
+  return stretch_with(sweep.runs, setting, setting_of);
 }
 
 std::optional<double> fit_bend(std::span<const BatchSummary> sizes) {

@@ -42,6 +42,8 @@ void summarise_runs(Sweep& sweep);
 /// Those of one variant, rising.
 std::span<const BatchSummary> sizes_of(const Sweep& sweep, int variant);
 
+std::span<const SweepRun> runs_at(const Sweep& sweep, const Setting& setting);
+
 /// Fits steps = S (1 + B / batch size) on log scales and gives B, wherever it lies. None unless
 /// three sizes reached the target.
 std::optional<double> fit_bend(std::span<const BatchSummary> sizes);

@@ -118,10 +118,6 @@ const SweepSearch::Line& SweepSearch::line_of(const Setting& setting) const {
   return lines_.at({setting.variant, setting.batch_size});
 }
 
-std::span<const SweepRun> SweepSearch::runs_at(const Setting& setting) const {
-  return std::ranges::equal_range(sweep_.runs, setting, {}, setting_of);
-}
-
 std::span<const std::uint64_t> SweepSearch::seeds_for(const Setting& setting) const {
   const std::span seeds(sweep_.options.seeds);
   return ignores_seed(setting) ? seeds.first(1) : seeds;
@@ -154,7 +150,7 @@ void SweepSearch::want(const Setting& setting, std::uint64_t seed, Index stop_st
   const auto covers = [&](const SweepRun& run) {
     return run.stop_step == whole_run || (stop_step != whole_run && run.stop_step >= stop_step);
   };
-  for (const SweepRun& run : runs_at(setting))
+  for (const SweepRun& run : runs_at(sweep_, setting))
     if (run.seed == seed && run.lengthened == line.lengthened && covers(run)) return;
   const auto twin = std::ranges::find(wanted_, settings_of(asked), settings_of);
   if (twin == wanted_.end()) {
@@ -185,7 +181,7 @@ void SweepSearch::race(const BatchSummary& size) {
   const std::size_t before = wanted_.size();
   const auto asked = [&] { return wanted_.size() > before; };
   double steps = 0;
-  for (const SweepRun& run : runs_at(leader)) {
+  for (const SweepRun& run : runs_at(sweep_, leader)) {
     steps = std::max(steps, least_steps_to_target(run));
     if (run.stop_step != whole_run && !run.steps_to_target) want(leader, run.seed, 2 * run.steps);
   }
@@ -202,11 +198,12 @@ void SweepSearch::race(const BatchSummary& size) {
   if (leader.lr == size.rates.back().lr && !all_diverged) want_rung(leader, rung + stride, limit);
   if (asked()) return;
   for (const int next : {rung - 1, rung + 1})
-    if (!all_diverged && runs_at({leader.variant, leader.batch_size, rate_at_rung(next)}).empty())
+    if (!all_diverged &&
+        runs_at(sweep_, {leader.variant, leader.batch_size, rate_at_rung(next)}).empty())
       want_rung(leader, next, limit);
   if (asked()) return;
   // These seeds may have to be run again in whole, so a short try must cost little beside that.
-  if (std::ssize(runs_at(leader)) < std::ssize(sweep_.options.seeds) &&
+  if (std::ssize(runs_at(sweep_, leader)) < std::ssize(sweep_.options.seeds) &&
       scaled(steps, 8) < line.steps)
     for (const std::uint64_t seed : seeds_for(leader).subspan(1))
       want(leader, seed, scaled(steps, 2));

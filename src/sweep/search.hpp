@@ -41,7 +41,6 @@ class SweepSearch {
   };
 
   const Line& line_of(const Setting& setting) const;
-  std::span<const SweepRun> runs_at(const Setting& setting) const;
   std::span<const std::uint64_t> seeds_for(const Setting& setting) const;
   void begin(const Setting& setting, const Line& line);
   void want(const Setting& setting, std::uint64_t seed, Index stop_step);

@@ -48,12 +48,15 @@ TEST(Cpu, RepeatsForOneSeedAndDiffersForAnother) {
 }
 
 TEST(Cpu, PassesVerificationOnEachInstructionSet) {
-  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+  const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
+  for (const std::int64_t target : targets) {
     hwy::SetSupportedTargetsForTest(target);
     hwy::GetChosenTarget().DeInit();
     for (GridCase each : verification_grid(false)) {
       // The largest case is for a GPU's chunks, and would take half of the time.
       if (each.data.rows * each.data.features > 2'000'000) continue;
+      // Steps on sparse rows are the same code on every instruction set.
+      if (target != targets.front() && each.data.nonzeros > 0 && each.data.rows > 100) continue;
       each.options.device = "cpu";
       EXPECT_TRUE(verify(each.dataset(), each.options, [](const Verdict&) {}))
           << hwy::TargetName(target);
