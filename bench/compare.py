@@ -26,7 +26,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--threads", type=int, choices=[1, 2], default=1, help="on the CPU")
     parser.add_argument("--repeats", type=int, help="the best counts; default 3, on a GPU 1")
-    parser.add_argument("--only", choices=["optimum", "batches", "tasks"])
+    parser.add_argument("--only", choices=["optimum", "cv", "batches", "tasks"])
     parser.add_argument("--build", type=Path, default=build, help="the folder of the programs")
     parser.add_argument("--output", type=Path, default=build / "benchmark")
     return parser.parse_args()
@@ -56,6 +56,7 @@ def main() -> int:
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = str(threads)
     import batch_sizes
+    import cross_validation
     import large_optimum
     import optimum
     import tasks
@@ -72,12 +73,13 @@ def main() -> int:
     print(heading, flush=True)
     arguments.output.mkdir(parents=True, exist_ok=True)
     stem = arguments.output / "-".join(filter(None, [device, arguments.only]))
-    found: dict[str, list[Any]] = {"optimum": [], "batch_sizes": [], "tasks": []}
-    races, timings, outcomes = found.values()
+    found: dict[str, list[Any]] = {"optimum": [], "batch_sizes": [], "tasks": [], "cv": []}
+    races, timings, outcomes, searches = found.values()
 
     def tables() -> str:
         lines = [heading, ""]
         lines += [*optimum.table(races), ""] if races else []
+        lines += [*cross_validation.table(searches), ""] if searches else []
         lines += [*batch_sizes.table(timings, device), ""] if timings else []
         return "\n".join(lines + (tasks.table(outcomes) if outcomes else []))
 
@@ -91,13 +93,15 @@ def main() -> int:
             write_by_rename(stem.with_suffix(".json"), json.dumps(report, indent=1))
             write_by_rename(stem.with_suffix(".md"), tables())
 
-    parts = [arguments.only] if arguments.only else ["optimum", "batches", "tasks"]
+    parts = [arguments.only] if arguments.only else ["optimum", "cv", "batches", "tasks"]
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         if "optimum" in parts and on_cpu:
             collect(races, optimum.measure(threads, repeats))
         elif "optimum" in parts:
             collect(races, large_optimum.measure(device, repeats))
+        if "cv" in parts and on_cpu:
+            collect(searches, cross_validation.measure(threads, repeats))
         if "batches" in parts:
             collect(
                 timings, batch_sizes.measure(program, scratch, device, threads, repeats, ceiling)

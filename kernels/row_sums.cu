@@ -28,6 +28,16 @@ __global__ void sum_rows_kernel(DeviceRows rows, RowPass pass, Predictions predi
   if (lane == 0) by_warp[thread_in_grid() / warp_size] = sums;
 }
 
+/// A warp takes each row.
+template <class DeviceRows>
+__global__ void score_rows_kernel(DeviceRows rows, const double* weights, ScoredRow* scored) {
+  for (Index row = thread_in_grid() / warp_size; row < rows.rows;
+       row += threads_in_grid() / warp_size) {
+    const double prediction = weights != nullptr ? predict(rows, row, weights, 0) : 0;
+    if (lane_in_warp() == 0) scored[row] = {prediction, rows.target(row), rows.weight(row)};
+  }
+}
+
 /// A warp takes each row and output.
 __global__ void predict_sparse_kernel(SparseRows<double> rows, const double* weights, int outputs,
                                       double* predictions) {
@@ -52,6 +62,12 @@ void sum_rows(const Gpu& gpu, const DeviceRows& rows, const RowPass& pass,
          pass, predictions, by_warp);
 }
 
+template <class DeviceRows>
+void score_rows(const Gpu& gpu, const DeviceRows& rows, const double* weights, ScoredRow* scored) {
+  launch("scoring the rows", score_rows_kernel<DeviceRows>, strided(gpu, rows.rows * warp_size),
+         rows, weights, scored);
+}
+
 void predict_rows(const Gpu& gpu, const SparseRows<double>& rows, const double* weights,
                   int outputs, double* predictions) {
   launch("predicting", predict_sparse_kernel, strided(gpu, rows.rows * outputs * warp_size), rows,
@@ -59,6 +75,7 @@ void predict_rows(const Gpu& gpu, const SparseRows<double>& rows, const double* 
 }
 
 #define DESCEND_SUMS_OVER(Rows)                                                                    \
+  template void score_rows(const Gpu&, const Rows&, const double*, ScoredRow*);                    \
   template void sum_rows(const Gpu&, const Rows&, const RowPass&, const Predictions&, Totals*);    \
   template void sum_rows(const Gpu&, const Rows&, const RowPass&, const Predictions&, ScoreSums*); \
   template void sum_rows(const Gpu&, const Rows&, const RowPass&, const Predictions&,              \

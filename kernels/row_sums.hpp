@@ -16,6 +16,10 @@ template <class DeviceRows, class Sums>
 void sum_rows(const Gpu& gpu, const DeviceRows& rows, const RowPass& pass,
               const Predictions& predictions, Sums* by_warp);
 
+/// Queues each row's labels, and its prediction by one output's weights unless those are null.
+template <class DeviceRows>
+void score_rows(const Gpu& gpu, const DeviceRows& rows, const double* weights, ScoredRow* scored);
+
 /// predictions[row][k] = w_k · x_row + c_k
 void predict_rows(const Gpu& gpu, const SparseRows<double>& rows, const double* weights,
                   int outputs, double* predictions);

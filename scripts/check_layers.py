@@ -10,7 +10,7 @@ LEVELS = [
     ["include/descend"],
     ["src/base"],
     ["src/math", "src/linalg"],
-    ["src/options"],
+    ["src/options", "src/scores"],
     ["src/data", "kernels"],
     ["src/backends"],
     ["src/prepare", "src/finish", "src/model"],

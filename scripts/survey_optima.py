@@ -4,16 +4,15 @@ Needs descend, CVXPY and rdatasets. The last numeric column is the target.
 """
 
 import warnings
-from collections.abc import Iterator
 from typing import Any
 
 import cvxpy
 import numpy as np
 import pandas
-import rdatasets
 
 import descend
 from make_expected_optima import ALPHAS, CLASSIFICATION, Array, scaled, solve
+from real_tables import tables
 
 TABLES = 300
 FITS = [
@@ -25,25 +24,6 @@ FITS = [
     ("log_loss", "l1"),
     ("hinge", "l2"),
 ]
-
-
-def tables() -> Iterator[tuple[str, Array, Array]]:
-    listed = rdatasets.summary().query("50 <= Rows <= 3000 and 4 <= Cols <= 60")
-    for package, item in listed.sample(frac=1, random_state=0)[["Package", "Item"]].values:
-        table = rdatasets.data(package, item)
-        if table is None:
-            continue
-        table = table.drop(columns="rownames", errors="ignore")
-        numbers = table.select_dtypes("number").dropna(axis=1)
-        if numbers.shape[1] < 3 or not np.isfinite(numbers.to_numpy(float)).all():
-            continue
-        y = numbers.pop(numbers.columns[-1]).to_numpy(float)
-        texts = [
-            name for name in table.select_dtypes(exclude="number") if table[name].nunique() < 12
-        ]
-        x = pandas.get_dummies(numbers.join(table[texts])).to_numpy(float)
-        if y.max() > np.median(y):
-            yield f"{package}/{item}", x, y
 
 
 def compare(x: Array, y: Array, loss: str, penalty: str) -> dict[str, Any] | None:

@@ -53,6 +53,7 @@ struct Schema {
 
   /// "age", "island=Dream"; "x1", "x2", ... where there are no names (LIBSVM: by the file's index).
   std::vector<std::string> feature_names() const;
+  std::string feature_name(std::int64_t feature) const;
 
   bool operator==(const Schema&) const = default;
 };
@@ -124,6 +125,7 @@ struct ReadOptions {
   std::vector<std::string> missing;
   /// For resuming a checkpoint of format 1: no codes, and no spellings merged.
   bool format_1_rules = false;
+  TargetRange target_range = TargetRange::any;  ///< A target outside it is refused by its line.
 };
 
 /// Reads training data: CSV or TSV, LIBSVM or .npy; gzip or zstd; "-" is standard input.

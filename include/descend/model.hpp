@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +20,18 @@ struct Scores {
   std::optional<double> log_loss;   ///< Where the model has probabilities.
   std::int64_t unknown_labels = 0;  ///< Rows of a class that the model lacks. They count as wrong.
   std::string unknown_label;        ///< The first of their labels.
+
+  std::optional<double> mae;
+  std::optional<double> deviance;  ///< Its mean, under a poisson or tweedie loss.
+  std::optional<double> pinball;   ///< Under a quantile loss.
+  std::optional<double> d2;        ///< The share of a constant's deviance or pinball loss removed.
+  // For two classes, of which the later is positive. One that the rows leave undefined is unset.
+  std::optional<double> auc;
+  std::optional<double> average_precision;
+  std::optional<double> precision;
+  std::optional<double> recall;
+  /// For each score, the best that one prediction for all these rows would get.
+  std::shared_ptr<const Scores> constant;
 };
 
 /// A linear model in the user's units. It predicts in double.
@@ -32,13 +45,14 @@ struct Model {
   std::vector<double> intercept;  ///< One, or with more than two classes one a class.
   std::string class_type;         ///< NumPy's name for the labels' type, if Python saved them.
   Seen seen;
+  double loss_parameter = 0;  ///< Tweedie's power, or the quantile.
 
   int outputs() const { return static_cast<int>(intercept.size()); }
   bool has_probabilities() const;
 
   // `device` is as in TrainOptions. Here auto is the CPU, or the GPU that holds the rows.
 
-  /// w·x + c: rows × outputs.
+  /// w·x + c: rows × outputs. Under a poisson or tweedie loss, it is the prediction's logarithm.
   std::vector<double> decision_function(const Dataset& data,
                                         const std::string& device = "auto") const;
   /// A value for each row, or for a classifier an index into `classes`.

@@ -29,6 +29,9 @@ enum class Loss {
   squared_hinge,
   modified_huber,
   perceptron,
+  poisson,
+  tweedie,
+  quantile,
 };
 constexpr auto names_of(Loss) {
   return std::array{"auto",
@@ -42,8 +45,14 @@ constexpr auto names_of(Loss) {
                     "hinge",
                     "squared_hinge",
                     "modified_huber",
-                    "perceptron"};
+                    "perceptron",
+                    "poisson",
+                    "tweedie",
+                    "quantile"};
 }
+
+/// The targets that a loss takes.
+enum class TargetRange { any, not_negative, positive };
 
 enum class Penalty { automatic, none, l2, l1, elasticnet };
 constexpr auto names_of(Penalty) { return std::array{"auto", "none", "l2", "l1", "elasticnet"}; }
@@ -137,6 +146,11 @@ struct TrainOptions {
   double beta1 = 0.9;       ///< Adam's decay of the gradient's mean.
   double beta2 = 0.999;     ///< And of its square's.
   std::int64_t warmup = 0;  ///< The rate at step t, from 1, is multiplied by min(1, t / warmup).
+
+  double tweedie_power = 1.5;  ///< From 1, which is Poisson, to 2, which is gamma.
+  double quantile = 0.5;
+  bool alpha_cv = false;  ///< Choose `alpha` by cross-validation, over so many `folds`.
+  int folds = 5;
 };
 
 }  // namespace descend

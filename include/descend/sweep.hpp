@@ -93,10 +93,13 @@ struct RateSummary {
   /// Every run also ended there or below, and did not climb back above its start in between.
   bool ends_at_target = false;
   std::optional<Spread> train_loss;
-  std::optional<Spread> score;  ///< Final R² or accuracy, on the held-out rows if there are any.
+  /// Final accuracy, D² or else R², on the held-out rows if there are any.
+  std::optional<Spread> score;
   std::optional<Spread> log_loss;  ///< Likewise.
   /// Some seeds were stopped or left out, since it could not win. It then has no scores.
   bool stopped = false;
+  std::optional<Spread> auc;  ///< Like `score`, as is the next.
+  std::optional<Spread> mae;
 };
 
 /// One variant at one batch size, at its best rate.
@@ -122,6 +125,8 @@ struct Recommendation {
   std::string reason;  ///< A sentence.
   int variant = 0;
   double lr = 0;
+  /// Of its run, on the held-out rows if there are any. After cross-validation, in one fold.
+  std::optional<Scores> scores;
 };
 
 /// tr Σ / |G|², for the mean G and covariance Σ of the rows' gradients.

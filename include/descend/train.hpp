@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "descend/dataset.hpp"
@@ -78,6 +79,37 @@ struct Seconds {
   double steps = 0;   ///< The epochs, by the device's own clock.
 };
 
+/// One strength that cross-validation tried. All are means over the folds.
+struct AlphaTrial {
+  double alpha = 0;
+  double loss = 0;  ///< Of the held-out rows, in the target's units.
+  double standard_error = 0;
+  double nonzero_weights = 0;
+};
+
+struct WeightPath {
+  std::string name;
+  std::vector<double> weights;  ///< In scaled units, for each trial.
+};
+
+/// How `alpha_cv` chose.
+struct AlphaSearch {
+  int folds = 0;
+  std::vector<AlphaTrial> trials;   ///< From the strongest down.
+  int chosen = 0;                   ///< Among the trials.
+  std::vector<WeightPath> largest;  ///< At the chosen strength.
+  std::int64_t passes = 0;
+  double seconds = 0;
+  bool fell_short = false;  ///< Some fold's fit ended short of its optimum.
+};
+
+/// What an L1 penalty has left.
+struct Sparsity {
+  std::int64_t nonzero = 0;
+  /// Names and coefficients, from the largest in scaled units down.
+  std::vector<std::pair<std::string, double>> largest;
+};
+
 struct Fit {
   Model model;
   std::int64_t rows = 0;  ///< Trained on: all but the validation rows.
@@ -97,6 +129,8 @@ struct Fit {
   std::int64_t passes = 0;            ///< Over the rows, by the epochs and the finish.
   /// How far the finish estimates the objective to be above its minimum, as a share of it.
   std::optional<double> gap;
+  std::optional<AlphaSearch> alpha_search;  ///< None in a resumed fit, whose checkpoint has α.
+  std::optional<Sparsity> sparsity;
 };
 
 struct Progress {

@@ -63,16 +63,21 @@ ModelView view_of(const Schema& schema, const std::string& loss, const Array<dou
   return view;
 }
 
-Model make_model(const Schema& schema, const std::string& loss, const Array<double>& coef,
-                 const Array<double>& intercept, const Seen& seen,
+Model make_model(const Schema& schema, const std::string& loss, double loss_parameter,
+                 const Array<double>& coef, const Array<double>& intercept, const Seen& seen,
                  const std::vector<double>& number_classes,
                  const std::vector<std::string>& text_classes, const std::string& class_type) {
   const ModelView view =
       view_of(schema, loss, coef, intercept, std::ssize(number_classes) + std::ssize(text_classes));
-  Model model{schema,       view.loss,
-              text_classes, !text_classes.empty(),
-              {},           {view.intercept.begin(), view.intercept.end()},
-              class_type,   seen};
+  Model model{schema,
+              view.loss,
+              text_classes,
+              !text_classes.empty(),
+              {},
+              {view.intercept.begin(), view.intercept.end()},
+              class_type,
+              seen,
+              loss_parameter};
   for (const double label : number_classes) model.classes.push_back(spell_class(label));
   if (model.schema.target) std::ranges::sort(model.schema.target->categories = text_classes);
   set_listed_coef(model, view.coef);
@@ -115,6 +120,7 @@ void bind_model(nb::module_& module) {
       .def_ro("seen", &Model::seen, nb::rv_policy::copy)
       .def_ro("class_type", &Model::class_type)
       .def_prop_ro("loss", [](const Model& model) { return name(model.loss); })
+      .def_ro("loss_parameter", &Model::loss_parameter)
       .def_ro("classes", &Model::classes)
       .def_ro("text_classes", &Model::text_classes)
       .def("coef", coef_of)
@@ -127,6 +133,8 @@ void bind_model(nb::module_& module) {
   nb::list regression;
   nb::list classification;
   nb::list probabilistic;
+  nb::list log_linked;
+  nb::dict parameters;
   for (const char* each : names_of(Loss{})) {
     const Loss loss = from_name<Loss>(each, "--loss");
     if (loss == Loss::automatic) continue;
@@ -136,10 +144,14 @@ void bind_model(nb::module_& module) {
       regression.append(each);
     }
     if (has_probabilities(loss)) probabilistic.append(each);
+    if (has_log_link(loss)) log_linked.append(each);
+    if (const char* parameter = traits_of(loss).parameter_name) parameters[each] = parameter;
   }
   module.attr("regression_losses") = regression;
   module.attr("classification_losses") = classification;
   module.attr("probabilistic_losses") = probabilistic;
+  module.attr("log_link_losses") = log_linked;
+  module.attr("loss_parameters") = parameters;
 }
 
 }  // namespace descend::python

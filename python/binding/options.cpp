@@ -109,7 +109,10 @@ TrainOptions options_from(const nb::dict& given) {
 }
 
 SweepOptions sweep_options_from(const nb::dict& given) {
-  SweepOptions options{unchecked_options_from(given)};
+  // The sweep's own option of that name stands in for the estimator's.
+  auto for_training = nb::cast<nb::dict>(given.attr("copy")());
+  for_training["--folds"] = TrainOptions().folds;
+  SweepOptions options{unchecked_options_from(for_training)};
   set_given(sweep_option_table(), given, options);
   return options;
 }

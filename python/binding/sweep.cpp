@@ -50,6 +50,8 @@ nb::list table_of(const Sweep& found) {
     row["rows_per_second"] = size.rows_per_second;
     row["train_loss"] = median_of(size.best.train_loss);
     row["score"] = median_of(size.best.score);
+    if (size.best.auc) row["auc"] = size.best.auc->median;
+    if (size.best.mae) row["mae"] = size.best.mae->median;
     table.append(row);
   }
   return table;

@@ -1,6 +1,7 @@
 #include <cstring>
 #include <mutex>
 
+#include "data/subset.hpp"
 #include "interruptibly.hpp"
 #include "options/table.hpp"
 #include "report/summary.hpp"
@@ -81,6 +82,15 @@ void bind_training(nb::module_& module) {
         return std::tuple(std::move(fit.model), summary, to_python(history_to_json(fit)));
       },
       nb::arg("data"), nb::arg("options"), nb::arg("on_progress").none());
+
+  module.def("fold_numbers", [](const HeldDataset& data, const nb::dict& given) {
+    const TrainOptions options = options_from(given);
+    std::vector<double> numbers(data.dataset.rows());
+    for_each_fold_number(*data.dataset.source(), options.folds, options.seed,
+                         identify_targets(data.dataset, options).class_values,
+                         [&](Index row, int fold) { numbers[row] = fold; });
+    return to_numpy(std::move(numbers));
+  });
 
   module.def("same_options", [](const nb::dict& one, const nb::dict& other) {
     const auto values = [](const nb::dict& given) {

@@ -33,11 +33,13 @@ class BaseSGD(Parameters, BaseEstimator):
     intercept_: Doubles
     n_features_in_: int
     feature_names_in_: NDArray[np.object_]
+    alpha_: float
     n_iter_: int
     t_: float
     summary_: dict[str, Any]
     _seen: _core.Seen
     _fitted_loss: str
+    _loss_parameter: float = 0.0
 
     def fit(
         self: Estimator,
@@ -85,6 +87,15 @@ class BaseSGD(Parameters, BaseEstimator):
         """What each coefficient belongs to, such as "age" or "island=Dream"."""
         check_is_fitted(self)
         return self._schema.feature_names()
+
+    def folds(self, X: Any, y: Any) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+        """The training and held-out rows of each fold of `alpha="cv"`, as scikit-learn's `cv`."""
+        with python_wording():
+            data, options, _ = self._training_input(X, y, None, continues=False)
+            numbers = _core.fold_numbers(data, options)
+        return [
+            (np.flatnonzero(numbers != k), np.flatnonzero(numbers == k)) for k in range(self.cv)
+        ]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `descend.load` and for the program."""
@@ -139,6 +150,8 @@ class BaseSGD(Parameters, BaseEstimator):
         if fitted:
             self._forget_run()
             self._fitted_loss = self.loss
+            parameter = _core.loss_parameters.get(self.loss)
+            self._loss_parameter = getattr(self, parameter) if parameter else 0.0
             coef, intercept = np.empty(np.shape(self.coef_)), np.empty(np.shape(self.intercept_))
             learner.engine.copy_weights(coef, intercept)
             self.coef_, self.intercept_ = coef, intercept
@@ -169,7 +182,7 @@ class BaseSGD(Parameters, BaseEstimator):
         return self._seen
 
     def _forget_run(self) -> None:
-        for stale in ("summary_", "_history"):
+        for stale in ("summary_", "alpha_", "_history"):
             self.__dict__.pop(stale, None)
 
     def _adopt(self, model: _core.Model, schema: _core.Schema, classes: Classes) -> None:
@@ -178,6 +191,7 @@ class BaseSGD(Parameters, BaseEstimator):
         self._seen = model.seen
         self._schema: _core.Schema = schema
         self._fitted_loss = model.loss
+        self._loss_parameter = model.loss_parameter
         self._learner = None
         self.coef_ = model.coef()
         self.intercept_ = model.intercept()
@@ -195,6 +209,7 @@ class BaseSGD(Parameters, BaseEstimator):
         for named in (self.summary_, *summary["stages"]):
             named["eta0"] = named.pop("lr")
         history = {"eta" if name == "lr" else name: values for name, values in history.items()}
+        self.alpha_ = 0.0 if summary["penalty"] == "none" else summary["alpha"]
         self.n_iter_ = summary["epochs"]
         self.t_ = summary["steps"] + 1.0
         if history["epoch"]:
@@ -210,7 +225,8 @@ class BaseSGD(Parameters, BaseEstimator):
         check_is_fitted(self)
         coef, intercept = self._weights()
         seen, classes = self._seen_so_far(), self._saved_classes()
-        return _core.Model.of(self._schema, self._fitted_loss, coef, intercept, seen, *classes)
+        loss = (self._fitted_loss, self._loss_parameter)
+        return _core.Model.of(self._schema, *loss, coef, intercept, seen, *classes)
 
     def _dataset(self, X: Any, labels: Labels) -> _core.Dataset:
         return dataset_like(X, labels, self._schema, type(self).__name__, self._thread_options())

@@ -19,6 +19,9 @@ sweep_options: list[_Option]
 regression_losses: list[str]
 classification_losses: list[str]
 probabilistic_losses: list[str]
+log_link_losses: list[str]
+# For each loss that has a parameter, its name.
+loss_parameters: dict[str, str]
 
 class InputError(ValueError): ...
 class DivergedError(ValueError): ...
@@ -69,6 +72,7 @@ class Model:
     def of(
         schema: Schema,
         loss: str,
+        loss_parameter: float,
         coef: _Doubles,
         intercept: _Doubles,
         seen: Seen,
@@ -83,6 +87,8 @@ class Model:
     def schema(self) -> Schema: ...
     @property
     def loss(self) -> str: ...
+    @property
+    def loss_parameter(self) -> float: ...
     @property
     def classes(self) -> list[str]: ...
     @property
@@ -135,6 +141,7 @@ def learn_frame(
 def encode_frame(
     frame: Sequence[FrameColumn], target: str, weight: str, schema: Schema, options: _Options, /
 ) -> Dataset: ...
+def fold_numbers(data: Dataset, options: _Options, /) -> _Doubles: ...
 def same_options(one: _Options, other: _Options, /) -> bool:
     """Whether they come to the same, with defaults for what either leaves out."""
 

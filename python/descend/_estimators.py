@@ -3,12 +3,14 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import d2_pinball_score, d2_tweedie_score, r2_score
 from sklearn.utils.metaestimators import available_if
 
 from descend import _core
@@ -36,7 +38,8 @@ class SGDRegressor(RegressorMixin, BaseSGD):
 
     X may be a NumPy array, a SciPy sparse matrix, a pandas frame (with text columns and missing
     values) or a CUDA array. The parameters have scikit-learn's names; docs/python.md lists them.
-    `loss` is squared_error, or one that resists outliers, such as huber.
+    `loss` is squared_error, one that resists outliers such as huber, poisson or tweedie for counts
+    and amounts, or quantile.
     """
 
     loss: str = "squared_error"
@@ -53,8 +56,21 @@ class SGDRegressor(RegressorMixin, BaseSGD):
         return self._apply(_core.predict, X).ravel()
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Give the R² of the predictions."""
-        return float(super().score(X, on_host(y, "y"), on_host(sample_weight, "sample_weight")))
+        """Give the R² of the predictions, or their D² under a poisson, tweedie or quantile loss."""
+        predicted = self.predict(X)
+        loss, parameter = self._fitted_loss, self._loss_parameter
+        metric = r2_score
+        if loss in _core.log_link_losses:
+            metric = partial(d2_tweedie_score, power=parameter if loss == "tweedie" else 1)
+        elif loss == "quantile":
+            metric = partial(d2_pinball_score, alpha=parameter)
+        weights = on_host(sample_weight, "sample_weight")
+        return float(metric(on_host(y, "y"), predicted, sample_weight=weights))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss in _core.log_link_losses
+        return tags
 
     def _encode_targets(self, y: NDArray[Any], classes: Classes) -> tuple[Doubles, Classes]:
         return numeric_targets(y), None
@@ -137,6 +153,8 @@ def load(path: str | os.PathLike[str]) -> SGDRegressor | SGDClassifier:
     model = _core.Model.from_text(Path(path).read_bytes(), os.fspath(path))
     if not model.classes:
         regressor = SGDRegressor(loss=model.loss)
+        if parameter := _core.loss_parameters.get(model.loss):
+            regressor.set_params(**{parameter: model.loss_parameter})
         regressor._adopt(model, model.schema, None)
         return regressor
     classes = loaded_classes(model.classes, model.text_classes, model.class_type)

@@ -21,9 +21,12 @@ class Parameters:
 
     loss: str
     penalty: str | None = "auto"
-    alpha: float | None = None
+    alpha: float | Literal["cv"] | None = None
+    cv: int = 5
     l1_ratio: float = 0.15
     epsilon: float | None = None
+    tweedie_power: float = 1.5
+    quantile: float = 0.5
     fit_intercept: bool = True
     finish: bool | Literal["auto"] = "auto"
     gap: float | None = None

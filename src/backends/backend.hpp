@@ -118,6 +118,9 @@ class LoadedRows {
   virtual Totals totals(const LossFunction& loss, std::span<const double> weights) = 0;
   virtual ScoreSums scores(const LossFunction& loss, std::span<const double> weights,
                            std::span<const double> class_weights) = 0;
+  /// Fills `scored` with the rows from `first` on. The weights are one output's, or none.
+  virtual void score_each(std::span<const double> weights, Index first,
+                          std::span<ScoredRow> scored) = 0;
   /// The gradient may be summed in the rows' precision, as a step's is.
   virtual LossAndGradient gradient(const LossFunction& loss, std::span<const double> weights) = 0;
   virtual Slope slope(const SlopeRequest& request) = 0;

@@ -40,6 +40,14 @@ struct ColumnStats {
     }
   }
 
+  void add(const ColumnStats& more) {
+    rows += more.rows;
+    for (Index j = 0; j < more.features(); ++j) {
+      stored[j].merge(more.stored[j]);
+      nonzeros[j] += more.nonzeros[j];
+    }
+  }
+
   Index features() const { return std::ssize(stored); }
 
   Moments of(Index column) const {

@@ -137,20 +137,27 @@ void ScaledRows::require_finite() const {
                  [](Index first, const Rows& piece) { descend::require_finite(piece, first); });
 }
 
-template <class Pass>
-auto ScaledRows::sum_over_numbered_chunks(Index least_bytes, Pass pass) const {
-  if (all_loaded()) return pass(*loaded_, 0);
+template <class Visit>
+void ScaledRows::for_each_chunk(Index least_bytes, Visit visit) const {
+  if (all_loaded()) return visit(*loaded_, 0, rows());
   // Chunks of its own leave the runs' alone, and let several threads make passes at once.
   std::unique_ptr<LoadedRows> chunk;
-  decltype(pass(*chunk, 0)) sums;
   for_each_piece(least_bytes, [&](Index first, const Rows& piece) {
     if (chunk) {
       chunk->replace(piece);
     } else {
       chunk = backend_.load(piece);
     }
-    sums.add(pass(*chunk, first));
+    visit(*chunk, first, piece.rows);
   });
+}
+
+template <class Pass>
+auto ScaledRows::sum_over_numbered_chunks(Index least_bytes, Pass pass) const {
+  if (all_loaded()) return pass(*loaded_, 0);
+  decltype(pass(*loaded_, 0)) sums;
+  for_each_chunk(least_bytes,
+                 [&](LoadedRows& chunk, Index first, Index) { sums.add(pass(chunk, first)); });
   return sums;
 }
 
@@ -178,6 +185,20 @@ ScoreSums ScaledRows::scores(std::span<const double> weights,
       [&](LoadedRows& rows) { return rows.scores(loss_, weights, class_weights); });
 }
 
+void ScaledRows::for_each_scored(std::span<const double> weights,
+                                 const std::function<void(const ScoredRow&)>& visit) const {
+  constexpr Index rows_at_once = 1 << 16;
+  check_passes(*this, "scored rows", check_sample_, &ScaledPasses::scored_rows);
+  std::vector<ScoredRow> scored;
+  for_each_chunk(least_pass_chunk_bytes, [&](LoadedRows& chunk, Index, Index count) {
+    for (Index first = 0; first < count; first += rows_at_once) {
+      scored.resize(std::min(rows_at_once, count - first));
+      chunk.score_each(weights, first, scored);
+      for (const ScoredRow& row : scored) visit(row);
+    }
+  });
+}
+
 void ScaledRows::check_gradient() const {
   // It is in the rows' precision, where rounding may tip a row over a kink.
   if (!traits_of(loss_.kind).has_kink)
@@ -190,11 +211,12 @@ LossAndGradient ScaledRows::gradient(std::span<const double> weights) const {
 }
 
 Slope ScaledRows::slope(SlopeRequest request) const {
+  const std::string whose = loss_.same_target ? "folds' " : "";
   if (!request.in_double)
-    check_passes(*this, "slopes", check_sample_,
+    check_passes(*this, whose + "slopes", check_sample_,
                  [](const ScaledPasses& passes) { passes.slope(CurvatureForm::none, false); });
   if (request.in_double || request.form != CurvatureForm::none)
-    check_passes(*this, "curvature " + name(request.form), check_sample_,
+    check_passes(*this, whose + "curvature " + name(request.form), check_sample_,
                  [&](const ScaledPasses& passes) { passes.slope(request.form, true); });
   // Each chunk has sums of its own, which should not outweigh it.
   const Index sums = std::ssize(request.weights) + request.matrix_size() * request.matrix_size();

@@ -70,6 +70,9 @@ class ScaledRows {
   ScoreSums scores(std::span<const double> weights, std::span<const double> class_weights) const;
   LossAndGradient gradient(std::span<const double> weights) const;
   Slope slope(SlopeRequest request) const;
+  /// Visits the rows in order. The weights are one output's, or none.
+  void for_each_scored(std::span<const double> weights,
+                       const std::function<void(const ScoredRow&)>& visit) const;
 
   /// Throws KernelRefused.
   std::unique_ptr<Run> start(const Job& job, const State& state, KernelWish wish);
@@ -94,6 +97,9 @@ class ScaledRows {
   /// Calls `visit(first_row, rows)` with all the rows, in order, in host memory.
   template <class Visit>
   void for_each_piece(Index least_bytes, Visit visit) const;
+  /// Calls `visit(loaded rows, first_row, count)` likewise.
+  template <class Visit>
+  void for_each_chunk(Index least_bytes, Visit visit) const;
   template <class Pass>
   auto sum_over_chunks(Pass pass) const;
   /// The same, with the number of each chunk's first row. The chunks are at least so large.

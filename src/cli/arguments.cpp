@@ -7,6 +7,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.hpp"
+#include "math/loss.hpp"
 #include "options/steering.hpp"
 #include "options/table.hpp"
 #include "options/values.hpp"
@@ -275,6 +276,7 @@ std::optional<Arguments> parse_arguments(int argc, char** argv) {
   note_steering(*app.get_subcommand("train"), arguments.train);
   arguments.read.threads = arguments.train.threads;
   arguments.read.memory = arguments.train.memory;
+  arguments.read.target_range = target_range(loss_function(arguments.train.loss, arguments.train));
   return arguments;
 }
 

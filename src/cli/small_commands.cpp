@@ -8,6 +8,7 @@
 #include "cli/summary.hpp"
 #include "descend/devices.hpp"
 #include "model/model_json.hpp"
+#include "scores/measures.hpp"
 
 namespace descend::cli {
 

@@ -7,9 +7,9 @@
 #include "cli/output_folder.hpp"
 #include "cli/progress.hpp"
 #include "cli/summary.hpp"
-#include "model/model_json.hpp"
 #include "options/variants.hpp"
 #include "report/command_line.hpp"
+#include "scores/measures.hpp"
 #include "sweep/findings.hpp"
 
 namespace descend::cli {
@@ -27,7 +27,9 @@ Json setting_to_json(const Sweep& sweep, const std::optional<Setting>& setting) 
           {"batch_size", setting->batch_size},
           {"lr", setting->lr},
           {"score", spread_to_json(rate.score)},
-          {"log_loss", spread_to_json(rate.log_loss)}};
+          {"log_loss", spread_to_json(rate.log_loss)},
+          {"auc", spread_to_json(rate.auc)},
+          {"mae", spread_to_json(rate.mae)}};
 }
 
 Json sweep_to_json(const Sweep& sweep, const ReportContext& context) {
@@ -71,6 +73,7 @@ Json sweep_to_json(const Sweep& sweep, const ReportContext& context) {
                                     {"lr", json_of(sweep.best->options.lr)},
                                     {"reason", sweep.best->reason},
                                     {"command", train_command(context, sweep.best->options)}};
+  if (sweep.best) json["best"]["scores"] = scores_to_json(sweep.best->scores.value());
   if (context.test) json["test"] = scores_to_json(*context.test);
   return json;
 }

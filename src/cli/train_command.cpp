@@ -10,6 +10,7 @@
 #include "descend/report.hpp"
 #include "model/model_json.hpp"
 #include "report/summary.hpp"
+#include "scores/measures.hpp"
 
 namespace descend::cli {
 

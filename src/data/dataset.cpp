@@ -56,6 +56,10 @@ void check_csr(std::span<const Index> starts, std::span<const std::int32_t> colu
   }
 }
 
+std::string name_in(const Column& column, Index feature) {
+  return column.categories.empty() ? column.name : column.name + "=" + column.categories[feature];
+}
+
 Dataset dataset_over(const MatrixView& matrix, std::span<const double> targets,
                      std::span<const double> sample_weights) {
   check_label_arrays(matrix.rows, targets, sample_weights);
@@ -83,18 +87,22 @@ MatrixView checked_sparse(std::span<const Index> starts, std::span<const std::in
 
 }  // namespace
 
+std::string Schema::feature_name(std::int64_t feature) const {
+  for (const Column& column : columns) {
+    const Index width = std::max<Index>(std::ssize(column.categories), 1);
+    if (feature < width) return name_in(column, feature);
+    feature -= width;
+  }
+  const Index first = format == Format::libsvm ? index_base : 1;
+  return fmt::format("x{}", first + (is_narrowed() ? occurring.at(feature) : feature));
+}
+
 std::vector<std::string> Schema::feature_names() const {
   std::vector<std::string> names;
-  if (columns.empty()) {
-    const Index first = format == Format::libsvm ? index_base : 1;
-    for (Index j = 0; j < features; ++j)
-      names.push_back(fmt::format("x{}", first + (is_narrowed() ? occurring[j] : j)));
-  }
-  for (const Column& column : columns) {
-    if (column.categories.empty()) names.push_back(column.name);
-    for (const std::string& category : column.categories)
-      names.push_back(column.name + "=" + category);
-  }
+  for (Index j = 0; j < features && columns.empty(); ++j) names.push_back(feature_name(j));
+  for (const Column& column : columns)
+    for (Index at = 0; at < std::max<Index>(std::ssize(column.categories), 1); ++at)
+      names.push_back(name_in(column, at));
   return names;
 }
 

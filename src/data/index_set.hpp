@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "math/rows.hpp"
@@ -36,6 +38,18 @@ class IndexSet {
     std::uint64_t word = words_[at];
     for (Index skipped = before_[at]; skipped < place; ++skipped) word &= word - 1;
     return 64 * at + std::countr_zero(word);
+  }
+
+  /// Replaces places with their members. It is quickest for places that follow one another.
+  void to_members(std::span<Index> places) const {
+    Index previous = -2;
+    Index member = 0;
+    for (Index& place : places) {
+      const std::uint64_t later = words_[member / 64] & (~std::uint64_t{1} << (member % 64));
+      member = place == previous + 1 && later != 0 ? member / 64 * 64 + std::countr_zero(later)
+                                                   : (*this)[place];
+      previous = std::exchange(place, member);
+    }
   }
 
   std::vector<std::int32_t> members() const {

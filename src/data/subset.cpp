@@ -119,6 +119,7 @@ class Subset final : public RowSource {
 
   void to_source_rows(std::span<Index> rows) const {
     if (held_out_) {
+      if constexpr (std::is_same_v<Choice, Picks>) return choice_.held->to_members(rows);
       for (Index& row : rows) row = choice_.chosen(row);
       return;
     }
@@ -170,10 +171,38 @@ void for_each_class(const RowSource& source, std::span<const double> classes, Vi
 }
 
 std::vector<Index> class_sizes(const RowSource& source, std::span<const double> classes) {
+  if (classes.empty()) return {source.shape().rows};
   std::vector<Index> sizes(classes.size());
   for_each_class(source, classes, [&](Index, Index k) { ++sizes[k]; });
   return sizes;
 }
+
+/// Deals a class's rows to the folds in rounds, each from a random fold on. The classes' last,
+/// short rounds follow one another, so that the folds are of one size.
+class Dealer {
+ public:
+  Dealer(std::vector<Index> sizes, int folds, std::uint64_t seed)
+      : sizes_(std::move(sizes)), starts_(sizes_.size()), folds_(folds), seed_(seed) {
+    const auto dealt = [](Index size) { return size > 1 ? size : 0; };
+    std::transform_exclusive_scan(sizes_.begin(), sizes_.end(), starts_.begin(), Index{0},
+                                  std::plus(), dealt);
+  }
+
+  /// Of the `i`th row of class `k`. A class's only row is in none, and gets the number of folds.
+  int fold_of(Index k, Index i) const {
+    if (sizes_[k] == 1) return folds_;
+    const bool whole_round = (i / folds_ + 1) * folds_ <= sizes_[k];
+    const std::uint64_t key =
+        whole_round ? derive_key(derive_key(seed_, k + 2), i / folds_) : derive_key(seed_, 1);
+    return static_cast<int>((key % folds_ + starts_[k] + i) % folds_);
+  }
+
+ private:
+  std::vector<Index> sizes_;
+  std::vector<Index> starts_;
+  int folds_;
+  std::uint64_t seed_;
+};
 
 /// `holds(k, i)` is asked in turn of the `i`th row of each class.
 template <class Holds>
@@ -198,18 +227,37 @@ Split split_fold(const std::shared_ptr<RowSource>& source, int folds, int fold, 
                  std::span<const double> classes) {
   const Index rows = source->shape().rows;
   if (classes.empty()) return split_by(source, Strata{rows, rows / folds, seed, fold});
-  // A class's rows are dealt to the folds in rounds, each from a random fold on. The classes' last,
-  // short rounds follow one another, so that the folds are of one size.
-  const std::vector<Index> sizes = class_sizes(*source, classes);
-  std::vector<Index> starts(sizes.size());
-  std::exclusive_scan(sizes.begin(), sizes.end(), starts.begin(), Index{0});
-  return split_classes(source, classes, [&](Index k, Index i) {
-    const bool whole_round = (i / folds + 1) * folds <= sizes[k];
-    const std::uint64_t key =
-        whole_round ? derive_key(derive_key(seed, k + 2), i / folds) : derive_key(seed, 1);
-    return sizes[k] > 1 &&
-           (key % folds + starts[k] + i) % folds == static_cast<std::uint64_t>(fold);
-  });
+  const Dealer dealer(class_sizes(*source, classes), folds, seed);
+  return split_classes(source, classes,
+                       [&](Index k, Index i) { return dealer.fold_of(k, i) == fold; });
+}
+
+void for_each_fold_number(const RowSource& source, int folds, std::uint64_t seed,
+                          std::span<const double> classes,
+                          const std::function<void(Index, int)>& visit) {
+  const Dealer dealer(class_sizes(source, classes), folds, seed);
+  std::vector<Index> met(std::max<std::size_t>(classes.size(), 1));
+  for_each_class(source, classes,
+                 [&](Index row, Index k) { visit(row, dealer.fold_of(k, met[k]++)); });
+}
+
+std::vector<std::shared_ptr<RowSource>> split_into_folds(const std::shared_ptr<RowSource>& source,
+                                                         int folds, std::uint64_t seed,
+                                                         std::span<const double> classes) {
+  const Index rows = source->shape().rows;
+  std::vector<IndexSet> members(folds + 1, IndexSet(rows));
+  for_each_fold_number(*source, folds, seed, classes,
+                       [&](Index row, int fold) { members[fold].insert(row); });
+  std::vector<std::shared_ptr<RowSource>> parts;
+  for (IndexSet& set : members) {
+    set.count();
+    const Index count = set.size();
+    parts.push_back(count == 0 ? nullptr
+                               : split_by(source, Picks{rows, count,
+                                                        std::make_shared<IndexSet>(std::move(set))})
+                                     .held_out);
+  }
+  return parts;
 }
 
 Split split_share(const std::shared_ptr<RowSource>& source, double share, std::uint64_t seed,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -23,6 +24,17 @@ Split split_fold(const std::shared_ptr<RowSource>& source, int folds, int fold, 
 /// It leaves at least one row on each side.
 Split split_share(const std::shared_ptr<RowSource>& source, double share, std::uint64_t seed,
                   std::span<const double> classes = {});
+
+/// Calls `visit(row, its fold)` in order. The folds are those of split_fold(), but that every row
+/// is in one. A class's only row is in none, and gets the number `folds`.
+void for_each_fold_number(const RowSource& source, int folds, std::uint64_t seed,
+                          std::span<const double> classes,
+                          const std::function<void(Index, int)>& visit);
+
+/// A view of each of those folds, and then of the rows in none. One with no rows is null.
+std::vector<std::shared_ptr<RowSource>> split_into_folds(const std::shared_ptr<RowSource>& source,
+                                                         int folds, std::uint64_t seed,
+                                                         std::span<const double> classes);
 
 std::shared_ptr<RowSource> row_range(const std::shared_ptr<RowSource>& source, Index first,
                                      Index count);

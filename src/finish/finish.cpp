@@ -64,12 +64,12 @@ constexpr double cheap_pass = 5e5;
 
 }  // namespace
 
-Finish::Finish(const ScaledRows& rows, const Job& job, const FinishGoal& goal, FinishState state)
-    : rows_(rows),
+Finish::Finish(FinishRows rows, const Job& job, const FinishGoal& goal, FinishState state)
+    : rows_(std::move(rows)),
       job_(job),
       goal_(goal),
       state_(std::move(state)),
-      choice_(rows.shape(), job, goal.target(), state_) {
+      choice_(rows_.shape, job, goal.target(), state_) {
   // A resumed run may be asked for more than it has reached.
   const bool could_go_on = state_.end == StopReason::converged ||
                            (state_.end == StopReason::passes && !is_out_of_passes());
@@ -77,12 +77,14 @@ Finish::Finish(const ScaledRows& rows, const Job& job, const FinishGoal& goal, F
 }
 
 LossFunction Finish::loss() const {
-  return state_.opening ? LossFunction{Loss::huber, job_.loss.epsilon} : job_.loss;
+  LossFunction loss = job_.loss;
+  if (state_.opening) loss.kind = Loss::huber;
+  return loss;
 }
 
 bool Finish::predicts_in_double() const {
   return state_.careful || goal_.target() < least_float_gap || job_.loss.outputs == 1 ||
-         rows_.shape().sparse || rows_.shape().precision == Precision::f64;
+         rows_.shape.sparse || rows_.shape.precision == Precision::f64;
 }
 
 SlopeRequest Finish::request_for(std::span<const double> weights, const Measurement& measurement) {
@@ -97,20 +99,20 @@ SlopeRequest Finish::request_for(std::span<const double> weights, const Measurem
 
 Point Finish::evaluate(std::vector<double> weights, Measurement& measurement, Slope& slope) {
   measurement.seed = derive_key(goal_.seed, state_.passes);
-  if (job_.loss.outputs > 1 && !rows_.shape().sparse) measurement.in_double = predicts_in_double();
+  if (job_.loss.outputs > 1 && !rows_.shape.sparse) measurement.in_double = predicts_in_double();
   slope = rows_.slope(request_for(weights, measurement));
   ++state_.passes;
   state_.work += choice_.costs().pass();
   if (measurement.form != CurvatureForm::none) state_.work += choice_.cost_of(measurement).build;
-  return point_from(job_, rows_.rows(), std::move(weights), slope);
+  return point_from(job_, rows_.shape.rows, std::move(weights), slope);
 }
 
 void Finish::use_curvature(const Measurement& measurement, Slope& slope, const Point& at) {
   curvature_ = {};
   if (is_matrix(measurement.form))
-    curvature_.hessian.emplace(job_, rows_.shape(), request_for({}, measurement), slope, at);
+    curvature_.hessian.emplace(job_, rows_.shape, request_for({}, measurement), slope, at);
   if (!has_diagonal(measurement.form)) return;
-  curvature_.diagonal.emplace(job_, rows_.rows(), slope);
+  curvature_.diagonal.emplace(job_, rows_.shape.rows, slope);
   if (curvature_.hessian) curvature_.diagonal->leave_out(curvature_.hessian->weights_covered());
 }
 
@@ -139,17 +141,22 @@ void Finish::take_care() {
   measure(choice_.again());
 }
 
+double Finish::loss_at_zero() const {
+  const std::vector<double> zeros(job_.weight_count());
+  const SlopeSums sums = rows_.slope({{job_.loss, {.width = 1}}, zeros}).sums;
+  return (sums.loss + sums.slack) / static_cast<double>(rows_.shape.rows);
+}
+
 void Finish::begin() {
   const LossTraits traits = traits_of(job_.loss.kind);
   std::vector<double>& weights = state_.point.weights;
   const std::vector<double> zeros(weights.size());
   const bool from_zero = weights == zeros;
-  const auto rows = static_cast<double>(rows_.rows());
   if (uses_softmax(job_.loss) && job_.rule.l1 == 0 && job_.rule.l2 > 0)
     centre_outputs(job_, weights);
   state_.opening = !traits.convex && from_zero;
-  if (!from_zero || (has_corners() && !goal_.scaled)) {
-    state_.scale = rows_.totals(zeros).loss / rows;
+  if (state_.scale == 0 && (!from_zero || (has_corners() && !goal_.scaled))) {
+    state_.scale = loss_at_zero();
     ++state_.passes;
   }
   state_.smoothing.floor = 1;
@@ -157,24 +164,29 @@ void Finish::begin() {
   if (has_corners()) {
     state_.smoothing.width =
         goal_.scaled || traits.classifies || state_.scale == 0 ? 1 : state_.scale;
-    const Index count = rows_.rows() * job_.loss.outputs;
+    const Index count = rows_.shape.rows * job_.loss.outputs;
     state_.multipliers.resize(count <= most_multipliers ? count : 0);
   }
 
   // The first sample's rate rests on guesses.
-  const HostRows few = rows_.sample(32);
+  const HostRows few = rows_.some.sample(32);
   state_.row_length =
       cpu::squares(few.view(), true, 0, 1).lengths.heavy / static_cast<double>(few.rows());
   state_.point.curvature =
-      curvature_bound(job_.loss) * (uses_softmax(job_.loss) ? 2 : job_.loss.outputs);
-  const bool from_sample = from_zero && !has_corners() && start_on_sample();
+      usual_curvature(job_.loss) * (uses_softmax(job_.loss) ? 2 : job_.loss.outputs);
+  bool from_sample = from_zero && !has_corners() && start_on_sample();
   Measurement first = choice_.first();
   Slope slope;
   state_.point = evaluate(weights, first, slope);
+  // Under a log link, a row that the sample lacked may be predicted wildly.
+  if (from_sample && traits.log_link && !(state_.point.value <= state_.scale)) {
+    from_sample = false;
+    state_.point = evaluate(zeros, first, slope);
+  }
   if (from_zero && !from_sample) state_.scale = state_.point.value + state_.point.slack;
   overflowed_ = !std::isfinite(state_.point.value) || !all_finite(state_.point.gradient);
   if (overflowed_) return end(StopReason::stalled);
-  if (first.form == CurvatureForm::diagonal && rows_.shape().sparse && job_.rule.l1 == 0)
+  if (first.form == CurvatureForm::diagonal && rows_.shape.sparse && job_.rule.l1 == 0)
     state_.leading = leading_columns(job_, slope);
   adopt(std::move(first), slope);
 }
@@ -182,16 +194,17 @@ void Finish::begin() {
 /// Where rows far outnumber weights, the first steps do as well on a few of them.
 bool Finish::start_on_sample() {
   const Index count = std::max(least_start_rows, start_rows_per_weight * job_.weight_count());
-  if (rows_.rows() < least_start_saving * count || traits_of(job_.loss.kind).least_squares)
+  if (rows_.shape.rows < least_start_saving * count || traits_of(job_.loss.kind).least_squares)
     return false;
-  if (rows_.blocks().rows > 0 &&
-      count * rows_.shape().values_per_row() > most_streamed_start_values)
+  if (rows_.some.blocks().rows > 0 &&
+      count * rows_.shape.values_per_row() > most_streamed_start_values)
     return false;
-  const ScaledRows sample(rows_, count);
+  const ScaledRows sample(rows_.some, count);
   Job job = job_;
   // A column that is rare in the sample must not run away.
   job.rule.l2 = std::max(job.rule.l2, 0.1 / static_cast<double>(count));
-  Finish start(sample, job, {start_gap, goal_.scaled, goal_.seed}, {{state_.point.weights}});
+  Finish start(FinishRows::of(sample), job, {start_gap, goal_.scaled, goal_.seed},
+               {{state_.point.weights}});
   FinishState latest = start.state();
   while (!start.done() && start.state().passes < most_start_passes) {
     latest = start.state();
@@ -204,7 +217,7 @@ bool Finish::start_on_sample() {
   state_.scale = latest.scale;
   state_.smoothing.floor = latest.smoothing.floor;
   state_.opening = latest.opening;
-  state_.passes += divide_up(start.state().passes * count, rows_.rows());
+  state_.passes += divide_up(start.state().passes * count, rows_.shape.rows);
   return true;
 }
 
@@ -235,7 +248,7 @@ void Finish::advance() {
   if (!curvature_.hessian && !curvature_.diagonal) {  // It has resumed.
     Slope slope = rows_.slope(request_for(state_.measured.weights, state_.measured));
     use_curvature(state_.measured, slope,
-                  point_from(job_, rows_.rows(), state_.measured.weights, slope));
+                  point_from(job_, rows_.shape.rows, state_.measured.weights, slope));
   }
   if (is_out_of_passes()) return end(StopReason::passes);
   if (choice_.should_give_up_sampling()) return take_care();

@@ -3,6 +3,7 @@
 // Full-batch steps with curvature, until the objective is within a gap of its minimum. See
 // docs/finish.md.
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -22,10 +23,22 @@ struct FinishGoal {
   double target() const { return gap.value_or(usual_gap); }
 };
 
+/// What a finish needs of its rows.
+struct FinishRows {
+  RowShape shape;
+  std::function<Slope(const SlopeRequest&)> slope;
+  const ScaledRows& some;  ///< All of them, or a fair share, to take samples from.
+
+  static FinishRows of(const ScaledRows& rows) {
+    return {rows.shape(), [&rows](const SlopeRequest& request) { return rows.slope(request); },
+            rows};
+  }
+};
+
 class Finish {
  public:
   /// Of `job` it takes the loss and the penalty. To start, `state` needs only its weights.
-  Finish(const ScaledRows& rows, const Job& job, const FinishGoal& goal, FinishState state);
+  Finish(FinishRows rows, const Job& job, const FinishGoal& goal, FinishState state);
   Finish(const Finish&) = delete;
   Finish& operator=(const Finish&) = delete;
 
@@ -64,6 +77,7 @@ class Finish {
   void take_care();
 
   void begin();
+  double loss_at_zero() const;
   bool start_on_sample();
   Proposal propose() const;
   void conclude(const Proposal& proposal);
@@ -76,7 +90,7 @@ class Finish {
   void recover();
   void end(StopReason reason);
 
-  const ScaledRows& rows_;
+  FinishRows rows_;
   Job job_;
   FinishGoal goal_;
   FinishState state_;

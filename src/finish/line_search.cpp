@@ -61,7 +61,9 @@ double LineSearch::next_length() const {
   const double above_tangent = far_.change - near_.change - near_.slope * span;
   const double bent = 2 * above_tangent / rise;  // If the straight part comes first.
   const double within = -near_.slope / rise;
-  const double least = bent <= span ? span - bent + bent * within : (2 * span - bent) * within;
+  double least = bent <= span ? span - bent + bent * within : (2 * span - bent) * within;
+  // Such a loss is no parabola far out: its slope grows e-fold over each half of `bent`.
+  if (has_log_link(job_.loss.kind) && bent < span / 2) least = span + bent / 2 * std::log(within);
   const double share = least / span;
   return near_.length + span * (share > 0 ? clamped(share, 0.001, 0.9) : 0.1);
 }

@@ -6,6 +6,7 @@
 
 #include "descend/options.hpp"
 #include "math/host_device.hpp"
+#include "math/tweedie.hpp"
 
 namespace descend {
 
@@ -14,7 +15,16 @@ struct LossFunction {
   Loss kind = Loss::squared_error;
   double epsilon = 0;
   int outputs = 1;  ///< One a class if there are more than two; a target is then a class's index.
+  /// The outputs are not classes, but separate models of one target, as folds are.
+  bool same_target = false;
+  double parameter = 0;  ///< Tweedie's power, or the quantile.
+  /// Under a log link the curvature grows with the targets. This is the largest, and at least 1.
+  double largest_target = 1;
 };
+
+constexpr bool has_class_outputs(const LossFunction& loss) {
+  return loss.outputs > 1 && !loss.same_target;
+}
 
 constexpr int outputs_for(std::int64_t classes) {
   return classes > 2 ? static_cast<int>(classes) : 1;
@@ -39,6 +49,11 @@ struct LossTraits {
   bool needs_positive_epsilon = false;
   int unit_power = 2;  ///< The loss is in the target's unit to this power.
   Probabilities probabilities = Probabilities::none;
+  bool log_link = false;  ///< A prediction is the logarithm of the target's mean.
+  bool pinball = false;   ///< A prediction is a quantile of the target.
+  /// The option that LossFunction::parameter comes from, and its name in a model's file.
+  double TrainOptions::*parameter = nullptr;
+  const char* parameter_name = nullptr;
 };
 
 constexpr LossTraits traits_of(Loss loss) {
@@ -70,41 +85,85 @@ constexpr LossTraits traits_of(Loss loss) {
       return {.classifies = true, .curvature = 2, .probabilities = Probabilities::linear};
     case Loss::perceptron:
       return {.classifies = true, .has_kink = true, .lowest_at_zero = true};
+    case Loss::poisson:
+      return {.log_link = true};
+    case Loss::tweedie:
+      return {.log_link = true,
+              .parameter = &TrainOptions::tweedie_power,
+              .parameter_name = "tweedie_power"};
+    case Loss::quantile:
+      return {.resists_outliers = true,
+              .has_kink = true,
+              .unit_power = 1,
+              .pinball = true,
+              .parameter = &TrainOptions::quantile,
+              .parameter_name = "quantile"};
   }
   return {};
 }
 
 constexpr bool classifies(Loss loss) { return traits_of(loss).classifies; }
 
+constexpr bool has_log_link(Loss loss) { return traits_of(loss).log_link; }
 constexpr bool has_probabilities(Loss loss) {
   return traits_of(loss).probabilities != Probabilities::none;
 }
 
 /// Whether it has stretches with a slope and no curvature, or hands over to one. See Smoothing.
 constexpr bool uses_floor(const LossTraits& traits) {
-  return !traits.least_squares && traits.probabilities != Probabilities::softmax;
+  return !traits.least_squares && !traits.log_link &&
+         traits.probabilities != Probabilities::softmax;
 }
 
 constexpr bool uses_softmax(const LossFunction& loss) {
-  return loss.outputs > 1 && traits_of(loss.kind).probabilities == Probabilities::softmax;
+  return has_class_outputs(loss) && traits_of(loss.kind).probabilities == Probabilities::softmax;
 }
 
 /// A softmax curves up to twice as much as the logistic function.
-constexpr double curvature_bound(const LossFunction& loss) {
+constexpr double usual_curvature(const LossFunction& loss) {
   return traits_of(loss.kind).curvature * (uses_softmax(loss) ? 2 : 1);
+}
+constexpr double curvature_bound(const LossFunction& loss) {
+  return usual_curvature(loss) * loss.largest_target;
+}
+
+/// The loss with its parameter, if it has one.
+inline LossFunction loss_function(Loss kind, const TrainOptions& options) {
+  const auto parameter = traits_of(kind).parameter;
+  return {.kind = kind, .parameter = parameter != nullptr ? options.*parameter : 0};
+}
+
+/// For a loss with a log link.
+constexpr double tweedie_power(const LossFunction& loss) {
+  return loss.kind == Loss::poisson ? 1 : loss.parameter;
+}
+
+/// The loss is in the target's unit to this power.
+constexpr double unit_power(const LossFunction& loss) {
+  return has_log_link(loss.kind) ? 2 - tweedie_power(loss) : traits_of(loss.kind).unit_power;
+}
+
+constexpr TargetRange target_range(const LossFunction& loss) {
+  if (!has_log_link(loss.kind)) return TargetRange::any;
+  return tweedie_power(loss) < 2 ? TargetRange::not_negative : TargetRange::positive;
+}
+
+/// A regression's prediction, in the target's units.
+DESCEND_HOST_DEVICE double predicted_target(Loss loss, double p) {
+  return has_log_link(loss) ? std::exp(p) : p;
 }
 
 DESCEND_HOST_DEVICE int class_of_target(const LossFunction& loss, double target) {
-  return loss.outputs == 1 ? target > 0 : static_cast<int>(target);
+  return has_class_outputs(loss) ? static_cast<int>(target) : target > 0;
 }
 
 inline double target_of_class(const LossFunction& loss, int index) {
-  return loss.outputs == 1 ? 2 * index - 1 : index;
+  return has_class_outputs(loss) ? index : 2 * index - 1;
 }
 
 /// With many classes, each stands against the rest.
 DESCEND_HOST_DEVICE double target_for_output(const LossFunction& loss, int output, double target) {
-  return loss.outputs == 1 ? target : output == target ? 1 : -1;
+  return !has_class_outputs(loss) ? target : output == target ? 1 : -1;
 }
 
 DESCEND_HOST_DEVICE double loss_value(const LossFunction& loss, double p, double y) {
@@ -138,6 +197,11 @@ DESCEND_HOST_DEVICE double loss_value(const LossFunction& loss, double p, double
       return margin < -1 ? -4 * margin : shortfall * shortfall;
     case Loss::perceptron:
       return std::max(-margin, 0.0);
+    case Loss::poisson:
+    case Loss::tweedie:
+      return half_deviance(tweedie_power(loss), p, y);
+    case Loss::quantile:
+      return miss * (p < y ? loss.parameter : 1 - loss.parameter);
   }
   return std::numeric_limits<double>::quiet_NaN();
 }
@@ -147,7 +211,11 @@ DESCEND_HOST_DEVICE T clamped(T value, T low, T high) {
   return value < low ? low : value > high ? high : value;
 }
 
-/// ∂loss/∂p.
+/// A log link's slope has no bound, so one row that is predicted far out could wreck a run of SGD.
+/// Steps therefore take it as at most this many times the largest target. The finish does not.
+inline constexpr double steepest_slope = 16;
+
+/// ∂loss/∂p, as a step takes it.
 template <class T>
 DESCEND_HOST_DEVICE T loss_derivative(const LossFunction& loss, T p, T y) {
   const T residual = p - y;
@@ -179,11 +247,20 @@ DESCEND_HOST_DEVICE T loss_derivative(const LossFunction& loss, T p, T y) {
       return -2 * y * clamped(1 - margin, T{0}, T{2});
     case Loss::perceptron:
       return margin <= 0 ? -y : T{0};
+    case Loss::poisson:
+    case Loss::tweedie: {
+      const T limit = static_cast<T>(steepest_slope * loss.largest_target);
+      const T finite = clamped(p, T{-80}, T{80});  // Its exponential fits a float.
+      return clamped(TweedieTerms<T>(static_cast<T>(tweedie_power(loss)), finite, y).slope(),
+                     -limit, limit);
+    }
+    case Loss::quantile:
+      return (residual > 0 ? T{1} : T{0}) - static_cast<T>(loss.parameter);
   }
   return std::numeric_limits<T>::quiet_NaN();
 }
 
-/// ∂²loss/∂p² where that is positive, and else 0. For log loss, see logistic_term().
+/// ∂²loss/∂p² where that is positive, and else 0. Log loss and log links are in term_of().
 DESCEND_HOST_DEVICE double loss_curvature(const LossFunction& loss, double p, double y) {
   const double miss = std::abs(p - y);
   const double margin = p * y;
@@ -194,6 +271,9 @@ DESCEND_HOST_DEVICE double loss_curvature(const LossFunction& loss, double p, do
     case Loss::epsilon_insensitive:
     case Loss::hinge:
     case Loss::perceptron:
+    case Loss::poisson:
+    case Loss::tweedie:
+    case Loss::quantile:
       break;
     case Loss::squared_error:
     case Loss::mse:
@@ -224,6 +304,7 @@ struct Corner {
 /// The perceptron's kink is elsewhere, and has no use for this.
 DESCEND_HOST_DEVICE Corner corner_of(const LossFunction& loss, double y) {
   if (classifies(loss.kind)) return {y > 0 ? -1.0 : 0.0, y > 0 ? 0.0 : 1.0, 0};
+  if (traits_of(loss.kind).pinball) return {-loss.parameter, 1 - loss.parameter, 0};
   return {-1, 1, loss.epsilon};
 }
 

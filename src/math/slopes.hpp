@@ -88,6 +88,11 @@ DESCEND_HOST_DEVICE Term term_of(const LossFunction& loss, const Smoothing& smoo
     const double odds = std::exp(-std::abs(p));
     return logistic_term(p, y, odds, std::log1p(odds));
   }
+  if (has_log_link(loss.kind)) {
+    const TweedieTerms<double> terms(tweedie_power(loss), p, y);
+    return {loss_value(loss, p, y), 0, terms.slope(),
+            terms.curvature() + least_log_curvature * std::abs(terms.slope())};
+  }
   Term term = traits_of(loss.kind).has_kink
                   ? corner_term(loss, smoothing.width, p, y, multiplier)
                   : Term{loss_value(loss, p, y), 0, loss_derivative(loss, p, y),

@@ -32,7 +32,8 @@ struct PredictedRow {
 DESCEND_HOST_DEVICE double row_error(const LossFunction& loss, const PredictedRow& row) {
   if (classifies(loss.kind))
     return best_class(row.predictions, loss.outputs) != class_of_target(loss, row.target);
-  return (row.predictions[0] - row.target) * (row.predictions[0] - row.target);
+  const double miss = predicted_target(loss.kind, row.predictions[0]) - row.target;
+  return miss * miss;
 }
 
 /// The loss that training lowers. All three are weighted sums.
@@ -81,17 +82,19 @@ struct DerivativeSums {
   }
 };
 
-/// What R², accuracy and log loss are made of.
+/// What the scores that need no sorting are made of.
 struct ScoreSums {
   static constexpr bool needs_length = false;
   Moments targets;
   double error = 0;
-  double log_loss = 0;
+  double absolute_error = 0;
+  double loss = 0;  ///< A regression's own, or log loss where there are probabilities.
 
   DESCEND_HOST_DEVICE void add(const ScoreSums& other) {
     targets.merge(other.targets);
     error += other.error;
-    log_loss += other.log_loss;
+    absolute_error += other.absolute_error;
+    loss += other.loss;
   }
 
   DESCEND_HOST_DEVICE void add_row(const RowPass& pass, const PredictedRow& row) {
@@ -101,21 +104,33 @@ struct ScoreSums {
       s /= pass.class_weights[class_of_target(pass.loss, row.target)];
     targets.add(row.target, s);
     error += s * row_error(pass.loss, row);
+    if (!classifies(pass.loss.kind)) {
+      const double p = row.predictions[0];
+      absolute_error += s * std::abs(predicted_target(pass.loss.kind, p) - row.target);
+      // A row that does not count may have an infinite loss.
+      if (s > 0) loss += s * loss_value(pass.loss, p, row.target);
+    }
     if (!has_probabilities(pass.loss.kind)) return;
     const ClassProbabilities probabilities(pass.loss, row.predictions);
-    log_loss += s * surprise(probabilities.of(class_of_target(pass.loss, row.target)));
+    loss += s * surprise(probabilities.of(class_of_target(pass.loss, row.target)));
   }
 
   /// A row of a class that the model lacks.
   void add_unknown_class(double sample_weight) {
-    add({{sample_weight}, sample_weight, sample_weight * surprise(0)});
+    add({{sample_weight}, sample_weight, 0, sample_weight * surprise(0)});
   }
 
- private:
   /// The floor keeps one impossible row from making the score infinite.
   DESCEND_HOST_DEVICE static double surprise(double probability) {
     return -std::log(std::max(probability, std::numeric_limits<double>::epsilon()));
   }
+};
+
+/// A row as the scores that need sorting see it.
+struct ScoredRow {
+  double prediction = 0;
+  double target = 0;
+  double sample_weight = 1;
 };
 
 /// Of s |x|², where s is a row's weight and x includes the intercept's 1.

@@ -54,6 +54,8 @@ Model model_from_json(const Json& json, const std::string& origin) {
   for (const double intercept : json.at("intercept")) model.intercept.push_back(intercept);
   for (const Json& entry : json.at("coef"))
     for (const double weight : entry) model.coef.push_back(weight);
+  if (const char* parameter = traits_of(model.loss).parameter_name)
+    model.loss_parameter = json.at(parameter);
   model.class_type = json.value("class_type", "");
   if (json.contains("seen")) {
     read_json(json["seen"], model.seen);
@@ -129,20 +131,11 @@ Json weights_to_json(const Model& model) {
   return json;
 }
 
-Json scores_to_json(const Scores& scores) {
-  Json json{{"rows", scores.rows}};
-  if (scores.r2) json["r2"] = *scores.r2;
-  if (scores.mse) json["mse"] = *scores.mse;
-  if (scores.accuracy) json["accuracy"] = *scores.accuracy;
-  if (scores.log_loss) json["log_loss"] = *scores.log_loss;
-  if (scores.unknown_labels > 0) json["unknown_labels"] = scores.unknown_labels;
-  return json;
-}
-
 std::string Model::to_text() const {
   Model listed{schema, loss, classes, text_classes, {}, intercept, class_type, seen};
   set_listed_coef(listed, coef);
   Json json{{"loss", name(loss)}};
+  if (const char* parameter = traits_of(loss).parameter_name) json[parameter] = loss_parameter;
   json.update(weights_to_json(listed));
   if (!class_type.empty()) json["class_type"] = class_type;
   json["input"] = schema_to_json(listed.schema);

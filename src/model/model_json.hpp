@@ -8,8 +8,6 @@ namespace descend {
 /// `features`, `classes` (for a classifier), `coef` and `intercept`, as users see them.
 Json weights_to_json(const Model& model);
 
-Json scores_to_json(const Scores& scores);
-
 Json schema_to_json(const Schema& schema);
 Schema schema_from_json(const Json& json, std::int64_t features, const std::string& origin);
 

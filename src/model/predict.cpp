@@ -11,20 +11,22 @@
 #include "data/blocks.hpp"
 #include "data/class_names.hpp"
 #include "data/label_spellings.hpp"
+#include "data/target_range.hpp"
 #include "data/text/numbers.hpp"
-#include "math/scores.hpp"
 #include "model/predictor.hpp"
+#include "scores/scorer.hpp"
 
 namespace descend {
 namespace {
 
 /// Adds up a model's scores over pieces of data.
-class Scorer {
+class ModelScorer {
  public:
-  Scorer(const Model& model, Predictor predictor)
+  ModelScorer(const Model& model, Predictor predictor, std::optional<Index> memory = {})
       : model_(model),
         loss_(ModelView::of(model).loss_function()),
-        predictor_(std::move(predictor)) {
+        predictor_(std::move(predictor)),
+        scorer_(loss_, memory) {
     for (int k = 0; k < std::ssize(model.classes); ++k) class_index_[model.classes[k]] = k;
   }
 
@@ -42,16 +44,20 @@ class Scorer {
       const Index at = row % block_rows;
       if (at == 0) data.source()->read_labels(row, std::min(block_rows, data.rows() - row), labels);
       const double weight = sample_weight_of(labels, at);
-      if (const std::optional<double> target = encoded(data, labels.targets[at]))
+      if (const std::optional<double> target = encoded(data, labels.targets[at])) {
+        require_within(target_range(loss_), *target, row);
+        scorer_.add({*decisions, *target, weight});
         return sums_.add_row(pass, {decisions, *target, weight});
+      }
+      scorer_.add_unknown_class(*decisions, weight);
       sums_.add_unknown_class(weight);
       if (unknown_labels_++ == 0) unknown_label_ = class_name(data, labels.targets[at]);
     });
     rows_ += data.rows();
   }
 
-  Scores scores() const {
-    Scores scores = scores_from(sums_, model_.loss, rows_);
+  Scores scores() {
+    Scores scores = scorer_.scores(sums_, rows_);
     scores.unknown_labels = unknown_labels_;
     scores.unknown_label = unknown_label_;
     return scores;
@@ -69,6 +75,7 @@ class Scorer {
   const Model& model_;
   LossFunction loss_;
   Predictor predictor_;
+  Scorer scorer_;
   std::map<std::string, int> class_index_;
   ScoreSums sums_;
   Index rows_ = 0;
@@ -107,15 +114,18 @@ std::vector<double> Model::predict_proba(const Dataset& data, const std::string&
 }
 
 Scores Model::evaluate(const Dataset& data, const std::string& device) const {
-  Scorer scorer(*this, {ModelView::of(*this), data, device});
+  ModelScorer scorer(*this, {ModelView::of(*this), data, device});
   scorer.add(data);
   return scorer.scores();
 }
 
 Scores Model::evaluate_file(const std::filesystem::path& data, const ReadOptions& options,
                             const std::string& device) const {
-  Scorer scorer(*this, {ModelView::of(*this), DeviceName::parse(device), options.threads});
-  read_in_pieces(data, with_classes_named(*this), Targets::required, options,
+  const ModelView view = ModelView::of(*this);
+  ModelScorer scorer(*this, {view, DeviceName::parse(device), options.threads}, options.memory);
+  ReadOptions reading = options;
+  reading.target_range = target_range(view.loss_function());
+  read_in_pieces(data, with_classes_named(*this), Targets::required, reading,
                  [&](const Dataset& piece) { scorer.add(piece); });
   return scorer.scores();
 }
@@ -142,7 +152,7 @@ ReadSummary Model::predict_file(const std::filesystem::path& data,
   const auto write_row = [&](Index, const double* decisions) {
     const auto out = std::back_inserter(text);
     if (classes.empty()) {
-      fmt::format_to(out, FMT_COMPILE("{}"), *decisions);
+      fmt::format_to(out, FMT_COMPILE("{}"), predicted_target(loss, *decisions));
     } else {
       text += labels[best_class(decisions, outputs())];
     }

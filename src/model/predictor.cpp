@@ -92,7 +92,11 @@ std::vector<double> Predictor::decision_function(const Dataset& data) {
 }
 
 std::vector<double> Predictor::predict(const Dataset& data) {
-  if (!classifies(model_.loss)) return decision_function(data);
+  if (!classifies(model_.loss)) {
+    std::vector<double> values = decision_function(data);
+    for (double& value : values) value = predicted_target(model_.loss, value);
+    return values;
+  }
   std::vector<double> classes(data.rows());
   for_each_row(data, [&](Index row, const double* decisions) {
     classes[row] = best_class(decisions, model_.outputs());

@@ -16,12 +16,15 @@ struct ModelView {
   Index features = 0;
   std::span<const double> coef;
   std::span<const double> intercept;
+  double loss_parameter = 0;
 
   static ModelView of(const Model& model) {
-    return {model.loss, model.schema.features, model.coef, model.intercept};
+    return {model.loss, model.schema.features, model.coef, model.intercept, model.loss_parameter};
   }
   int outputs() const { return static_cast<int>(intercept.size()); }
-  LossFunction loss_function() const { return {.kind = loss, .outputs = outputs()}; }
+  LossFunction loss_function() const {
+    return {.kind = loss, .outputs = outputs(), .parameter = loss_parameter};
+  }
   /// Some or all of the coefficients, laid out as in a Job.
   std::vector<double> with_intercepts(std::span<const double> some) const;
 };

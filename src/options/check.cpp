@@ -59,6 +59,12 @@ void check_options(const TrainOptions& options) {
             fmt::format("--finish on seeks the least loss, and the {}'s is at zero weights. Use "
                         "--loss hinge.",
                         name(options.loss)));
+  refuse_if(options.alpha_cv && options.penalty == Penalty::none,
+            "--alpha cv chooses a penalty's strength, so it cannot go with --penalty none");
+  refuse_if(options.alpha_cv && traits_of(options.loss).lowest_at_zero,
+            fmt::format("--alpha cv compares losses, and the {}'s is least at zero weights. Use "
+                        "--loss hinge.",
+                        name(options.loss)));
   const DeviceName::Kind device = DeviceName::parse(options.device).kind;
   refuse_if(options.kernel != Kernel::automatic &&
                 (device == DeviceName::Kind::cpu || device == DeviceName::Kind::reference),
@@ -81,6 +87,9 @@ void check_sweep_options(const SweepOptions& options) {
             fmt::format("a sweep ranks runs by their loss, and the {}'s is lowest at zero weights. "
                         "Use --loss hinge.",
                         name(train.loss)));
+  refuse_if(train.alpha_cv,
+            "a sweep needs one objective, so it takes no --alpha cv. Train with that first, and "
+            "give the sweep the strength that it chose.");
   refuse_if(train.finish == FinishMode::on,
             "a sweep compares plain SGD, so it takes no --finish on");
   refuse_if(train.lr && !options.lrs.empty(), "give --lr or --lrs, not both");

@@ -18,6 +18,9 @@ Allowed any_value() { return {}; }
 Allowed positive() { return {std::nextafter(0.0, 1.0), largest, "a positive number"}; }
 Allowed not_negative() { return {0, largest, "0 or more"}; }
 Allowed below_one() { return {0, std::nextafter(1.0, 0.0), "at least 0 and below 1"}; }
+Allowed shares() {
+  return {std::nextafter(0.0, 1.0), std::nextafter(1.0, 0.0), "above 0 and below 1"};
+}
 Allowed gaps() { return {1e-15, 1, "from 1e-15 to 1"}; }
 
 Allowed between(std::int64_t lowest, std::int64_t highest) {
@@ -41,6 +44,11 @@ Json init_digest(const TrainOptions& options) {
 }
 
 bool has_epsilon(const TrainOptions& options) { return traits_of(options.loss).epsilon > 0; }
+template <double TrainOptions::*parameter>
+bool loss_takes(const TrainOptions& options) {
+  return traits_of(options.loss).parameter == parameter;
+}
+bool cross_validates(const TrainOptions& options) { return options.alpha_cv; }
 bool is_elastic_net(const TrainOptions& options) { return options.penalty == Penalty::elasticnet; }
 bool takes_rate(const TrainOptions& options) { return options.schedule != Schedule::optimal; }
 bool has_power(const TrainOptions& options) { return options.schedule == Schedule::invscaling; }
@@ -68,10 +76,18 @@ const OptionTable<TrainOptions>& train_option_table() {
       {"epsilon", "epsilon", field(&T::epsilon), objective,
        "Width of the huber, cauchy and insensitive losses [auto]", not_negative(),
        Effect::weights, has_epsilon, "a huber, cauchy or insensitive --loss"},
+      {"tweedie-power", "tweedie_power", field(&T::tweedie_power), objective,
+       "From 1, which is Poisson, to 2, which is gamma", between(1, 2),
+       Effect::weights, loss_takes<&T::tweedie_power>, "--loss tweedie"},
+      {"quantile", "quantile", field(&T::quantile), objective,
+       "Share of targets to lie below the prediction", shares(),
+       Effect::weights, loss_takes<&T::quantile>, "--loss quantile"},
       {"penalty", "penalty", field(&T::penalty), objective, "Penalty"},
-      {"alpha", "alpha", field(&T::alpha), objective,
-       "Strength of the penalty [0.0001]", not_negative(),
+      {"alpha", "alpha", alpha_field(), objective,
+       "Strength of the penalty, or cv to choose it by cross-validation [0.0001]", not_negative(),
        Effect::weights, uses_alpha, "a --penalty"},
+      {"folds", "cv", field(&T::folds), objective, "Folds for --alpha cv", between(2, 100),
+       Effect::weights, cross_validates, "--alpha cv"},
       {"l1-ratio", "l1_ratio", field(&T::l1_ratio), objective,
        "L1's share of the elastic net", between(0, 1),
        Effect::weights, is_elastic_net, "--penalty elasticnet"},

@@ -107,6 +107,29 @@ std::string TextValue::parse(const std::string& word, const std::string& option)
   return word;
 }
 
+Field<TrainOptions> alpha_field() {
+  const Field<TrainOptions> number = field(&TrainOptions::alpha);
+  Field<TrainOptions> either{.placeholder = "X|cv"};
+  either.get = [get = number.get](const TrainOptions& options) {
+    return options.alpha_cv ? Json("cv") : get(options);
+  };
+  either.set = [set = number.set](TrainOptions& options, const Json& value,
+                                  const std::string& option) {
+    options.alpha_cv = value == "cv";
+    if (value.is_string() && !options.alpha_cv) refuse_type(option, "a number or \"cv\"", value);
+    set(options, options.alpha_cv ? Json() : value, option);
+  };
+  either.parse = [parse = number.parse](TrainOptions& options, const std::string& word,
+                                        const std::string& option) {
+    options.alpha_cv = lower_case(word) == "cv";
+    parse(options, options.alpha_cv ? "auto" : word, option);
+  };
+  either.words = [get = either.get](const TrainOptions& options) {
+    return std::vector{word_of(get(options))};
+  };
+  return either;
+}
+
 Field<TrainOptions> class_weight_field() {
   return {.placeholder = "WEIGHTS",
           .is_list = true,

@@ -3,22 +3,10 @@
 #include "backends/cpu/scaled_passes.hpp"
 #include "data/blocks.hpp"
 #include "descend/errors.hpp"
-#include "math/scores.hpp"
+#include "scores/scorer.hpp"
 
 namespace descend {
 namespace {
-
-/// It takes the caller's hold on the rows, so that the two parts are left as their only owners.
-Split hold_out(std::shared_ptr<RowSource>&& source, const Preparation& how) {
-  const std::shared_ptr<RowSource> rows = std::move(source);
-  if (how.folds > 0) return split_fold(rows, how.folds, how.fold, how.seed, how.classes);
-  if (how.held_out_share > 0) return split_share(rows, how.held_out_share, how.seed, how.classes);
-  return {rows};
-}
-
-std::shared_ptr<RowSource> for_scaling(std::shared_ptr<RowSource> rows, const Units& units) {
-  return with_coded_labels(clipped(std::move(rows), units.wild), units.targets);
-}
 
 std::optional<ScaledRows> scale_held_out(Backend& backend, std::shared_ptr<RowSource> rows,
                                          const Units& units, const Storage& for_training,
@@ -42,11 +30,23 @@ HostRows few_of(const ScaledRows& rows) {
 
 }  // namespace
 
+Split hold_out(std::shared_ptr<RowSource>&& source, const Preparation& how) {
+  const std::shared_ptr<RowSource> rows = std::move(source);
+  if (how.folds > 0) return split_fold(rows, how.folds, how.fold, how.seed, how.classes);
+  if (how.held_out_share > 0) return split_share(rows, how.held_out_share, how.seed, how.classes);
+  return {rows};
+}
+
+std::shared_ptr<RowSource> for_scaling(std::shared_ptr<RowSource> rows, const Units& units) {
+  return with_coded_labels(clipped(std::move(rows), units.wild), units.targets);
+}
+
 Problem::Problem(Backend& backend, std::shared_ptr<RowSource> rows, const Preparation& how)
     : Problem(backend, hold_out(std::move(rows), how), how) {}
 
 Problem::Problem(Backend& backend, Split rows, const Preparation& how)
     : intercept_(how.intercept),
+      memory_(how.storage.memory),
       units_(how.units(rows.kept)),
       validation_(scale_held_out(backend, std::move(rows.held_out), units_, how.storage,
                                  rows.kept->shape().rows)),
@@ -70,10 +70,14 @@ Totals Problem::totals_of_few(std::span<const double> weights) const {
 
 Scores Problem::score(const ScaledRows& rows, std::span<const double> weights) const {
   const TargetCoding& targets = units_.targets;
-  Scores scores =
-      scores_from(rows.scores(weights, targets.class_weights), loss().kind, rows.rows());
-  if (scores.mse) *scores.mse *= targets.spread * targets.spread;
-  return scores;
+  Scorer scorer(loss(), memory_, targets.spread);
+  rows.for_each_scored(scorer.ranks() ? weights : std::span<const double>(), [&](ScoredRow row) {
+    // Class weights steer training, but are no part of a score.
+    if (!targets.class_weights.empty())
+      row.sample_weight /= targets.class_weights[class_of_target(loss(), row.target)];
+    scorer.add(row);
+  });
+  return scorer.scores(rows.scores(weights, targets.class_weights), rows.rows());
 }
 
 }  // namespace descend

@@ -25,6 +25,12 @@ struct Preparation {
   bool intercept = true;
 };
 
+/// It takes the caller's hold on the rows, so that the two parts are left as their only owners.
+Split hold_out(std::shared_ptr<RowSource>&& source, const Preparation& how);
+
+/// The rows as ScaledRows takes them: with wild cells clipped and labels coded.
+std::shared_ptr<RowSource> for_scaling(std::shared_ptr<RowSource> rows, const Units& units);
+
 /// Data made ready for training on a back end. Runs that differ in batch size, rate or seed can
 /// share it.
 class Problem {
@@ -52,6 +58,7 @@ class Problem {
   Problem(Backend& backend, Split rows, const Preparation& how);
 
   bool intercept_;
+  std::optional<Index> memory_;
   Units units_;
   std::optional<ScaledRows> validation_;
   ScaledRows rows_;

@@ -11,6 +11,7 @@
 #include "data/class_names.hpp"
 #include "data/forwarding_source.hpp"
 #include "data/subset.hpp"
+#include "data/target_range.hpp"
 #include "descend/errors.hpp"
 #include "descend/names.hpp"
 
@@ -96,6 +97,20 @@ double farthest_target(const TargetCoding& targets, const RowSource& rows) {
   return farthest;
 }
 
+void check_amounts(const RowSource& rows, const LossFunction& loss) {
+  bool any_positive = false;
+  for_each_label_block(rows, [&](Index first, const LabelBlock& labels) {
+    for (Index row = 0; row < std::ssize(labels.targets); ++row) {
+      require_within(target_range(loss), labels.targets[row], first + row);
+      any_positive |= labels.targets[row] > 0;
+    }
+    return true;
+  });
+  if (!any_positive)
+    throw InputError(
+        fmt::format("every target is 0, and --loss {} needs some above 0", name(loss.kind)));
+}
+
 class CodedSource final : public ForwardingSource {
  public:
   CodedSource(std::shared_ptr<RowSource> source, TargetCoding targets)
@@ -131,6 +146,7 @@ std::shared_ptr<RowSource> with_coded_labels(std::shared_ptr<RowSource> rows,
 
 Model TargetCoding::to_model(const Schema& schema, std::span<const double> weights) const {
   Model model{schema, loss.kind, class_names, text_classes};
+  model.loss_parameter = loss.parameter;
   if (class_values.empty()) model.schema.label_spellings = {};
   for (auto first = weights.begin(); first != weights.end(); first += schema.features + 1) {
     model.coef.insert(model.coef.end(), first, first + schema.features);
@@ -165,11 +181,23 @@ void TargetCoding::set_classes(std::vector<double> values,
   }
 }
 
-void TargetCoding::set_scale(double centre, double deviation, const TrainOptions& options) {
-  if (!std::isfinite(deviation))
+void TargetCoding::set_scale(const Moments& moments, const TrainOptions& options) {
+  if (has_log_link(loss.kind)) {
+    // Only an intercept can make up for the unit.
+    deviation = moments.deviation();
+    set_scale(0, options.intercept ? moments.mean : 1, options);
+  } else if (options.intercept) {
+    set_scale(moments.mean, moments.deviation(), options);
+  } else {
+    set_scale(0, moments.root_mean_square(), options);
+  }
+}
+
+void TargetCoding::set_scale(double centre, double size, const TrainOptions& options) {
+  if (!std::isfinite(size))
     throw InputError("the target's values are too large to square. Give it in larger units.");
   offset = centre;
-  spread = deviation > 0 ? deviation : 1;
+  spread = size > 0 ? size : 1;
   const double share = traits_of(loss.kind).epsilon;
   loss.epsilon = share > 0 && options.epsilon ? *options.epsilon / spread : share;
 }
@@ -188,7 +216,8 @@ TargetCoding identify_targets(const Dataset& data, const TrainOptions& options) 
                     name(options.loss), data.text_labels().front()));
 
   TargetCoding targets;
-  targets.loss.kind = options.loss;
+  targets.loss = loss_function(options.loss, options);
+  if (has_log_link(options.loss)) check_amounts(source, targets.loss);
   std::vector<double> values =
       distinct_targets(source, must_classify ? most_classes : most_libsvm_classes);
   if (!text && values.size() > 1 && values.size() <= few_values && all_whole(values))
@@ -250,6 +279,8 @@ void fit_targets(TargetCoding& targets, const std::shared_ptr<RowSource>& rows,
   } else {
     targets.set_scale(moments, options);
   }
+  if (has_log_link(targets.loss.kind))
+    targets.loss.largest_target = std::max(farthest_target(targets, *rows), 1.0);
 }
 
 }  // namespace descend

@@ -25,9 +25,10 @@ struct TargetCoding {
   double spread = 1;
   double weight_factor = 1;  ///< Brings the weights to a mean of 1.
   int few_whole_values = 0;
-  // These two are only for automatic choices, and are not saved.
+  // These are only for automatic choices, and are not saved.
   double rarest_share = 1;  ///< Of the weight, among the classes.
   double farthest = 0;      ///< The largest size of an encoded target, under a robust loss.
+  double deviation = 0;     ///< Of the targets, under a log link. Their spread is their mean.
 
   /// The index of a class, or the number of classes if it is none of them.
   std::size_t class_of(double target) const {
@@ -49,7 +50,11 @@ struct TargetCoding {
   }
 
   /// Turns a scaled loss into the target's units.
-  double loss_unit() const { return std::pow(spread, traits_of(loss.kind).unit_power); }
+  double loss_unit() const { return std::pow(spread, unit_power(loss)); }
+
+  /// A scaled prediction times the first, plus the second, is one in the user's units.
+  double prediction_unit() const { return has_log_link(loss.kind) ? 1 : spread; }
+  double prediction_offset() const { return has_log_link(loss.kind) ? std::log(spread) : offset; }
 
   /// The model that has these weights, which are in the user's units and laid out as in a Job.
   Model to_model(const Schema& schema, std::span<const double> weights) const;
@@ -59,11 +64,8 @@ struct TargetCoding {
                    const TrainOptions& options);
 
   /// Centres and scales a regression target, and sets epsilon to suit.
-  void set_scale(double centre, double deviation, const TrainOptions& options);
-  void set_scale(const Moments& moments, const TrainOptions& options) {
-    options.intercept ? set_scale(moments.mean, moments.deviation(), options)
-                      : set_scale(0, moments.root_mean_square(), options);
-  }
+  void set_scale(double centre, double size, const TrainOptions& options);
+  void set_scale(const Moments& moments, const TrainOptions& options);
 };
 
 /// Picks the loss and finds the classes, from all of the data.

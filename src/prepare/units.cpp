@@ -79,8 +79,8 @@ void Units::unscale(std::span<double> weights, std::span<const double> unseen) c
   for (std::size_t first = 0; first < weights.size(); first += width) {
     const std::span<double> output = weights.subspan(first, width);
     unscale_output(scaling, output);
-    for (double& weight : output) weight *= targets.spread;
-    output.back() += targets.offset;
+    for (double& weight : output) weight *= targets.prediction_unit();
+    output.back() += targets.prediction_offset();
   }
   for (std::size_t at = 0; at < unseen.size(); ++at) weights[at] += unseen[at];
 }
@@ -89,8 +89,8 @@ void Units::rescale(std::span<double> weights) const {
   const std::size_t width = weights.size() / targets.loss.outputs;
   for (std::size_t first = 0; first < weights.size(); first += width) {
     const std::span<double> output = weights.subspan(first, width);
-    output.back() -= targets.offset;
-    for (double& weight : output) weight /= targets.spread;
+    output.back() -= targets.prediction_offset();
+    for (double& weight : output) weight /= targets.prediction_unit();
     rescale_output(scaling, output);
   }
 }
@@ -177,14 +177,16 @@ Units fit_units(Backend& backend, std::shared_ptr<RowSource> rows, const Schema&
       stretch_rare_columns(stats, scaling);
   }
   const double weight = static_cast<double>(rows->shape().rows) / targets.weight_factor;
-  Seen seen = seen_in(rows->shape().rows,
-                      {weight, targets.offset, weight * targets.spread * targets.spread}, stats);
+  const auto [centre, spread] = has_log_link(targets.loss.kind)
+                                    ? std::pair(targets.spread, targets.deviation)
+                                    : std::pair(targets.offset, targets.spread);
+  Seen seen = seen_in(rows->shape().rows, {weight, centre, weight * spread * spread}, stats);
   return {std::move(targets), std::move(scaling), std::move(seen), std::move(wild)};
 }
 
 Penalty penalty_in_use(const TrainOptions& options, Loss loss) {
   if (options.penalty != Penalty::automatic) return options.penalty;
-  return classifies(loss) || options.alpha ? Penalty::l2 : Penalty::none;
+  return classifies(loss) || options.alpha || options.alpha_cv ? Penalty::l2 : Penalty::none;
 }
 
 }  // namespace descend

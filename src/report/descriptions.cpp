@@ -9,6 +9,8 @@
 
 #include "base/printable.hpp"
 #include "descend/names.hpp"
+#include "math/loss.hpp"
+#include "scores/measures.hpp"
 
 namespace descend {
 namespace {
@@ -28,6 +30,8 @@ std::string describe_task(const Fit& fit, const TrainOptions& options) {
   } else {
     text += fmt::format(", {} classes ({})", model.classes.size(), first_classes(model));
   }
+  if (const char* parameter = traits_of(model.loss).parameter_name)
+    text += fmt::format(", {} {:g}", parameter, model.loss_parameter);
   if (fit.choices.epsilon > 0) text += fmt::format(", epsilon {:.4g}", fit.choices.epsilon);
   if (options.loss != Loss::automatic || fit.few_whole_targets == 0) return text;
   return text + (model.classes.empty()
@@ -112,22 +116,74 @@ std::string describe_device(const Fit& fit) {
                      placement.reason.empty() ? "" : "; chosen because " + placement.reason);
 }
 
-}  // namespace
+std::string describe_penalty(const Fit& fit, const TrainOptions& options) {
+  const Choices& choices = fit.choices;
+  if (choices.penalty == Penalty::none) return "none";
+  std::string text = fmt::format("{}, alpha {:g}", name(choices.penalty), choices.alpha);
+  if (options.alpha_cv) text += fmt::format(", by {}-fold cross-validation", options.folds);
+  if (!fit.alpha_search) return text;
+  const std::vector<AlphaTrial>& trials = fit.alpha_search->trials;
+  const AlphaTrial& chosen = trials[fit.alpha_search->chosen];
+  return text + fmt::format("\nheld-out loss {:.5g} ±{:.2g}; tried {} strengths from {:g} to {:g}",
+                            chosen.loss, chosen.standard_error, trials.size(), trials.front().alpha,
+                            trials.back().alpha);
+}
 
-std::string describe_scores(const Scores& scores) {
-  std::string text = scores.r2
-                         ? fmt::format("R² {:.5f}, MSE {:.6g}", *scores.r2, scores.mse.value())
-                         : fmt::format("accuracy {:.4f}", scores.accuracy.value());
-  if (scores.log_loss) text += fmt::format(", log loss {:.5f}", *scores.log_loss);
-  text += " on " + counted(scores.rows, "row");
+/// With few rows for its weights, a model's worth depends much on its penalty.
+std::optional<std::string> suggest_cross_validation(const Fit& fit, const TrainOptions& options) {
+  constexpr std::int64_t ample_rows_for_weight = 20;
+  const std::int64_t weights = std::ssize(fit.model.coef);
+  const bool left_to_us = !options.alpha && !options.alpha_cv && options.penalty != Penalty::none;
+  if (!left_to_us || !fit.choices.finish || fit.rows >= ample_rows_for_weight * weights ||
+      fit.rows < 2 * std::int64_t{options.folds})
+    return std::nullopt;
+  return fmt::format("{} are few for {}, so --alpha cv may predict new rows better",
+                     counted(fit.rows, "row"), counted(weights, "weight"));
+}
+
+std::string describe_sparsity(const Sparsity& sparsity, const Model& model) {
+  const Schema& schema = model.schema;
+  std::string text = fmt::format(
+      "{} of {} not 0", fmt::group_digits(sparsity.nonzero),
+      fmt::group_digits(model.outputs() * std::max(schema.features, schema.all_features)));
+  const char* before = "; the largest once scaled: ";
+  for (const auto& [name, coef] : sparsity.largest)
+    text += fmt::format("{}{} {:+.3g}", std::exchange(before, ", "), name, coef);
   return text;
 }
 
+std::string list_measures(const Scores& scores, std::span<const Measure> listed) {
+  std::vector<std::string> parts;
+  for (const Measure& measure : listed)
+    if (const std::optional<double>& value = scores.*measure.value)
+      parts.push_back(
+          fmt::format("{} {}", measure.label, fmt::format(fmt::runtime(measure.format), *value)));
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+std::string describe_scores(const Scores& scores, const std::string& positive_class) {
+  const std::span of_ranking(std::ranges::find(measures, &Scores::auc, &Measure::value),
+                             measures.end());
+  std::string text =
+      fmt::format("{} on {}", list_measures(scores, {measures.begin(), of_ranking.data()}),
+                  counted(scores.rows, "row"));
+  if (const std::string ranking = list_measures(scores, of_ranking); !ranking.empty())
+    text +=
+        '\n' + ranking + (positive_class.empty() ? "" : fmt::format(" for \"{}\"", positive_class));
+  if (scores.constant)
+    text += "\na constant would get " + list_measures(*scores.constant, measures);
+  return text;
+}
+
+}  // namespace
+
 std::string describe_scores(const Scores& scores, const Model& model) {
-  if (scores.unknown_labels == 0) return describe_scores(scores);
+  const std::string text =
+      describe_scores(scores, model.classes.empty() ? "" : model.classes.back());
+  if (scores.unknown_labels == 0) return text;
   return fmt::format(
-      "{}; {} had a label that the model lacks, and count as wrong: \"{}\" is not among {}",
-      describe_scores(scores), scores.unknown_labels, scores.unknown_label, first_classes(model));
+      "{}\n{} had a label that the model lacks, and count as wrong: \"{}\" is not among {}", text,
+      scores.unknown_labels, scores.unknown_label, first_classes(model));
 }
 
 Facts describe_fit(const Fit& fit, const TrainOptions& options, const ReadSummary& read) {
@@ -145,23 +201,29 @@ Facts describe_fit(const Fit& fit, const TrainOptions& options, const ReadSummar
   facts.emplace_back("scaling", options.scale == Scale::none ? "none"
                                 : choices.whitened           ? "standard, whitened"
                                                              : "standard");
-  facts.emplace_back("penalty",
-                     choices.penalty == Penalty::none
-                         ? "none"
-                         : fmt::format("{}, alpha {:g}", name(choices.penalty), choices.alpha));
+  facts.emplace_back("penalty", describe_penalty(fit, options));
+  if (fit.sparsity) facts.emplace_back("weights", describe_sparsity(*fit.sparsity, fit.model));
   if (sgd.size() > 1) facts.emplace_back("opening", describe_opening(sgd.first(sgd.size() - 1)));
   if (!sgd.empty()) facts.emplace_back("steps", describe_steps(fit, options));
   if (fit.gap) facts.emplace_back(sgd.empty() ? "steps" : "finish", describe_finish(fit, *fit.gap));
   for (const std::string& warning : fit.warnings) facts.emplace_back("warning", warning);
   facts.emplace_back("device", describe_device(fit));
-  if (fit.train) facts.emplace_back("train", describe_scores(*fit.train));
-  if (fit.validation) facts.emplace_back("validation", describe_scores(*fit.validation));
+  if (fit.train) facts.emplace_back("train", describe_scores(*fit.train, fit.model));
+  if (fit.validation) facts.emplace_back("validation", describe_scores(*fit.validation, fit.model));
+  if (auto hint = suggest_cross_validation(fit, options))
+    facts.emplace_back("hint", *std::move(hint));
   return facts;
 }
 
 std::string fact_lines(const Facts& facts) {
   std::string lines;
-  for (const auto& [label, text] : facts) lines += fmt::format("{:<11}{}\n", label, text);
+  constexpr int label_width = 11;
+  for (const auto& [label, text] : facts) {
+    lines += fmt::format("{:<{}}", label, label_width);
+    for (const char letter : text)
+      lines.append(1, letter).append(letter == '\n' ? label_width : 0, ' ');
+    lines += '\n';
+  }
   return printable(lines);
 }
 

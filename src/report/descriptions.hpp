@@ -22,8 +22,7 @@ std::string in_brief(double value, int digits = 3);
 /// "12.3 µs", "1.2 s"
 std::string seconds_in_brief(double seconds);
 
-std::string describe_scores(const Scores& scores);
-/// On other rows than those of training, which may have other labels.
+/// It has several lines.
 std::string describe_scores(const Scores& scores, const Model& model);
 
 /// What was read and what was chosen, down to the training and validation scores.

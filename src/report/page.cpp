@@ -20,7 +20,7 @@ pre { background: #f3f4f6; padding: 10px 12px; white-space: pre-wrap; user-selec
 pre span { display: inline-block }
 dl { display: grid; grid-template-columns: max-content 1fr; gap: 2px 20px }
 dt { color: #555 }
-dd { margin: 0 }
+dd { margin: 0; white-space: pre-line }
 .wide { overflow-x: auto }
 table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
 th, td { text-align: right; padding: 3px 10px; white-space: nowrap; border-bottom: 1px solid #e5e5e5 }

@@ -3,11 +3,18 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "model/model_json.hpp"
 #include "options/values.hpp"
+#include "scores/measures.hpp"
 #include "train/saved_fields.hpp"
 
 namespace descend {
+
+void list_fields(AlphaTrial& trial, auto field) {
+  field("alpha", trial.alpha);
+  field("loss", trial.loss);
+  field("standard_error", trial.standard_error);
+  field("nonzero_weights", trial.nonzero_weights);
+}
 
 Json summary_to_json(const Fit& fit, const TrainOptions& options, const ReadSummary& read) {
   Json json{{"loss", name(fit.model.loss)},
@@ -31,6 +38,14 @@ Json summary_to_json(const Fit& fit, const TrainOptions& options, const ReadSumm
                    {"kernel", fit.placement.kernel},
                    {"emulated", fit.placement.emulated},
                    {"device_reason", fit.placement.reason}});
+  if (const char* parameter = traits_of(fit.model.loss).parameter_name)
+    json[parameter] = fit.model.loss_parameter;
+  if (fit.sparsity) json["nonzero_weights"] = fit.sparsity->nonzero;
+  if (const std::optional<AlphaSearch>& search = fit.alpha_search)
+    json["cv"] = {{"folds", search->folds},
+                  {"passes", search->passes},
+                  {"seconds", search->seconds},
+                  {"path", json_of(search->trials)}};
   if (fit.train) json["train"] = scores_to_json(*fit.train);
   if (fit.validation) json["validation"] = scores_to_json(*fit.validation);
   json["seconds"] = {{"fit", fit.seconds.fit},

@@ -13,6 +13,7 @@
 #include "report/page.hpp"
 #include "report/sweep_plots.hpp"
 #include "report/sweep_sentences.hpp"
+#include "scores/measures.hpp"
 #include "sweep/findings.hpp"
 
 namespace descend {
@@ -44,6 +45,16 @@ TextTable batch_table(const Sweep& sweep) {
                      median_in_brief(size.seconds_to_target, seconds_in_brief),
                      in_brief(size.rows_per_second.value()),
                      fmt::format("{:.4f}", best.score->median), half_range(*best.score)});
+  }
+  for (const auto& [title, member] :
+       {std::pair{"AUC", &RateSummary::auc}, {"MAE", &RateSummary::mae}}) {
+    const auto of = [member = member](const BatchSummary& size) { return size.best.*member; };
+    if (std::ranges::none_of(sweep.batch_sizes, [&](auto& size) { return of(size).has_value(); }))
+      continue;
+    table.front().emplace_back(title);
+    for (auto row = table.begin(); const BatchSummary& size : sweep.batch_sizes)
+      (++row)->push_back(
+          median_in_brief(of(size), [](double value) { return fmt::format("{:#.4g}", value); }));
   }
   if (sweep.options.vary.empty()) return table;
   for (std::size_t row = 0; row < table.size(); ++row) {
@@ -101,6 +112,20 @@ Facts sweep_facts(const Sweep& sweep) {
           {"target", target}};
 }
 
+/// Those of the recommended model.
+Facts score_facts(const Sweep& sweep, const ReportContext& context) {
+  Facts facts;
+  if (!sweep.best) return facts;
+  const Model& model = sweep.best->model;
+  if (const std::optional<Scores>& scores = sweep.best->scores)
+    facts.emplace_back(sweep.options.folds       ? "one fold"
+                       : sweep.held_out_rows > 0 ? "held out"
+                                                 : "train",
+                       describe_scores(*scores, model));
+  if (context.test) facts.emplace_back("test", describe_scores(*context.test, model));
+  return facts;
+}
+
 template <class Number>
 std::string csv_number(const std::optional<Number>& value) {
   return value ? fmt::format(",{}", *value) : ",";
@@ -140,6 +165,7 @@ std::string sweep_report(const Sweep& sweep, const ReportContext& context) {
   if (sweep.best) {
     page.paragraph(describe_recommendation(sweep, *sweep.best), "lead");
     page.code(train_command(context, sweep.best->options));
+    page.facts(score_facts(sweep, context));
     page.facts(describe_leaders(sweep));
     for (const std::string& line : describe_scaling(sweep)) page.paragraph(line);
     const BatchSummary& size = summary_for(sweep, sweep.best->batch_size, sweep.best->variant);
@@ -159,43 +185,54 @@ std::string sweep_report(const Sweep& sweep, const ReportContext& context) {
   Facts facts = sweep_facts(sweep);
   facts.emplace_back("options", train_command(context, sweep.options.train));
   facts.emplace_back("schedule", describe_lengths(sweep));
-  if (context.test && sweep.best)
-    facts.emplace_back("test", describe_scores(*context.test, sweep.best->model));
   page.facts(facts);
   return page.html();
 }
 
 std::string sweep_text(const Sweep& sweep, const ReportContext& context) {
   std::string text = fact_lines(sweep_facts(sweep));
-  if (context.test && sweep.best)
-    text += fact_lines({{"test", describe_scores(*context.test, sweep.best->model)}});
   text += "\nEach batch size at its best rate. Steps, rows and time are those to the target.\n" +
           table_lines(batch_table(sweep)) + '\n';
   for (const std::string& note : sweep.notes) text += "Note: " + note + '\n';
   if (!sweep.best) return text;
-  return text + fmt::format("{}\n\n{}\n{}\n\n{}\n", fmt::join(describe_scaling(sweep), "\n"),
+  return text + fmt::format("{}\n\n{}\n{}\n{}\n{}\n", fmt::join(describe_scaling(sweep), "\n"),
                             fact_lines(describe_leaders(sweep)),
                             describe_recommendation(sweep, *sweep.best),
+                            fact_lines(score_facts(sweep, context)),
                             train_command(context, sweep.best->options));
 }
 
 std::string runs_csv(const Sweep& sweep) {
-  using Measure = std::pair<const char*, std::optional<double> Scores::*>;
-  const std::array measures =
-      classifies(sweep.loss) ? std::array{Measure{"log_loss", &Scores::log_loss},
-                                          Measure{"accuracy", &Scores::accuracy}}
-                             : std::array{Measure{"mse", &Scores::mse}, Measure{"r2", &Scores::r2}};
-  std::vector<std::pair<const char*, std::optional<Scores> SweepRun::*>> parts{
-      {"train", &SweepRun::train}};
+  using Part = std::pair<const char*, std::optional<Scores> SweepRun::*>;
+  std::vector<Part> parts{{"train", &SweepRun::train}};
   if (sweep.held_out_rows > 0) parts.emplace_back("validation", &SweepRun::validation);
+  const auto value_of = [](const SweepRun& run, const Part& part, const Measure& measure) {
+    return (run.*part.second).value_or(Scores{}).*measure.value;
+  };
+  // Two scores stand beside the loss, and any others that the runs have come last.
+  const auto keys = classifies(sweep.loss) ? std::array<std::string_view, 2>{"log_loss", "accuracy"}
+                                           : std::array<std::string_view, 2>{"mse", "r2"};
+  std::vector<std::pair<Part, Measure>> first_scores;
+  std::vector<std::pair<Part, Measure>> last_scores;
+  for (const Part& part : parts) {
+    for (const std::string_view key : keys)
+      first_scores.emplace_back(part, *std::ranges::find(measures, key, &Measure::key));
+    for (const Measure& measure : measures)
+      if (std::ranges::count(keys, measure.key) == 0 &&
+          std::ranges::any_of(sweep.runs,
+                              [&](auto& run) { return value_of(run, part, measure).has_value(); }))
+        last_scores.emplace_back(part, measure);
+  }
 
   std::string text = "batch_size,lr,seed,fold,status,steps,seconds,train_loss";
-  for (const auto& part : parts)
-    for (const auto& measure : measures) text += fmt::format(",{}_{}", part.first, measure.first);
+  for (const auto& [part, measure] : first_scores)
+    text += fmt::format(",{}_{}", part.first, measure.key);
   text += ",steps_to_target,seconds_to_target";
   // The name "steps" is taken, by those that a run took.
   for (const VariedOption& varied : sweep.options.vary)
     text += ',' + (varied.option == "steps" ? "max_steps" : varied.option);
+  for (const auto& [part, measure] : last_scores)
+    text += fmt::format(",{}_{}", part.first, measure.key);
   text += '\n';
   for (const SweepRun& run : sweep.runs) {
     text += fmt::format("{},{},{},{},{},{},{:.6g}{}", run.batch_size, run.lr, run.seed, run.fold,
@@ -203,9 +240,8 @@ std::string runs_csv(const Sweep& sweep) {
                         : run.stop_step > 0 ? "stopped"
                                             : "ok",
                         run.steps, run.seconds, csv_number(run.train_loss));
-    for (const auto& part : parts)
-      for (const auto& measure : measures)
-        text += csv_number((run.*part.second).value_or(Scores{}).*measure.second);
+    for (const auto& [part, measure] : first_scores)
+      text += csv_number(value_of(run, part, measure));
     text += csv_number(run.steps_to_target) + ',';
     const BatchSummary& size = summary_for(sweep, run.batch_size, run.variant);
     if (size.seconds_to_target && run.lr == size.best.lr)
@@ -213,6 +249,8 @@ std::string runs_csv(const Sweep& sweep) {
           fmt::format("{:.6g}", size.seconds_to_target->median / size.best.steps_to_target->median *
                                     static_cast<double>(run.steps_to_target.value()));
     for (const std::string& value : sweep.variants[run.variant].values) text += ',' + value;
+    for (const auto& [part, measure] : last_scores)
+      text += csv_number(value_of(run, part, measure));
     text += '\n';
   }
   return text;

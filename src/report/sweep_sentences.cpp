@@ -54,8 +54,11 @@ std::string describe_bend(std::span<const BatchSummary> sizes) {
 }  // namespace
 
 std::string score_name(const Sweep& sweep) {
+  const LossTraits traits = traits_of(sweep.loss);
   return fmt::format("{} {}", sweep.held_out_rows > 0 ? "held-out" : "training",
-                     classifies(sweep.loss) ? "accuracy" : "R²");
+                     traits.classifies                   ? "accuracy"
+                     : traits.log_link || traits.pinball ? "D²"
+                                                         : "R²");
 }
 
 std::string half_range(const Spread& score) {

@@ -8,6 +8,7 @@
 #include "data/subset.hpp"
 #include "descend/names.hpp"
 #include "descend/report.hpp"
+#include "math/loss.hpp"
 #include "math/moments.hpp"
 #include "report/charts.hpp"
 #include "report/command_line.hpp"
@@ -76,6 +77,38 @@ void add_history(Page& page, const Fit& fit, const TrainOptions& options) {
           std::ssize(fit.stages) > 1 + fit.gap.has_value() ? " after the opening stages" : ""));
 }
 
+void add_alpha_search(Page& page, const AlphaSearch& search, Loss loss) {
+  const Axis alpha{"alpha", Axis::logarithmic};
+  Series losses{"held-out rows", {}, Series::marked_line};
+  for (const AlphaTrial& trial : search.trials)
+    if (std::isfinite(trial.loss))
+      losses.points.push_back({trial.alpha, trial.loss,
+                               std::pair(std::max(trial.loss - trial.standard_error, 0.0),
+                                         trial.loss + trial.standard_error)});
+  const AlphaTrial& chosen = search.trials[search.chosen];
+  const std::string label = fmt::format("chosen: {:g}", chosen.alpha);
+  page.figure("alpha",
+              line_chart("Held-out loss by alpha", alpha, {"mean " + name(loss)},
+                         {losses, {label, {{chosen.alpha, chosen.loss}}, Series::ring}}),
+              fmt::format("The mean over {} folds. Whiskers span one standard error either way.",
+                          search.folds));
+  if (search.largest.empty()) return;
+  std::vector<Series> paths;
+  double least = 0;
+  double most = 0;
+  for (const WeightPath& path : search.largest) {
+    Series& series = paths.emplace_back(Series{path.name});
+    for (std::size_t at = 0; at < path.weights.size(); ++at) {
+      series.points.push_back({search.trials[at].alpha, path.weights[at]});
+      least = std::min(least, path.weights[at]);
+      most = std::max(most, path.weights[at]);
+    }
+  }
+  paths.push_back({label, {{chosen.alpha, least}, {chosen.alpha, most}}, Series::guide});
+  page.figure("path", line_chart("Weights by alpha", alpha, {"scaled weight"}, paths),
+              "Those that are largest at the chosen strength, as means over the folds.");
+}
+
 std::vector<double> feature_deviations(const Dataset& data) {
   std::vector<Moments> moments(data.features());
   for_each_block(*data.source(), 1, [&](Index, const RowBlock& block, int) {
@@ -100,17 +133,17 @@ void add_weights(Page& page, const Model& model, const Dataset& sample) {
   const std::size_t count = std::min(order.size(), most_bars);
   std::ranges::partial_sort(order, order.begin() + static_cast<Index>(count), {},
                             [&](std::size_t at) { return std::pair(-std::abs(effect(at)), at); });
-  const std::vector<std::string> names = model.schema.feature_names();
   std::vector<Tick> bars;
   for (const std::size_t at : std::span(order).first(count))
     bars.push_back(
-        {effect(at),
-         names[at % features] + (model.outputs() > 1 ? " → " + model.classes[at / features] : "")});
+        {effect(at), model.schema.feature_name(static_cast<Index>(at % features)) +
+                         (model.outputs() > 1 ? " → " + model.classes[at / features] : "")});
   page.figure(
       "weights", bar_chart("Largest weights", {"weight × the feature's deviation"}, bars),
       "What one standard deviation of a feature adds to " +
-          (model.classes.empty() ? "the prediction."
-           : model.outputs() > 1 ? "the decision for a class."
+          (has_log_link(model.loss) ? "the prediction's logarithm."
+           : model.classes.empty()  ? "the prediction."
+           : model.outputs() > 1    ? "the decision for a class."
                                  : fmt::format("the decision for \"{}\".", model.classes.back())));
 }
 
@@ -190,6 +223,7 @@ std::string train_report(const Fit& fit, const TrainOptions& options, const Data
     add_confusion(page, fit.model, data, sample);
   }
   add_weights(page, fit.model, sample);
+  if (fit.alpha_search) add_alpha_search(page, *fit.alpha_search, fit.model.loss);
   if (!fit.history.empty()) add_history(page, fit, options);
   return page.html();
 }

@@ -98,6 +98,10 @@ RateSummary summarise_rate(std::span<const SweepRun> runs, const Sweep& sweep,
   rate.train_loss = spread_of(runs, &SweepRun::train_loss);
   rate.score = spread_of(runs, final_score);
   rate.log_loss = spread_of(runs, final_log_loss);
+  rate.auc =
+      spread_of(runs, [](const SweepRun& run) { return final_scores(run).value_or(Scores{}).auc; });
+  rate.mae =
+      spread_of(runs, [](const SweepRun& run) { return final_scores(run).value_or(Scores{}).mae; });
   return rate;
 }
 
@@ -122,7 +126,8 @@ std::vector<std::pair<double, double>> steps_by_size(std::span<const BatchSummar
 
 std::optional<double> final_score(const SweepRun& run) {
   const std::optional<Scores>& scores = final_scores(run);
-  return !scores ? std::nullopt : scores->r2 ? scores->r2 : scores->accuracy;
+  if (!scores) return std::nullopt;
+  return scores->d2 ? scores->d2 : scores->r2 ? scores->r2 : scores->accuracy;
 }
 
 std::optional<double> final_log_loss(const SweepRun& run) {

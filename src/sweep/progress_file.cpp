@@ -6,23 +6,18 @@
 #include "base/json_fields.hpp"
 #include "options/saved_options.hpp"
 #include "options/variants.hpp"
+#include "scores/measures.hpp"
 #include "train/fingerprint.hpp"
 
 namespace descend {
 namespace {
 
-constexpr FileKind progress_kind{"sweep in progress", 2};
+constexpr FileKind progress_kind{"sweep in progress", 3};
 
-Json pack(const std::optional<Scores>& scores) {
-  if (!scores) return {};
-  return {scores->rows, json_of(scores->r2), json_of(scores->mse), json_of(scores->accuracy),
-          json_of(scores->log_loss)};
-}
+Json pack(const std::optional<Scores>& scores) { return scores ? scores_to_json(*scores) : Json(); }
 
 std::optional<Scores> unpack_scores(const Json& json) {
-  if (json.is_null()) return std::nullopt;
-  const auto number = [&](int at) { return optional_from<double>(json.at(at)); };
-  return Scores{json.at(0), number(1), number(2), number(3), number(4)};
+  return json.is_null() ? std::nullopt : std::optional(scores_from_json(json));
 }
 
 Json pack(const SweepRun& run) {

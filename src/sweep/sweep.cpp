@@ -182,6 +182,8 @@ class Sweeper {
     const SoloRun run = finish_best(runner, best, may_shorten);
     result_.best->model =
         problem_->units().to_model(request_.schema, run.weights, run.steps, best.initial_weights);
+    result_.best->scores = problem_->score(
+        problem_->validation() ? *problem_->validation() : problem_->rows(), run.weights);
     result_.placement.kernel = run.kernel;
   }
 

@@ -59,7 +59,7 @@ double curvature_share(Loss loss) {
 double needed_rate_times_steps(const Problem& problem, const TrainOptions& options,
                                const LossFunction& loss) {
   double curvature =
-      curvature_share(loss.kind) * curvature_bound(loss) * problem.spectrum().smallest +
+      curvature_share(loss.kind) * usual_curvature(loss) * problem.spectrum().smallest +
       make_rule(options, loss.kind).l2;
   // A rare class's intercept has no penalty, and only the class's own rows to curve it.
   if (classifies(loss.kind)) curvature = std::min(curvature, problem.units().targets.rarest_share);
@@ -169,7 +169,12 @@ double stable_rate(const Spectrum& spectrum, Index rows, Index batch_size, const
   const double row_share = draws || !options.order.empty() ? 1 / b
                            : b < n                         ? (n - b) / (b * (n - 1))
                                                            : 0;
-  const double smoothness = (1 - row_share) * spectrum.largest + row_share * spectrum.largest_row;
+  // Targets with a mean of 1 have a root mean square of at most the root of the largest.
+  const double mean_share = options.scale != Scale::none && options.intercept
+                                ? std::min(2 / std::sqrt(loss.largest_target), 1.0)
+                                : 1;
+  const double smoothness =
+      (1 - row_share) * mean_share * spectrum.largest + row_share * spectrum.largest_row;
   const UpdateRule rule = make_rule(options, loss.kind);
   const double bound = curvature_bound(loss) * smoothness + rule.l2 + rule.l1;
   return (1 - options.momentum) / (bound > 0 ? bound : 1);
@@ -186,7 +191,9 @@ double adaptive_rate(const Problem& problem, const TrainOptions& options, Index 
   const Spectrum& spectrum = problem.spectrum();
   const double most = std::sqrt((decays || !is_adam ? length : 1) /
                                 (spectrum.largest * (spectrum.row_nonzeros + 1)));
-  if (options.scale != Scale::none || classifies(problem.loss().kind)) return std::min(usual, most);
+  const Loss loss = problem.loss().kind;
+  if (options.scale != Scale::none || classifies(loss) || has_log_link(loss))
+    return std::min(usual, most);
   const double size = target_size ? *target_size : root_mean_square_target(problem);
   return (size > 0 ? size : 1) * std::min(usual, most);
 }

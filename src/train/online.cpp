@@ -37,6 +37,9 @@ TrainOptions open_ended(TrainOptions options, bool has_classes) {
   if (options.balance_classes)
     throw InputError(
         "partial_fit cannot balance classes that it has not seen yet. Give their weights.");
+  if (options.alpha_cv)
+    throw InputError(
+        "partial_fit cannot cross-validate rows that it has not seen. Give --alpha a number.");
   if (!options.order.empty())
     throw InputError("partial_fit visits each row of a call once, so it takes no order of rows");
   return options;
@@ -115,7 +118,7 @@ struct OnlineLearner::Parts {
 
 Learned OnlineLearner::Parts::before_first_rows(const Dataset& data) const {
   Learned first{.steps = seen.steps, .schema = data.schema(), .text_labels = data.text_labels()};
-  first.coding.loss.kind = options.loss;
+  first.coding.loss = loss_function(options.loss, options);
   if (!classes.empty()) first.coding.set_classes(classes, data.text_labels(), options);
   const Job job = first.layout(options);
   if (!start.empty()) {

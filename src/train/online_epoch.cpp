@@ -5,6 +5,7 @@
 
 #include "backends/finite.hpp"
 #include "data/blocks.hpp"
+#include "data/target_range.hpp"
 #include "train/automatic.hpp"
 #include "train/driver.hpp"
 #include "train/jobs.hpp"
@@ -20,25 +21,36 @@ constexpr double classifier_tracking = 0.5;
 constexpr double most_tracking_share = 0.5;
 /// Fewer rows than this say too little of a column's spread to move a trained weight by.
 constexpr Index least_trusted_rows = 8;
+/// Few targets lie so far above their mean.
+constexpr double far_deviations = 8;
 
 void add_targets(Learned& learned, const RowSource& rows, const TrainOptions& options) {
   TargetCoding& coding = learned.coding;
   coding.weight_factor = 1;
+  double largest = 0;
   for_each_label_block(rows, [&](Index first, const LabelBlock& labels) {
     for (std::size_t row = 0; row < labels.targets.size(); ++row) {
       const double target = labels.targets[row];
       if (!coding.class_values.empty() && coding.class_of(target) == coding.class_values.size())
         throw InputError(fmt::format("row {} has the label {}, but the classes are {}",
                                      first + row + 1, target, fmt::join(coding.class_names, ", ")));
+      require_within(target_range(coding.loss), target, first + static_cast<Index>(row));
+      largest = std::max(largest, target);
       learned.targets.add(target, coding.weigh(target, sample_weight_of(labels, row)));
     }
     return true;
   });
   learned.rows += rows.shape().rows;
   coding.set_scale(0, 1, options);
-  if (options.scale == Scale::none || !(learned.targets.weight > 0)) return;
-  coding.weight_factor = static_cast<double>(learned.rows) / learned.targets.weight;
-  if (coding.class_values.empty()) coding.set_scale(learned.targets, options);
+  if (!(learned.targets.weight > 0)) return;
+  if (options.scale != Scale::none) {
+    coding.weight_factor = static_cast<double>(learned.rows) / learned.targets.weight;
+    if (coding.class_values.empty()) coding.set_scale(learned.targets, options);
+  }
+  if (!has_log_link(coding.loss.kind)) return;
+  // A rate that followed each call's own targets would favour the small ones.
+  const double usual = learned.targets.mean + far_deviations * learned.targets.deviation();
+  coding.loss.largest_target = std::max(coding.encode(std::max(largest, usual)), 1.0);
 }
 
 /// A trained weight may meet its column's first spread in rows that show a sliver of the range, and

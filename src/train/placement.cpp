@@ -100,6 +100,14 @@ Estimate estimate_finish(const Machine& machine, const RowShape& shape, const Lo
                         cost::upload_seconds(machine.gpu, shape, streams ? shape.rows : 0))};
 }
 
+Estimate estimate_alpha_search(const Machine& machine, const RowShape& shape,
+                               const LossFunction& loss, const TrainOptions& options) {
+  // Least squares takes the columns' products once. Other losses take a few steps at each strength.
+  const double finishes = traits_of(loss.kind).least_squares ? 1 : 4.0 * options.folds;
+  const Estimate one = estimate_finish(machine, shape, loss, options);
+  return {finishes * one.cpu, finishes * (one.gpu - cost::cublas_start_seconds)};
+}
+
 Placement run_on_device(std::shared_ptr<RowSource> rows, const RowShape& shape, int outputs,
                         const TrainOptions& options, const Estimator& estimate,
                         const DeviceWork& work) {

@@ -48,6 +48,9 @@ Estimate estimate_fit(const Machine& machine, const RowSource& rows, const RowSh
 Estimate estimate_finish(const Machine& machine, const RowShape& shape, const LossFunction& loss,
                          const TrainOptions& options);
 
+Estimate estimate_alpha_search(const Machine& machine, const RowShape& shape,
+                               const LossFunction& loss, const TrainOptions& options);
+
 /// It gets the rows after Backend::upload. If it moves them into a Problem, their memory can go.
 using DeviceWork = std::function<void(Backend& backend, std::shared_ptr<RowSource> rows)>;
 

@@ -124,6 +124,8 @@ void list_fields(TargetCoding& targets, auto field) {
   field("loss", targets.loss.kind);
   field("epsilon", targets.loss.epsilon);
   field("outputs", targets.loss.outputs);
+  field("loss_parameter", targets.loss.parameter);
+  field("largest_target", targets.loss.largest_target);
   field("class_values", targets.class_values);
   field("class_names", targets.class_names);
   field("text_classes", targets.text_classes);

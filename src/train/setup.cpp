@@ -68,14 +68,6 @@ Preparation preparation_for(Backend& backend, const FitRequest& request) {
   return how;
 }
 
-/// On a CPU, full-batch steps are quicker on sparse rows if few values are not 0.
-std::shared_ptr<RowSource> in_best_form(const Backend& backend, std::shared_ptr<RowSource> rows,
-                                        const FitRequest& request) {
-  const bool may_copy = request.options.scale != Scale::none;
-  if (request.sgd || !may_copy || backend.traits().name.kind != DeviceName::Kind::cpu) return rows;
-  return cpu::sparse_if_quicker(std::move(rows));
-}
-
 Plan fresh_plan(const Problem& problem, const FitRequest& request) {
   const TrainOptions& options = request.options;
   if (!request.sgd) return make_plan(problem, options, choose_finish(problem, options));
@@ -118,6 +110,19 @@ Preparation usual_preparation(Backend& backend, const Schema& schema, const Targ
           .intercept = options.intercept};
 }
 
+std::shared_ptr<RowSource> in_form_for_finish(const Backend& backend,
+                                              std::shared_ptr<RowSource> rows,
+                                              const TrainOptions& options) {
+  const bool may_copy = options.scale != Scale::none;
+  if (!may_copy || backend.traits().name.kind != DeviceName::Kind::cpu) return rows;
+  return cpu::sparse_if_quicker(std::move(rows));
+}
+
+Precision precision_for_finish(const RowSource& rows, Precision asked) {
+  return expected_shape(rows, asked).stored_values <= most_values_in_double ? Precision::f64
+                                                                            : asked;
+}
+
 bool narrow_for_fit(Dataset& data, TrainOptions& options) {
   const Index width = data.features();
   if (!data.source()->shape().sparse || width < least_narrowed_width ||
@@ -152,8 +157,7 @@ FitRequest::FitRequest(const Dataset& data, const TrainOptions& options)
       precision(read_precision),
       finish(finishes(options)),
       sgd(!only_finishes(options)) {
-  if (!sgd && expected_shape(*data.source(), precision).stored_values <= most_values_in_double)
-    precision = Precision::f64;
+  if (!sgd) precision = precision_for_finish(*data.source(), precision);
   if (options.resume.empty()) return;
   resumed = Checkpoint::load(options.resume);
   precision = resumed->choices.precision;
@@ -168,7 +172,9 @@ FitRequest::FitRequest(const Dataset& data, const TrainOptions& options)
 
 Setup::Setup(Backend& backend, std::shared_ptr<RowSource> rows, const FitRequest& request)
     : data(checked_fingerprint(backend, *rows, request)),
-      problem(backend, in_best_form(backend, std::move(rows), request),
+      problem(backend,
+              request.sgd ? std::move(rows)
+                          : in_form_for_finish(backend, std::move(rows), request.options),
               preparation_for(backend, request)) {
   if (!request.resumed) {
     plan = fresh_plan(problem, request);

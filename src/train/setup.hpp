@@ -13,6 +13,13 @@ namespace descend {
 Preparation usual_preparation(Backend& backend, const Schema& schema, const TargetCoding& targets,
                               const TrainOptions& options);
 
+/// On a CPU, full-batch steps are quicker on sparse rows if few values are not 0.
+std::shared_ptr<RowSource> in_form_for_finish(const Backend& backend,
+                                              std::shared_ptr<RowSource> rows,
+                                              const TrainOptions& options);
+
+Precision precision_for_finish(const RowSource& rows, Precision asked);
+
 /// Narrows wide sparse data, and any warm start, to the features that matter, if those are few.
 /// Says whether it did.
 bool narrow_for_fit(Dataset& data, TrainOptions& options);

@@ -7,7 +7,9 @@
 #include "base/save_timer.hpp"
 #include "model/listed_form.hpp"
 #include "options/saved_options.hpp"
+#include "train/alpha_search.hpp"
 #include "train/driver.hpp"
+#include "train/largest_weights.hpp"
 #include "train/online_epoch.hpp"
 #include "train/placement.hpp"
 #include "train/saved_fields.hpp"
@@ -71,18 +73,36 @@ void describe_run(const Trainer& trainer, Fit& fit) {
   fit.gap = finish->state().gap;
 }
 
-/// The device was asked for at the time `asked`, and the whole fit at `began`.
+Sparsity sparsity_of(const Model& model, const Job& job, std::span<const double> scaled) {
+  constexpr Index most_listed = 5;
+  Sparsity sparsity{std::ssize(model.coef) - std::ranges::count(model.coef, 0.0)};
+  const WeightNamer name{model.schema, model.classes};
+  for (const Index at : largest_first(feature_sizes(job, scaled), most_listed))
+    sparsity.largest.emplace_back(name(at), model.coef[at - at / (job.features + 1)]);
+  return sparsity;
+}
+
+/// The device was asked for at the time `asked`, and the whole fit at `began`. `options` are
+/// those that the request refers to, and get the strength that cross-validation chooses.
 Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const FitRequest& request,
-           const Observer& observer, double began, double asked) {
-  const TrainOptions& options = request.options;
+           TrainOptions& options, const Observer& observer, double began, double asked) {
   Fit fit;
   fit.seconds.upload = host_clock() - asked;
+  if (options.alpha_cv && request.resumed) {
+    options.alpha = request.resumed->choices.alpha;
+  } else if (options.alpha_cv) {
+    options.alpha.reset();
+    const AlphaSearch& search =
+        fit.alpha_search.emplace(search_alpha(backend, rows, request, observer));
+    options.alpha = search.trials[search.chosen].alpha;
+  }
   Setup setup(backend, std::move(rows), request);
   const Problem& problem = setup.problem;
   Trainer trainer(setup.problem, options, setup.plan, std::move(setup.resumed));
   const double steps_began = backend.clock();
   fit.seconds.upload += problem.rows().seconds_loading();
   fit.seconds.setup = host_clock() - began - fit.seconds.upload;
+  if (fit.alpha_search) fit.seconds.setup -= fit.alpha_search->seconds;
 
   run_to_end(trainer, setup, request, observer);
   fit.seconds.steps = backend.clock() - steps_began;
@@ -93,6 +113,7 @@ Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const FitRequest& 
   fit.rows = problem.rows().rows();
   fit.few_whole_targets = problem.units().targets.few_whole_values;
   describe_run(trainer, fit);
+  if (trainer.job().rule.l1 > 0) fit.sparsity = sparsity_of(fit.model, trainer.job(), weights);
   fit.warnings = warnings_for(fit, trainer, options, weights);
   fit.seconds.fit = host_clock() - began;
 
@@ -117,16 +138,17 @@ Fit train(Dataset data, const TrainOptions& given, const Observer& observer) {
     Estimate seconds = request.sgd ? estimate_fit(machine, source, shape, loss, options)
                                    : estimate_set_up(machine, source, shape, options);
     if (request.finish) seconds.add(estimate_finish(machine, shape, loss, options));
+    if (options.alpha_cv) seconds.add(estimate_alpha_search(machine, shape, loss, options));
     return seconds;
   };
 
   const double asked = host_clock();
   Fit fit;
-  Placement placement =
-      run_on_device(std::move(rows), shape, loss.outputs, options, estimate,
-                    [&](Backend& backend, std::shared_ptr<RowSource> uploaded) {
-                      fit = fit_on(backend, std::move(uploaded), request, observer, began, asked);
-                    });
+  Placement placement = run_on_device(std::move(rows), shape, loss.outputs, options, estimate,
+                                      [&](Backend& backend, std::shared_ptr<RowSource> uploaded) {
+                                        fit = fit_on(backend, std::move(uploaded), request, options,
+                                                     observer, began, asked);
+                                      });
   placement.kernel = fit.placement.kernel;
   if (!placement.warning.empty()) fit.warnings.push_back(placement.warning);
   fit.placement = std::move(placement);

@@ -46,8 +46,8 @@ void Trainer::start_run(const State& state) {
 void Trainer::start_finish(FinishState state) {
   run_.reset();
   finish_ = std::make_unique<Finish>(
-      rows(), job(), FinishGoal{options_.gap, options_.scale != Scale::none, options_.seed},
-      std::move(state));
+      FinishRows::of(rows()), job(),
+      FinishGoal{options_.gap, options_.scale != Scale::none, options_.seed}, std::move(state));
 }
 
 void Trainer::advance_finish() {

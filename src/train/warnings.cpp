@@ -39,7 +39,7 @@ std::string wild_cells_warning(const std::vector<WildColumn>& wild, const Schema
       "\"{}\" has {} as far out as {}, and the rest lie from {} to {}{}; training took such a "
       "value as the nearest of the rest, but predictions will not. If it means \"unknown\", make "
       "it a missing value",
-      schema.feature_names().at(first.feature), counted(first.cells, "value"), first.farthest,
+      schema.feature_name(first.feature), counted(first.cells, "value"), first.farthest,
       first.least, first.most,
       wild.size() > 1 ? fmt::format(" ({} likewise)", counted(std::ssize(wild) - 1, "more column"))
                       : "");
@@ -58,6 +58,8 @@ std::vector<std::string> warnings_for(const Fit& fit, const Trainer& trainer,
         "the run ended after {} without meeting --tol {:g}; give it more {}",
         counted(fit.epochs, "epoch"), *options.tol, options.steps ? "--steps" : "--epochs"));
   }
+  if (fit.alpha_search && fit.alpha_search->fell_short)
+    warnings.emplace_back("some of the fits that chose --alpha ended short of their optimum");
   if (!trainer.finish() && fit.steps < options.warmup)
     warnings.push_back(fmt::format("the run ended after {}, inside its --warmup of {}",
                                    counted(fit.steps, "step"), options.warmup));
@@ -65,7 +67,9 @@ std::vector<std::string> warnings_for(const Fit& fit, const Trainer& trainer,
     warnings.push_back(wild_cells_warning(wild, fit.model.schema));
   const auto is_zero = [](double weight) { return weight == 0; };
   if (trainer.job().rule.l1 > 0 && std::ranges::all_of(fit.model.coef, is_zero))
-    warnings.push_back(no_weights_warning(trainer, fit.choices.alpha, weights));
+    warnings.push_back(
+        options.alpha_cv ? "no weight improved the held-out loss, so the model predicts a constant"
+                         : no_weights_warning(trainer, fit.choices.alpha, weights));
   return warnings;
 }
 

@@ -28,6 +28,7 @@ void compare_scaled_passes(const ScaledPasses& passes, std::span<const double> c
   passes.squares();
   passes.totals();
   passes.scores(class_weights);
+  passes.scored_rows();
   passes.gradient();
   const LossFunction& loss = passes.device.loss();
   if (traits_of(loss.kind).lowest_at_zero) return;

@@ -1,6 +1,7 @@
 #include "verify/grid.hpp"
 
 #include <array>
+#include <cmath>
 
 #include "data/forwarding_source.hpp"
 #include "descend/names.hpp"
@@ -24,6 +25,17 @@ class Weighted final : public ForwardingSource {
     block.sample_weights.clear();
     for (Index row = first; row < first + count; ++row)
       block.sample_weights.push_back(static_cast<double>(row % 7) / 2);
+  }
+};
+
+/// Another source's rows, with targets that suit a log link.
+class Exponentiated final : public ForwardingSource {
+ public:
+  using ForwardingSource::ForwardingSource;
+
+  void read_labels(Index first, Index count, LabelBlock& block) const override {
+    ForwardingSource::read_labels(first, count, block);
+    for (double& target : block.targets) target = std::exp(target);
   }
 };
 
@@ -71,6 +83,8 @@ void add_losses(Grid& grid) {
     grid.add(90, 10, 1, loss, penalties[index % 4]);
     GridCase& batched = grid.add(90, 10, 16, loss, penalties[(index + 1) % 4]);
     if (classifies(loss)) batched.data.classes = 4;
+    batched.options.tweedie_power = 2;
+    batched.options.quantile = 0.8;
   }
 }
 
@@ -142,6 +156,8 @@ GridCase several_chunks() {
 
 Dataset GridCase::dataset() const {
   Dataset plain = generate(data);
+  if (has_log_link(options.loss))
+    plain = {std::make_shared<Exponentiated>(plain.source()), plain.schema()};
   return weighted ? Dataset(std::make_shared<Weighted>(plain.source()), plain.schema()) : plain;
 }
 

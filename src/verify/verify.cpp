@@ -73,6 +73,7 @@ bool verify_on(Backend& backend, const std::shared_ptr<RowSource>& rows, const F
 
 bool verify_job(const Dataset& data, TrainOptions options, const std::string& device,
                 bool must_take, const VerdictSink& report) {
+  if (options.alpha_cv) throw InputError("verify checks one job, so give --alpha a number");
   options.checkpoint.clear();
   options.finish = FinishMode::off;  // Its passes are compared with the others.
   const FitRequest request(data, options);

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "backends/cost/stored_speeds.hpp"
 #include "support/devices.hpp"
 #include "support/program.hpp"
 
@@ -60,6 +61,11 @@ TEST_F(OnEmulator, AutoGoesByWhatWasMeasuredOfThatCard) {
       " descend train $DATA/diabetes_test.csv --target target --batch-size 1 --epochs 100000000 "
       "--tol 1 --json";
   succeed("DESCEND_EMULATOR_CARD=t4 descend bench --quick -o out");
+  // How quick the emulator is depends on the machine, so the card is made slow for certain.
+  std::vector<cost::Speeds> cards = cost::all_stored_speeds(cost::Hardware::gpu);
+  ASSERT_EQ(cards.size(), 1);
+  for (BenchTiming& timing : cards.front().timings) timing.seconds_per_step = 1;
+  cost::store_speeds(cost::Hardware::gpu, cards.front());
   const auto fit = succeed("DESCEND_EMULATOR_CARD=t4" + train).json();
   EXPECT_EQ(fit["device"], "cpu");
   EXPECT_THAT(fit["device_reason"].get<std::string>(), HasSubstr("descend bench"));

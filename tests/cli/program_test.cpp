@@ -175,7 +175,7 @@ TEST_F(Program, VerifyPassesARightBackEndAndFailsWrongOnes) {
 
 TEST_F(Program, VerifyNamesAWrongPass) {
   for (const std::string pass : {"column statistics", "second moments", "hash", "predictions",
-                                 "scaled copy", "squares", "scores", "gradient"}) {
+                                 "scaled copy", "squares", "scores", "scored rows", "gradient"}) {
     const Outcome outcome =
         run("DESCEND_CUDA_MODULE=" DESCEND_FAULTY_MODULE " DESCEND_TEST_FAULT='" + pass +
             "' descend verify --device cuda $DATA/diabetes_train.csv --target target --epochs 1");

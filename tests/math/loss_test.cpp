@@ -15,8 +15,11 @@ TEST(Loss, DerivativesMatchFiniteDifferences) {
   for (std::size_t index = 1; index < names_of(Loss{}).size(); ++index) {
     const auto kind = static_cast<Loss>(index);
     for (const int outputs : {1, classifies(kind) ? 3 : 1}) {
-      const LossFunction loss{kind, 0.35, outputs};
-      for (const double target : {outputs > 1 ? 2.0 : -1.0, 1.0}) {
+      LossFunction loss = loss_function(kind, {.tweedie_power = 1.3, .quantile = 0.8});
+      loss.epsilon = 0.35;
+      loss.outputs = outputs;
+      loss.largest_target = 10;
+      for (const double target : {outputs > 1 ? 2.0 : has_log_link(kind) ? 0.0 : -1.0, 1.0}) {
         for (int tenth = -40; tenth <= 40; ++tenth) {
           const double p = tenth / 10.0 + 0.013;  // Off every kink.
           const std::array at{p, 0.4 - p, p / 2};
@@ -46,6 +49,23 @@ TEST(Loss, KinksCountAsActive) {
 
 TEST(Loss, CauchyFollowsItsFormula) {
   EXPECT_DOUBLE_EQ(loss_value({Loss::cauchy, 2}, 7, 1), 2 * std::log(10.0));
+}
+
+TEST(Loss, TweedieFollowsItsFormulas) {
+  const double p = std::log(2.0);
+  EXPECT_NEAR(half_deviance(1, p, 3), 3 * std::log(1.5) - 1, 1e-15);
+  EXPECT_NEAR(half_deviance(2, p, 3), 0.5 - std::log(1.5), 1e-15);
+  EXPECT_NEAR(half_deviance(1.5, p, 3),
+              -4 * std::sqrt(3.0) + 6 / std::sqrt(2.0) + 2 * std::sqrt(2.0), 1e-14);
+  EXPECT_NEAR(half_deviance(1 + 1e-12, p, 3), half_deviance(1, p, 3), 1e-12);
+  EXPECT_NEAR(half_deviance(2 - 1e-12, p, 3), half_deviance(2, p, 3), 1e-12);
+}
+
+TEST(Loss, AStepsSlopeIsBoundedUnderALogLink) {
+  const LossFunction loss{.kind = Loss::tweedie, .parameter = 1.9, .largest_target = 2};
+  EXPECT_EQ(loss_derivative(loss, 1e4F, 0.0F), 2 * steepest_slope);
+  EXPECT_EQ(loss_derivative(loss, -1e4F, 1.0F), -2 * steepest_slope);
+  EXPECT_NEAR(loss_derivative(loss, -1e4F, 0.0F), 0, 1e-3);
 }
 
 TEST(Loss, LogLossHoldsForHugeMargins) {

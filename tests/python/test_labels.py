@@ -45,7 +45,8 @@ def test_labels_come_back_as_they_went_in(classes, rows, program, tmp_path):
     X.assign(target=np.asarray(y).astype(str)).to_csv(tmp_path / "rows.csv", index=False)
     scores = program("evaluate", tmp_path / "model.json", tmp_path / "rows.csv")
     assert scores.startswith("accuracy 1.0000")
-    assert scores.endswith("on 20 rows\n")
+    assert "on 20 rows\n" in scores
+    assert "lacks" not in scores
 
 
 def test_a_declared_category_is_never_missing_and_text_keeps_its_zeros():

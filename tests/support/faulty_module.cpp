@@ -63,6 +63,11 @@ class FaultyRows final : public LoadedRows {
     sums.error *= factor_for("scores");
     return sums;
   }
+  void score_each(std::span<const double> weights, Index first,
+                  std::span<ScoredRow> scored) override {
+    right_->score_each(weights, first, scored);
+    scored.front().prediction *= factor_for("scored rows");
+  }
   LossAndGradient gradient(const LossFunction& loss, std::span<const double> weights) override {
     LossAndGradient result = right_->gradient(loss, weights);
     if (has_fault("gradient")) result.gradient[0] = std::nan("");

@@ -45,12 +45,14 @@ HostRows made_up_like(const HostRows& like, const LossFunction& loss) {
   for (Index at = 0; at < std::ssize(values); ++at) values[at] = static_cast<T>(3 * arbitrary(at));
   std::vector<T> targets(rows.rows);
   const std::vector<T> weights(rows.rows, 1);
+  const int classes = has_class_outputs(loss) ? loss.outputs : 2;
   const bool has_flat_part =
       !classifies(loss.kind) && loss_derivative(loss, 0.0, loss.epsilon / 2) == 0;
   for (Index row = 0; row < rows.rows; ++row)
     targets[row] = static_cast<T>(
-        classifies(loss.kind)
-            ? target_of_class(loss, static_cast<int>(row % std::max(loss.outputs, 2)))
+        classifies(loss.kind) ? target_of_class(loss, static_cast<int>(row % classes))
+        : has_log_link(loss.kind)
+            ? (1 + arbitrary(-1 - row)) / 2
             : (2 + arbitrary(-1 - row)) * (has_flat_part ? 1 + loss.epsilon : 1));
   rows.values = values.data();
   rows.targets = targets.data();

@@ -93,9 +93,21 @@ void ScaledPasses::scores(std::span<const double> class_weights) const {
   const auto numbers = [&](const ScaledRows& rows) {
     const ScoreSums sums = rows.scores(weights, class_weights);
     return std::vector{sums.targets.weight, sums.targets.squared_deviations, sums.error,
-                       sums.log_loss};
+                       sums.absolute_error, sums.loss};
   };
   comparison.note("scores", numbers(device), numbers(reference));
+}
+
+void ScaledPasses::scored_rows() const {
+  const auto numbers = [&](const ScaledRows& rows) {
+    std::vector<double> all;
+    rows.for_each_scored(device.loss().outputs == 1 ? weights : std::span<const double>(),
+                         [&](const ScoredRow& row) {
+                           all.insert(all.end(), {row.prediction, row.target, row.sample_weight});
+                         });
+    return all;
+  };
+  comparison.note("scored rows", numbers(device), numbers(reference));
 }
 
 void ScaledPasses::gradient() const {

@@ -51,6 +51,7 @@ struct ScaledPasses {
   void squares() const;
   void totals() const;
   void scores(std::span<const double> class_weights) const;
+  void scored_rows() const;
   void gradient() const;
   /// On a few columns. A matrix is compared only `in_double`, where no row can tip over a corner.
   void slope(CurvatureForm form, bool in_double) const;

@@ -95,6 +95,12 @@ class CpuRows final : public LoadedRows {
     return cpu::scores(data_.rows, loss, weights, class_weights, data_.threads);
   }
 
+  void score_each(std::span<const double> weights, Index first,
+                  std::span<ScoredRow> scored) override {
+    cpu::score_each(slice_of(data_.rows, first, std::ssize(scored)), weights, scored,
+                    data_.threads);
+  }
+
   LossAndGradient gradient(const LossFunction& loss, std::span<const double> weights) override {
     return cpu::gradient(data_.rows, loss, weights, data_.threads);
   }

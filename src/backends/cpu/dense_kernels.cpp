@@ -268,8 +268,9 @@ void add_gradient(const DenseRows<T>& shared_data, const LossFunction& loss, con
     add_all_rows(data, {Loss::squared_error}, rows, count, in_sequence, weights, gradient,
                  derivatives);
   } else if (loss.outputs == 1) {
-    add_all_rows(data, {loss.kind, loss.epsilon}, rows, count, in_sequence, weights, gradient,
-                 derivatives);
+    LossFunction single = loss;
+    single.outputs = 1;  // The compiler then knows it.
+    add_all_rows(data, single, rows, count, in_sequence, weights, gradient, derivatives);
   } else {
     add_all_rows(data, loss, rows, count, in_sequence, weights, gradient, scratch);
   }

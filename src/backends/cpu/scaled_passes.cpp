@@ -8,6 +8,7 @@ namespace {
 
 /// Few enough that they are still in cache when their gradient is added.
 constexpr Index rows_predicted_at_once = 16;
+constexpr Index part_rows = 2048;
 
 /// Adds up rows `first` to `end`. `after(first, count, predictions)` follows each few of them.
 template <class Sums, class After>
@@ -30,7 +31,6 @@ Sums sum_rows(const Rows& rows, Index first, Index end, const RowPass& pass, Aft
 
 template <class Sums>
 Sums sum_all_rows(const Rows& rows, const RowPass& pass, int threads) {
-  constexpr Index part_rows = 2048;
   return sum_over_parts(rows.rows, divide_up(rows.rows, part_rows), threads,
                         [&](Index first, Index end) {
                           return sum_rows<Sums>(rows, first, end, pass, [](auto...) {});
@@ -90,6 +90,17 @@ ScoreSums scores(const Rows& rows, const LossFunction& loss, std::span<const dou
   return sum_all_rows<ScoreSums>(
       rows, {loss, weights.data(), class_weights.empty() ? nullptr : class_weights.data()},
       threads);
+}
+
+void score_each(const Rows& rows, std::span<const double> weights, std::span<ScoredRow> scored,
+                int threads) {
+  parallel_for(divide_up(rows.rows, part_rows), threads, [&](Index part, int) {
+    for (Index row = part * part_rows; row < std::min((part + 1) * part_rows, rows.rows); ++row) {
+      scored[row] = {0, target_of(rows, row), sample_weight_of(rows, row)};
+      // One at a time, so that equal rows tie to the last bit.
+      if (!weights.empty()) predict(rows, row, 1, weights.data(), 1, &scored[row].prediction);
+    }
+  });
 }
 
 LossAndGradient gradient(const Rows& rows, const LossFunction& loss,

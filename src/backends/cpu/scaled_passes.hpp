@@ -17,6 +17,8 @@ Totals totals(const Rows& rows, const LossFunction& loss, std::span<const double
 ScoreSums scores(const Rows& rows, const LossFunction& loss, std::span<const double> weights,
                  std::span<const double> class_weights, int threads);
 
+void score_each(const Rows& rows, std::span<const double> weights, std::span<ScoredRow> scored,
+                int threads);
 LossAndGradient gradient(const Rows& rows, const LossFunction& loss,
                          std::span<const double> weights, int threads);
 

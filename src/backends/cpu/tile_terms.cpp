@@ -80,13 +80,14 @@ HWY_INLINE SlopeSums store_terms(const Labels& labels, int output, TileTerms& te
   return {loss, slack, curvature};
 }
 
-SlopeSums logistic_slopes(const Labels& labels, TileTerms& terms) {
+SlopeSums logistic_slopes(const Labels& labels, int output, TileTerms& terms) {
+  const double* predictions = &terms.slopes[output * terms.stride];
   ByRow odds(labels.count);
   ByRow logs(labels.count);
-  for (Index r = 0; r < labels.count; ++r) odds.at[r] = -std::abs(terms.slopes[r]);
+  for (Index r = 0; r < labels.count; ++r) odds.at[r] = -std::abs(predictions[r]);
   exponentiate(odds.at, labels.count);
   log_of_one_plus(odds, labels.count, logs);
-  return store_terms(labels, 0, terms, [&](double p, Index r) HWY_ATTR {
+  return store_terms(labels, output, terms, [&](double p, Index r) HWY_ATTR {
     return logistic_term(p, labels.targets.at[r], odds.at[r], logs.at[r]);
   });
 }
@@ -143,7 +144,8 @@ SlopeSums softmax_slopes(const SlopePass pass, const Labels& labels, TileTerms& 
 /// `kind` is a constant wherever this is inlined, which lets the loop be vectorised.
 HWY_INLINE SlopeSums separate_slopes(Loss kind, const SlopeRequest& request, const Labels& labels,
                                      Index first, TileTerms& terms) {
-  const LossFunction loss{kind, request.loss.epsilon, request.loss.outputs};
+  LossFunction loss = request.loss;
+  loss.kind = kind;
   const Smoothing smoothing = request.smoothing;
   const bool has_multipliers = !request.multipliers.empty();
   ByRow targets(labels.count);
@@ -172,7 +174,11 @@ HWY_FLATTEN SlopeSums tile_slopes(const SlopeRequest& request, const Rows& rows,
   std::fill_n(terms.curvatures.begin(), count, 0.0);
   const Loss kind = request.loss.kind;
   if (uses_softmax(request.loss)) return softmax_slopes(request, labels, terms);
-  if (kind == Loss::log_loss) return logistic_slopes(labels, terms);
+  if (kind == Loss::log_loss) {
+    SlopeSums sums;
+    for (int k = 0; k < request.loss.outputs; ++k) sums.add(logistic_slopes(labels, k, terms));
+    return sums;
+  }
   if (kind == Loss::squared_error)
     return separate_slopes(Loss::squared_error, request, labels, first, terms);
   if (kind == Loss::hinge) return separate_slopes(Loss::hinge, request, labels, first, terms);

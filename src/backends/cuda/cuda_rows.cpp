@@ -72,6 +72,21 @@ class CudaRows final : public KeptRows {
         {loss, context_.upload(weights_, weights), context_.upload(class_weights_, class_weights)});
   }
 
+  void score_each(std::span<const double> weights, Index first,
+                  std::span<ScoredRow> scored) override {
+    const double* on_device = weights.empty() ? nullptr : context_.upload(weights_, weights);
+    ScoredRow* out = scored_.reserve(std::ssize(scored), context_.stream());
+    const auto score = [&](const auto& rows) {
+      score_rows(context_.gpu(), rows.slice(first, std::ssize(scored)), on_device, out);
+    };
+    if (data_.shape().sparse) {
+      score(data_.sparse_rows());
+    } else {
+      score(data_.records());
+    }
+    scored_.download(scored, context_.stream());
+  }
+
   LossAndGradient gradient(const LossFunction& loss, std::span<const double> weights) override {
     const auto sums = sum<DerivativeSums>({loss, context_.upload(weights_, weights)});
     const Job job{.features = data_.shape().features, .loss = loss};
@@ -141,6 +156,7 @@ class CudaRows final : public KeptRows {
   DeviceArray<double> class_weights_;
   DeviceArray<double> predictions_;
   DeviceArray<std::byte> by_warp_;
+  DeviceArray<ScoredRow> scored_;
   std::vector<T> fetched_;
   std::vector<T> fetched_labels_;
 };

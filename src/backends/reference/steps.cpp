@@ -145,6 +145,13 @@ class ReferenceRows final : public LoadedRows {
         {loss, weights.data(), class_weights.empty() ? nullptr : class_weights.data()});
   }
 
+  void score_each(std::span<const double> weights, Index first,
+                  std::span<ScoredRow> scored) override {
+    for (Index row = first; row < first + std::ssize(scored); ++row)
+      scored[row - first] = {weights.empty() ? 0 : predict_row(rows_, row, weights.data(), 1)[0],
+                             target_of(rows_, row), sample_weight_of(rows_, row)};
+  }
+
   LossAndGradient gradient(const LossFunction& loss, std::span<const double> weights) override {
     LossAndGradient result{sum<DerivativeSums>({loss, weights.data()}),
                            std::vector<double>(weights.size())};

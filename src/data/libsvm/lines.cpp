@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "data/input/text_stream.hpp"
+#include "data/target_range.hpp"
 #include "data/text/numbers.hpp"
 #include "data/text/scan_number.hpp"
 #include "data/text/words.hpp"
@@ -90,6 +91,8 @@ class LibsvmParser {
       refuse_input(rules_.origin.at(line_),
                    "the label, {}, is not a finite number. Start each line with one label.",
                    shown(label));
+    if (!is_within(rules_.target_range, *target))
+      refuse_input(rules_.origin.at(line_), "{}", target_complaint(rules_.target_range, *target));
     piece_.labels.targets.push_back(*target);
     at_ += label.size();
   }

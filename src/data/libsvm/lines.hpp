@@ -23,6 +23,7 @@ struct LibsvmRules {
   bool needs_targets = true;
   Index least_index = 0;                     ///< A lower one is an error.
   Index most_index = limits::feature_index;  ///< A higher one is left out.
+  TargetRange target_range = TargetRange::any;
 };
 
 /// Rows whose columns are the file's own indices. Zeros are not stored.

@@ -37,14 +37,16 @@ Dataset read_libsvm(TextStream& text, const ReadJob& job) {
   std::vector<std::string> spellings = unusual_spellings(labels_in(text.sample()));
   int base = 1;
   Index most_index = -1;
-  parse_libsvm_batches(text, {text.origin(), job.storage.precision}, job.run,
-                       [&](std::span<LibsvmPiece> pieces) {
-                         for (const LibsvmPiece& piece : pieces) {
-                           if (piece.least_index == 0) base = 0;
-                           most_index = std::max(most_index, piece.most_index);
-                         }
-                         store->append(pieces);
-                       });
+  const LibsvmRules rules{.origin = text.origin(),
+                          .precision = job.storage.precision,
+                          .target_range = job.options.target_range};
+  parse_libsvm_batches(text, rules, job.run, [&](std::span<LibsvmPiece> pieces) {
+    for (const LibsvmPiece& piece : pieces) {
+      if (piece.least_index == 0) base = 0;
+      most_index = std::max(most_index, piece.most_index);
+    }
+    store->append(pieces);
+  });
   if (most_index < 0) refuse_input(text.origin().name, "no line has an index:value pair.");
   const Index features = most_index + 1 - base;
   store->set_columns(base, features);
@@ -67,7 +69,8 @@ void read_libsvm_in_pieces(TextStream& text, const Schema& schema, Targets targe
   const LibsvmRules rules{.origin = text.origin(),
                           .needs_targets = targets == Targets::required,
                           .least_index = schema.index_base,
-                          .most_index = schema.features - 1 + schema.index_base};
+                          .most_index = schema.features - 1 + schema.index_base,
+                          .target_range = job.options.target_range};
   bool any_rows = false;
   parse_libsvm_batches(text, rules, job.run, [&](std::span<LibsvmPiece> pieces) {
     const auto store = std::make_shared<RowStore>(StoreSettings{.threads = job.run.threads});

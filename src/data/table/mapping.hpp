@@ -43,6 +43,7 @@ struct ColumnMapping {
   bool format_1_rules = false;  ///< See ReadOptions.
   MissingValues missing;
   Precision precision = Precision::f64;
+  TargetRange target_range = TargetRange::any;
   std::vector<Field> fields;
   std::vector<Slot> slots;
   std::vector<std::string> notes;

@@ -130,6 +130,7 @@ ColumnMapping map_for_prediction(const TableLayout& layout, const Schema& schema
 
   ColumnMapping mapping = empty_mapping(layout, found.file_columns);
   mapping.allows_missing = !plain;  // Such a model has no means to fill them with.
+  mapping.target_range = options.target_range;
   mapping.keeps_empty_rows = targets == Targets::ignored;
   if (!plain && !schema.has_header && !layout.header.empty())
     mapping.notes.push_back(

@@ -73,6 +73,7 @@ ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& opt
   mapping.training = true;
   mapping.format_1_rules = options.format_1_rules;
   mapping.precision = options.precision;
+  mapping.target_range = options.target_range;
   const auto add = [&](Index j) {
     const ColumnSample& sample = layout.columns[j];
     const bool categorical = choices.categorical[j];

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "data/limits.hpp"
+#include "data/target_range.hpp"
 #include "data/text/words.hpp"
 
 namespace descend {
@@ -58,6 +59,9 @@ void PieceWriter::keep_row(Index line) {
       ++piece_.rows_without_target;
       return;
     }
+    if (!target_is_word_ && !is_within(mapping_.target_range, target))
+      refuse_input(mapping_.place(line, mapping_.target_slot()), "{}",
+                   target_complaint(mapping_.target_range, target));
     piece_.labels.targets.push_back(target);
   }
   if (mapping_.reads(mapping_.weight_slot())) {

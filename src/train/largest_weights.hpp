@@ -1,0 +1,55 @@
+#pragma once
+
+// Picking and naming the weights that a summary shows. All are laid out as in a Job.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "descend/dataset.hpp"
+#include "finish/objective.hpp"
+
+namespace descend {
+
+/// Each weight's size, and 0 for the intercepts.
+inline std::vector<double> feature_sizes(const Job& job, std::span<const double> weights) {
+  std::vector<double> sizes(weights.size());
+  std::ranges::transform(weights, sizes.begin(), [](double weight) { return std::abs(weight); });
+  for (Index at = job.features; at < std::ssize(sizes); at += job.features + 1) sizes[at] = 0;
+  return sizes;
+}
+
+inline Index count_nonzero(const Job& job, std::span<const double> weights) {
+  Index count = 0;
+  for (Index first = 0; first < job.weight_count(); first += job.features + 1)
+    count += job.features - std::ranges::count(weights.subspan(first, job.features), 0.0);
+  return count;
+}
+
+/// The places of at most `count` values that are farthest from 0, and not at it.
+inline std::vector<Index> largest_first(std::span<const double> values, Index count) {
+  std::vector<Index> places;
+  for (Index at = 0; at < std::ssize(values); ++at)
+    if (values[at] != 0) places.push_back(at);
+  count = std::min(count, std::ssize(places));
+  std::ranges::partial_sort(places, places.begin() + count, {},
+                            [&](Index at) { return std::pair(-std::abs(values[at]), at); });
+  places.resize(count);
+  return places;
+}
+
+struct WeightNamer {
+  const Schema& schema;
+  const std::vector<std::string>& classes;
+
+  std::string operator()(Index at) const {
+    const Index width = schema.features + 1;
+    return schema.feature_name(at % width) +
+           (classes.size() > 2 ? " → " + classes[at / width] : "");
+  }
+};
+
+}  // namespace descend
