@@ -14,8 +14,9 @@ from typing import Any
 
 from program import Program
 
+PARTS = ["optimum", "cv", "batches", "tasks", "tables"]
 PEERS = {
-    "cpu": ("sklearn", "liblinear", "snapml", "torch", "pyarrow"),
+    "cpu": ("sklearn", "liblinear", "snapml", "torch", "pyarrow", "vowpalwabbit"),
     "cuda": ("sklearn", "torch", "cuml"),
 }
 
@@ -26,7 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--threads", type=int, choices=[1, 2], default=1, help="on the CPU")
     parser.add_argument("--repeats", type=int, help="the best counts; default 3, on a GPU 1")
-    parser.add_argument("--only", choices=["optimum", "cv", "batches", "tasks"])
+    parser.add_argument("--only", choices=PARTS)
     parser.add_argument("--build", type=Path, default=build, help="the folder of the programs")
     parser.add_argument("--output", type=Path, default=build / "benchmark")
     return parser.parse_args()
@@ -59,6 +60,7 @@ def main() -> int:
     import cross_validation
     import large_optimum
     import optimum
+    import tables
     import tasks
 
     sys.path.insert(0, str(arguments.build / "python"))
@@ -73,13 +75,16 @@ def main() -> int:
     print(heading, flush=True)
     arguments.output.mkdir(parents=True, exist_ok=True)
     stem = arguments.output / "-".join(filter(None, [device, arguments.only]))
-    found: dict[str, list[Any]] = {"optimum": [], "batch_sizes": [], "tasks": [], "cv": []}
-    races, timings, outcomes, searches = found.values()
+    found: dict[str, list[Any]] = {
+        key: [] for key in ("optimum", "batch_sizes", "tasks", "cv", "tables")
+    }
+    races, timings, outcomes, searches, comparisons = found.values()
 
-    def tables() -> str:
+    def report_text() -> str:
         lines = [heading, ""]
         lines += [*optimum.table(races), ""] if races else []
         lines += [*cross_validation.table(searches), ""] if searches else []
+        lines += [*tables.table(comparisons), ""] if comparisons else []
         lines += [*batch_sizes.table(timings, device), ""] if timings else []
         return "\n".join(lines + (tasks.table(outcomes) if outcomes else []))
 
@@ -91,9 +96,9 @@ def main() -> int:
             report = {"hardware": hardware, "threads": threads, "bytes_per_second": ceiling}
             report |= {"peers": versions} | {key: [*map(asdict, found[key])] for key in found}
             write_by_rename(stem.with_suffix(".json"), json.dumps(report, indent=1))
-            write_by_rename(stem.with_suffix(".md"), tables())
+            write_by_rename(stem.with_suffix(".md"), report_text())
 
-    parts = [arguments.only] if arguments.only else ["optimum", "cv", "batches", "tasks"]
+    parts = [arguments.only] if arguments.only else PARTS
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         if "optimum" in parts and on_cpu:
@@ -108,9 +113,11 @@ def main() -> int:
             )
         if "tasks" in parts and on_cpu:
             collect(outcomes, tasks.measure(program, scratch, threads, repeats))
+        if "tables" in parts and on_cpu:
+            collect(comparisons, tables.measure(arguments.build / "descend", scratch, repeats))
     if timings and importlib.util.find_spec("matplotlib"):
         batch_sizes.plot(timings, hardware, stem.with_suffix(".png"))
-    print("", tables(), f"Written to {arguments.output}", sep="\n")
+    print("", report_text(), f"Written to {arguments.output}", sep="\n")
 
     lacks_peer = races and not on_cpu and versions["torch"] == "missing"
     if lacks_peer or (timings and all(each.solver == "descend" for each in timings)):

@@ -40,7 +40,6 @@ SEARCHES: dict[str, Callable[[], Problem]] = {
     "MovieLens": problems.movielens,
     "flights delay, lasso": lambda: _as_lasso(problems.flights_delay()),
     "diamonds, lasso": problems.dense_lasso,
-    "MovieLens, lasso": lambda: _as_lasso(problems.sparse_ridge()),
     "tall synthetic, lasso": lambda: _correlated(20_000, 500),
     "wide synthetic, lasso": lambda: _correlated(200, 5_000),
 }

@@ -25,6 +25,10 @@ if(NOT RANDOM123_INCLUDE_DIR)
   message(FATAL_ERROR "Random123 is missing. On Debian or Ubuntu: apt-get install librandom123-dev")
 endif()
 
+find_path(XXHASH_INCLUDE_DIR xxhash.h)
+if(NOT XXHASH_INCLUDE_DIR)
+  message(FATAL_ERROR "xxHash is missing. On Debian or Ubuntu: apt-get install libxxhash-dev")
+endif()
 find_library(UTF8PROC_LIBRARY utf8proc)
 find_path(UTF8PROC_INCLUDE_DIR utf8proc.h)
 if(NOT UTF8PROC_LIBRARY OR NOT UTF8PROC_INCLUDE_DIR)
@@ -35,7 +39,7 @@ endif()
 add_library(descend_internals INTERFACE)
 target_include_directories(descend_internals INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/kernels
-  ${RANDOM123_INCLUDE_DIR})
+  ${RANDOM123_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(descend_internals INTERFACE DESCEND_VERSION="${PROJECT_VERSION}")
 target_link_libraries(descend_internals INTERFACE
   fmt::fmt nlohmann_json::nlohmann_json Threads::Threads zstd::libzstd_shared)

@@ -1,7 +1,8 @@
 # Shared by the other scripts, which source it from the repository's root.
 
 build_packages=(g++ cmake make ninja-build libhwy-dev librandom123-dev libcli11-dev libfmt-dev
-  nlohmann-json3-dev libfast-float-dev libeigen3-dev libboost-dev zlib1g-dev libzstd-dev libutf8proc-dev)
+  nlohmann-json3-dev libfast-float-dev libeigen3-dev libboost-dev zlib1g-dev libzstd-dev
+  libutf8proc-dev libxxhash-dev)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libboost-context-dev
   libboost-iostreams-dev libopenblas-dev python3-dev python3-venv)
 

@@ -3,28 +3,56 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "descend/options.hpp"
 
 namespace descend {
 
+class HashedNames;
 class RowSource;
 
 enum class Format { table, libsvm, array };
 constexpr auto names_of(Format) { return std::array{"table", "libsvm", "array"}; }
 
-/// One input column of a table: a number (one feature) or a category (one feature a value).
+/// How to read a date such as 01/02/2024.
+enum class DateOrder { automatic, dmy, mdy, ymd };
+constexpr auto names_of(DateOrder) { return std::array{"auto", "dmy", "mdy", "ymd"}; }
+
+enum class ColumnKind {
+  plain,    ///< A number (one feature), or categories (one feature each).
+  date,     ///< Days since 1970, and then a feature for each of its `parts`.
+  time,     ///< The same for a time of day, in hours.
+  hashed,   ///< Categories that are too many to list.
+  text,     ///< Its words and word pairs are hashed.
+  crossed,  ///< It is read only for its crosses.
+};
+constexpr auto names_of(ColumnKind) {
+  return std::array{"plain", "date", "time", "hashed", "text", "crossed"};
+}
+
+/// One input column of a table.
 struct Column {
   std::string name;
   std::int64_t position = 0;            ///< 0-based, for files with no header.
   std::vector<std::string> categories;  ///< Sorted. Empty for a number.
   double fill = 0;                      ///< Stands in for a missing number: the training mean.
   bool as_written = false;  ///< Categories that differ in letter case are apart, and NA is one.
+  ColumnKind kind = ColumnKind::plain;
+  std::string unit;  ///< What its numbers were written with, such as $ or %.
+  std::vector<std::string>
+      parts;  ///< Of a date or time, such as month=Jan, weekday=Mon and hour=5.
+  DateOrder date_order = DateOrder::automatic;  ///< If training met dates such as 01/02/2024.
+
+  /// How many it has of its own, which leaves out hashed ones.
+  std::int64_t features() const;
+  bool is_number() const { return kind == ColumnKind::plain && categories.empty(); }
 
   bool operator==(const Column&) const = default;
 };
@@ -49,9 +77,18 @@ struct Schema {
   /// then counts those, out of `all_features`. What the library hands back is never narrowed.
   std::int64_t all_features = 0;
   std::vector<std::int32_t> occurring;
+
+  /// If not 0, the columns' own features are followed by 2^hash_bits hashed ones.
+  int hash_bits = 0;
+  std::vector<std::pair<std::string, std::string>> crosses;  ///< By the columns' names.
+  std::vector<Column> left_out;                              ///< Identifiers and free text.
+  /// What some hashed features stand for, by their hash. A fit names those with large weights.
+  std::map<std::int32_t, std::string> hashed_names;
+  std::int64_t first_hashed_feature() const;
   bool is_narrowed() const { return all_features > 0; }
 
   /// "age", "island=Dream"; "x1", "x2", ... where there are no names (LIBSVM: by the file's index).
+  /// A hashed feature with no name is its hash, such as "#71".
   std::vector<std::string> feature_names() const;
   std::string feature_name(std::int64_t feature) const;
 
@@ -65,6 +102,11 @@ struct ReadSummary {
   std::int64_t unseen_categories = 0;
   /// Sentences for the user: lines and columns that were left out, and values that look mistyped.
   std::vector<std::string> notes;
+  /// What the first hashed features that came stand for. Null if none is hashed.
+  std::shared_ptr<const HashedNames> hashed_names;
+  /// For each row, the cells that ReadOptions::keep asks for, as CSV; and their columns' names.
+  std::vector<std::string> kept_cells;
+  std::vector<std::string> kept_names;
 };
 
 /// Rows to train on or to predict. Cheap to copy: copies share the rows, which never change.
@@ -126,10 +168,19 @@ struct ReadOptions {
   /// For resuming a checkpoint of format 1: no codes, and no spellings merged.
   bool format_1_rules = false;
   TargetRange target_range = TargetRange::any;  ///< A target outside it is refused by its line.
+  std::vector<std::string> text;                ///< Columns whose words and word pairs are hashed.
+  std::vector<std::string>
+      cross;  ///< Such as "A:B": the pairs of those columns' values are hashed.
+  int hash_bits = 20;
+  DateOrder date_order = DateOrder::automatic;
+  std::vector<std::string> keep;  ///< Columns that Model::predict_file copies to its output.
 };
 
 /// Reads training data: CSV or TSV, LIBSVM or .npy; gzip or zstd; "-" is standard input.
 Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& options = {});
+
+/// The same from several files, one after another. A table's columns are matched by name.
+Dataset read_dataset(std::span<const std::filesystem::path> paths, const ReadOptions& options = {});
 
 enum class Targets { ignored, required };
 

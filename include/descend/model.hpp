@@ -64,7 +64,8 @@ struct Model {
   /// These two read a file of any size in pieces, finding its columns as the schema says.
   Scores evaluate_file(const std::filesystem::path& data, const ReadOptions& options = {},
                        const std::string& device = "auto") const;
-  /// Writes CSV with a row for each input row; "-" is standard output.
+  /// Writes CSV with a row for each input row; "-" is standard output. ReadOptions::keep copies
+  /// columns to it.
   ReadSummary predict_file(const std::filesystem::path& data, const std::filesystem::path& output,
                            bool probabilities = false, const ReadOptions& options = {},
                            const std::string& device = "auto") const;

@@ -63,6 +63,7 @@ HeldDataset hold(Dataset dataset, const Labels& targets, const Labels& weights,
 
 /// From a dictionary whose keys are the program's options. Throws InputError.
 TrainOptions options_from(const nb::dict& given);
+ReadOptions read_options_from(const nb::dict& given);
 SweepOptions sweep_options_from(const nb::dict& given);
 
 nb::object to_python(const Json& value);

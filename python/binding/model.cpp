@@ -1,5 +1,8 @@
 #include <cstdlib>
 
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
+
 #include "binding.hpp"
 #include "data/class_names.hpp"
 #include "data/narrowing.hpp"
@@ -32,19 +35,33 @@ void bind_schema(nb::module_& module) {
       .value("libsvm", Format::libsvm)
       .value("array", Format::array);
 
+  nb::enum_<ColumnKind> kinds(module, "ColumnKind");
+  for (const char* kind : names_of(ColumnKind{}))
+    kinds.value(kind, from_name<ColumnKind>(kind, "kind"));
+  nb::enum_<DateOrder> orders(module, "DateOrder");
+  for (const char* order : names_of(DateOrder{}))
+    orders.value(order, from_name<DateOrder>(order, "order"));
+
   nb::class_<Column> column(module, "Column");
-  column.def_ro("name", &Column::name).def_ro("categories", &Column::categories);
+  column.def_ro("name", &Column::name)
+      .def_ro("categories", &Column::categories)
+      .def_ro("position", &Column::position)
+      .def_prop_ro("kind", [](const Column& self) { return name(self.kind); })
+      .def_prop_ro("is_number", &Column::is_number);
   pickle_as(column, &Column::name, &Column::position, &Column::categories, &Column::fill,
-            &Column::as_written);
+            &Column::as_written, &Column::kind, &Column::unit, &Column::parts, &Column::date_order);
 
   nb::class_<Schema> schema(module, "Schema");
   schema.def_ro("features", &Schema::features)
       .def_ro("columns", &Schema::columns)
+      .def_ro("left_out", &Schema::left_out)
+      .def_ro("hash_bits", &Schema::hash_bits)
       .def_ro("has_header", &Schema::has_header)
       .def("feature_names", &Schema::feature_names);
   pickle_as(schema, &Schema::format, &Schema::features, &Schema::columns, &Schema::has_header,
             &Schema::file_columns, &Schema::target, &Schema::weight, &Schema::index_base,
-            &Schema::decimal_comma, &Schema::missing, &Schema::units, &Schema::label_spellings);
+            &Schema::decimal_comma, &Schema::missing, &Schema::units, &Schema::label_spellings,
+            &Schema::hash_bits, &Schema::crosses, &Schema::left_out, &Schema::hashed_names);
 
   nb::class_<Seen> seen(module, "Seen");
   seen.def(nb::init<>()).def_rw("steps", &Seen::steps).def("followed_by", merged);

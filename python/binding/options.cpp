@@ -73,9 +73,11 @@ void raise_with_parameter_name(const std::exception_ptr& thrown, void* input_err
   try {
     std::rethrow_exception(thrown);
   } catch (const OptionError& error) {
-    const std::string parameter =
-        parameter_in(train_option_table(), error.option())
-            .value_or(parameter_in(sweep_option_table(), error.option()).value_or(error.option()));
+    std::string parameter = error.option();
+    for (const auto& found : {parameter_in(read_option_table(), error.option()),
+                              parameter_in(sweep_option_table(), error.option()),
+                              parameter_in(train_option_table(), error.option())})
+      parameter = found.value_or(parameter);
     PyErr_SetString(static_cast<PyObject*>(input_error),
                     (parameter + " " + error.complaint()).c_str());
   }
@@ -108,6 +110,14 @@ TrainOptions options_from(const nb::dict& given) {
   return options;
 }
 
+ReadOptions read_options_from(const nb::dict& given) {
+  const TrainOptions train = options_from(given);
+  ReadOptions options{
+      .precision = train.precision, .threads = train.threads, .memory = train.memory};
+  set_given(read_option_table(), given, options);
+  return options;
+}
+
 SweepOptions sweep_options_from(const nb::dict& given) {
   // The sweep's own option of that name stands in for the estimator's.
   auto for_training = nb::cast<nb::dict>(given.attr("copy")());
@@ -120,6 +130,7 @@ SweepOptions sweep_options_from(const nb::dict& given) {
 void bind_options(nb::module_& module) {
   nb::register_exception_translator(raise_with_parameter_name, module.attr("InputError").ptr());
   module.attr("train_options") = describe_table(train_option_table());
+  module.attr("read_options") = describe_table(read_option_table());
   module.attr("sweep_options") = describe_table(sweep_option_table());
 }
 

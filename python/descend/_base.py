@@ -8,17 +8,19 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from descend import _core
 from descend._core import InputError
-from descend._inputs import dataset_like, new_dataset
+from descend._frames import take_column
+from descend._inputs import dataset_like, input_columns, new_dataset
 from descend._labels import Doubles, Labels, class_places, target_vector, weight_vector
 from descend._messages import library_callers, python_wording, warn
 from descend._online import Learner
 from descend._parameters import Parameters
+from descend._streams import batches_of, is_stream, learn_stream
 
 Estimator = TypeVar("Estimator", bound="BaseSGD")
 Classes = NDArray[Any] | None
@@ -56,7 +58,7 @@ class BaseSGD(Parameters, BaseEstimator):
             if warm and coef_init is None:
                 options["--initial-seen"] = self._seen_so_far()
             if warm and classes is not None:
-                _require_every_class(target_vector(y), classes)
+                _require_every_class(target_vector(named_labels(X, y, None)[1]), classes)
             if warm or coef_init is not None or intercept_init is not None:
                 shape = (1 if classes is None or len(classes) == 2 else len(classes), data.features)
                 options["--initial-weights"] = _joined_weights(
@@ -127,11 +129,20 @@ class BaseSGD(Parameters, BaseEstimator):
             raise InputError(
                 f"loss cannot be {self.loss!r}. Choose from {', '.join(self._losses)}."
             )
+        if is_stream(X):
+            if continues or classes is not None:
+                raise InputError(
+                    "only a fresh fit takes a stream. Give its batches to partial_fit."
+                )
+            options = self._engine_options()
+            data, classes = learn_stream(X, y, sample_weight, is_classifier(self), options)
+            return data, options | self._class_options(classes), classes
+        X, y, sample_weight, name = named_labels(X, y, sample_weight)
         if continues:
             classes = getattr(self, "classes_", None)
         targets, classes = self._encode_targets(target_vector(y), classes)
         weights = weight_vector(sample_weight, len(targets))
-        labels = Labels(targets, weights, getattr(y, "name", None))
+        labels = Labels(targets, weights, name)
         options = self._engine_options() | self._class_options(classes)
         if continues:
             return self._dataset(X, labels), options, classes
@@ -198,7 +209,7 @@ class BaseSGD(Parameters, BaseEstimator):
         if classes is not None:
             self.classes_: NDArray[Any] = classes
             self.coef_ = self.coef_.reshape(len(self.intercept_), -1)
-        columns = schema.columns
+        columns = input_columns(schema)
         self.n_features_in_ = len(columns) or schema.features
         if schema.has_header:
             self.feature_names_in_ = np.array([column.name for column in columns], dtype=object)
@@ -229,11 +240,15 @@ class BaseSGD(Parameters, BaseEstimator):
         return _core.Model.of(self._schema, *loss, coef, intercept, seen, *classes)
 
     def _dataset(self, X: Any, labels: Labels) -> _core.Dataset:
-        return dataset_like(X, labels, self._schema, type(self).__name__, self._thread_options())
+        return dataset_like(X, labels, self._schema, type(self).__name__, self._reading_options())
 
     def _apply(self, method: "_core._Method", X: Any) -> Doubles:
         """Run one of the engine's predictions on X. The result has a row for each of its rows."""
         check_is_fitted(self)
+        if is_stream(X):
+            if not (parts := [self._apply(method, batch) for batch in batches_of(X)]):
+                raise InputError("X has no rows. A reader gives its batches only once.")
+            return np.concatenate(parts)
         with python_wording():
             data = self._dataset(X, Labels())
             classes = len(getattr(self, "classes_", ()))
@@ -258,6 +273,16 @@ class BaseSGD(Parameters, BaseEstimator):
         return print_progress if self.verbose else None
 
 
+def named_labels(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any, object]:
+    """Takes y and the weights out of X where they name its columns. Last is the name of y."""
+    name = y if isinstance(y, str) else getattr(y, "name", None)
+    if isinstance(y, str):
+        X, y = take_column(X, y)
+    if isinstance(sample_weight, str):
+        X, sample_weight = take_column(X, sample_weight)
+    return X, y, sample_weight, name
+
+
 def _require_every_class(y: NDArray[Any], classes: NDArray[Any]) -> None:
     counts = np.bincount(class_places(y, classes).astype(np.intp), minlength=len(classes))
     if absent := classes[counts == 0].tolist():
@@ -272,10 +297,10 @@ def _refuse_selection_by_coef(schema: _core.Schema) -> None:
     selectors = ("sklearn.feature_selection._from_model", "sklearn.feature_selection._rfe")
     if any(frame.f_globals.get("__name__") in selectors for frame in library_callers()):
         for column in schema.columns:
-            if column.categories:
+            if not column.is_number:
                 raise InputError(
                     f"feature selection needs one weight for each column, but {column.name!r} has "
-                    "one for each of its categories. Encode it first, as pandas.get_dummies does."
+                    "several. Encode it first, as pandas.get_dummies does."
                 )
 
 

@@ -14,7 +14,7 @@ from sklearn.metrics import d2_pinball_score, d2_tweedie_score, r2_score
 from sklearn.utils.metaestimators import available_if
 
 from descend import _core
-from descend._base import BaseSGD, Classes
+from descend._base import BaseSGD, Classes, named_labels
 from descend._core import InputError
 from descend._cuda import on_host
 from descend._labels import (
@@ -36,8 +36,9 @@ class SGDRegressor(RegressorMixin, BaseSGD):
     It scales the features, and derives the rate and the number of epochs from the data, so it
     needs neither a scaler nor tuning. `coef_` and `intercept_` are in the data's own units.
 
-    X may be a NumPy array, a SciPy sparse matrix, a pandas frame (with text columns and missing
-    values) or a CUDA array. The parameters have scikit-learn's names; docs/python.md lists them.
+    X may be a NumPy array, a SciPy sparse matrix, a CUDA array, a pandas, polars or pyarrow
+    table (with text, dates and missing values), or a stream of such tables.
+    The parameters have scikit-learn's names; docs/python.md lists them.
     `loss` is squared_error, one that resists outliers such as huber, poisson or tweedie for counts
     and amounts, or quantile.
     """
@@ -57,6 +58,7 @@ class SGDRegressor(RegressorMixin, BaseSGD):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Give the R² of the predictions, or their D² under a poisson, tweedie or quantile loss."""
+        X, y, sample_weight, _ = named_labels(X, y, sample_weight)
         predicted = self.predict(X)
         loss, parameter = self._fitted_loss, self._loss_parameter
         metric = r2_score
@@ -123,6 +125,7 @@ class SGDClassifier(ClassifierMixin, BaseSGD):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Give the accuracy of the predictions."""
+        X, y, sample_weight, _ = named_labels(X, y, sample_weight)
         return float(super().score(X, on_host(y, "y"), on_host(sample_weight, "sample_weight")))
 
     @available_if(_has_probabilities)

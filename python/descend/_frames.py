@@ -3,12 +3,13 @@
 import sys
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from descend import _core
+from descend._columns import engine_column
 from descend._labels import Labels
 from descend._messages import warn
 
@@ -36,47 +37,42 @@ def column_names(X: Any) -> list[str] | None:
 
 
 def columns_of(X: Any, names: list[str]) -> dict[str, Any]:
-    if is_pandas_frame(X):
-        return dict(X.items())
-    return {name: _cells_of(X[name]) for name in names}
+    return dict(X.items()) if is_pandas_frame(X) else {name: X[name] for name in names}
 
 
-class _Declared(NamedTuple):
-    cells: list[Any]
-    levels: list[Any]
-
-
-def _cells_of(column: Any) -> Any:
-    if type(getattr(column, "dtype", None)).__name__ == "Enum":  # polars
-        return _Declared(column.to_list(), column.dtype.categories.to_list())
-    # As an array, an Arrow dictionary would have a level in place of each null.
-    if hasattr(getattr(column, "type", None), "index_type"):
-        chunks = getattr(column, "chunks", [column])
-        levels = [level for chunk in chunks for level in chunk.dictionary.to_pylist()]
-        return _Declared(column.to_pylist(), levels)
-    return np.asarray(column)
+def take_column(X: Any, name: str) -> tuple[Any, Any]:
+    """The frame without a column, and that column."""
+    names = column_names(X)
+    if names is None:
+        raise _core.InputError(f"{name!r} names a column, so X must be a data frame here")
+    if name not in names:
+        raise _core.InputError(f"{name!r} is not a column of X")
+    others = [other for other in names if other != name]
+    return (X[others] if is_pandas_frame(X) else X.select(others)), X[name]
 
 
 def learn_table(
     columns: Mapping[str, Any], labels: Labels, options: Mapping[str, object]
 ) -> _core.Dataset:
     """Encode columns, and learn from them the categories and the means to fill gaps with."""
-    return _warned(_core.learn_frame(*_frame(columns, labels, {}), options))
+    return warned(_core.learn_frame(*engine_frame(columns, labels, {}), options))
 
 
 def encode_table(
     columns: Mapping[str, Any], labels: Labels, schema: _core.Schema, options: Mapping[str, object]
 ) -> _core.Dataset:
     """Encode columns as training did."""
-    categories = {column.name: column.categories for column in schema.columns}
-    return _warned(_core.encode_frame(*_frame(columns, labels, categories), schema, options))
+    trained = {column.name: column for column in schema.columns}
+    if unused := {column.name for column in schema.left_out}:
+        columns = {name: cells for name, cells in columns.items() if name not in unused}
+    return warned(_core.encode_frame(*engine_frame(columns, labels, trained), schema, options))
 
 
-def _frame(
-    columns: Mapping[str, Any], labels: Labels, categories: Mapping[str, list[str]]
+def engine_frame(
+    columns: Mapping[str, Any], labels: Labels, trained: Mapping[str, _core.Column]
 ) -> tuple[list[_core.FrameColumn], str, str]:
     """The columns followed by the labels, and the names that the target and the weight got."""
-    frame = [_column(name, cells, categories.get(name, [])) for name, cells in columns.items()]
+    frame = [engine_column(name, cells, trained.get(name)) for name, cells in columns.items()]
     taken = set(columns)
 
     def add(name: str, values: NDArray[np.float64] | None) -> str:
@@ -92,52 +88,7 @@ def _frame(
     return frame, add(named or "target", labels.targets), add("sample_weight", labels.weights)
 
 
-def _column(name: str, cells: Any, categories: list[str]) -> _core.FrameColumn:
-    if isinstance(cells, _Declared):
-        return _column_of_objects(name, *cells)
-    kind = cells.dtype.kind
-    if kind == "c":
-        raise _core.InputError(f"Complex data not supported: column {name!r} must be real")
-    if kind == "b":
-        # pandas reads true and TRUE as booleans too, where the program keeps the spelling.
-        spelling = {category.lower(): category for category in categories}
-        words = [spelling.get(word.lower(), word) for word in ("False", "True")]
-        return _core.FrameColumn(name, _numbers(cells), words)
-    if kind in "fiu":
-        return _core.FrameColumn(name, _numbers(cells))
-
-    pandas = sys.modules.get("pandas")
-    if pandas is None:
-        return _column_of_objects(name, cells.tolist(), [])
-    series = pandas.Series(cells)
-    if series.dtype == object and (typed := series.convert_dtypes()).dtype.kind in "bfiu":
-        return _column(name, typed, categories)
-    declared = isinstance(series.dtype, pandas.CategoricalDtype)
-    # A declared level that these rows lack may still come in a later call.
-    codes, values = (series.cat.codes, series.cat.categories) if declared else series.factorize()
-    places = np.where(codes < 0, np.nan, codes)
-    return _core.FrameColumn(name, places, [str(value) for value in values], False, declared)
-
-
-def _column_of_objects(name: str, cells: list[Any], levels: list[Any]) -> _core.FrameColumn:
-    """The same without pandas. The engine takes text that spells numbers for numbers."""
-    words = dict.fromkeys(str(level) for level in levels if level is not None)
-    place_of = {word: place for place, word in enumerate(words)}
-    places = [
-        np.nan if cell is None else place_of.setdefault(str(cell), len(place_of)) for cell in cells
-    ]
-    return _core.FrameColumn(
-        name, np.array(places, np.float64), list(place_of), False, bool(levels)
-    )
-
-
-def _numbers(cells: Any) -> NDArray[np.floating[Any]]:
-    if not isinstance(cells.dtype, np.dtype):  # One of pandas' own, which may hold NA.
-        cells = cells.to_numpy(np.float64, na_value=np.nan)
-    return np.require(np.asarray(cells), "f4" if cells.dtype == np.float32 else "f8", "A")
-
-
-def _warned(data: _core.Dataset) -> _core.Dataset:
+def warned(data: _core.Dataset) -> _core.Dataset:
     missing, unseen, notes = data.mended
     if missing:
         notes.append(

@@ -21,6 +21,8 @@ def new_dataset(X: Any, labels: Labels, options: Mapping[str, object]) -> _core.
     """Rows for a model that starts afresh."""
     names = column_names(X)
     if names is None or is_on_gpu(X):
+        if options["--text"] or options["--cross"]:
+            raise InputError("text and cross name columns, so X must be a data frame")
         return _matrix_dataset(X, labels)
     labels.require_rows(len(X))
     return learn_table(columns_of(X, names), labels, options)
@@ -48,11 +50,12 @@ def dataset_like(
         else:
             labels.require_rows(len(X))
             return encode_table(columns_of(X, names), labels, schema, options)
-    has_categories = any(column.categories for column in columns)
+    has_categories = schema.hash_bits > 0 or not all(column.is_number for column in columns)
     if columns and not scipy.sparse.issparse(X) and not is_on_gpu(X):
         if not is_pandas_frame(X):
             X = check_array(detached(X), dtype=None, ensure_all_finite=False)
         if is_pandas_frame(X) or has_categories or X.dtype.kind not in "fiub" or _has_nan(X):
+            columns = input_columns(schema)
             require_width(X.shape[1], len(columns))
             labels.require_rows(len(X))
             cells = [cells for _, cells in X.items()] if is_pandas_frame(X) else X.T
@@ -63,6 +66,13 @@ def dataset_like(
     data = _matrix_dataset(X, labels)
     require_width(data.features, schema.features)
     return data
+
+
+def input_columns(schema: _core.Schema) -> list[_core.Column]:
+    """Those of the training table, with any that were left out."""
+    if not schema.left_out:
+        return schema.columns
+    return sorted([*schema.columns, *schema.left_out], key=lambda column: column.position)
 
 
 def _has_nan(X: Any) -> bool:

@@ -13,7 +13,7 @@ import sklearn
 from descend import _core
 from descend._core import DeviceError, DivergedError, InputError
 
-_TABLE = _core.train_options + _core.sweep_options
+_TABLE = _core.train_options + _core.sweep_options + _core.read_options
 _PARAMETERS = {option: parameter for option, parameter, _, _ in _TABLE}
 _CHOICES = sorted({choice for _, _, _, choices in _TABLE for choice in choices})
 _COLUMN = r'(?:"([^"]*)"|([^\s,]*[^\s,.]))'
@@ -34,6 +34,8 @@ def reworded(message: str) -> str:
     message = re.sub(rf"--ignore {_COLUMN}", r"X.drop(columns='\1\2')", message)
     message = re.sub(rf"--categorical {_COLUMN}", r"X.astype({'\1\2': 'category'})", message)
     message = re.sub(rf"--numeric {_COLUMN}", r"X.astype({'\1\2': float})", message)
+    message = re.sub(rf"(?<=ass )--text {_COLUMN}", r"text=['\1\2']", message)
+    message = re.sub(r", list it in --missing", ", make it a missing value", message)
     message = re.sub(r", remove the line if it holds units.*", ".", message)
     message = re.sub(r"(, or pass --decimal point|\. If this line is the header).*", ".", message)
     message = re.sub(r" is -?nan\b", " is NaN", message)

@@ -1,6 +1,6 @@
 """The estimators' parameters, and how they become the engine's options."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal
@@ -57,6 +57,11 @@ class Parameters:
     precision: str = "f32"
     random_state: int | np.random.RandomState | None = 0
     n_jobs: int | None = None
+    memory: int | str | None = None
+    text: Sequence[str] | str | None = None
+    cross: Sequence[str | tuple[str, str]] | str | None = None
+    hash_bits: int = 20
+    date_order: str = "auto"
     history: bool = False
     verbose: int = 0
 
@@ -82,12 +87,26 @@ class Parameters:
         if options["--tol"] is not None or self.learning_rate == "adaptive":
             options["--history"] = True  # These measure each epoch anyway.
         options["--seed"] = _seed(self.random_state)
-        return options | self._thread_options()
+        return options | self._reading_options()
+
+    def _reading_options(self) -> dict[str, object]:
+        """Those that prediction needs too."""
+        pairs = [pair if isinstance(pair, str) else ":".join(pair) for pair in _listed(self.cross)]
+        return self._thread_options() | {
+            "--text": _listed(self.text),
+            "--cross": pairs,
+            "--hash-bits": plain(self.hash_bits),
+            "--date-order": self.date_order,
+        }
 
     def _thread_options(self) -> dict[str, object]:
         if isinstance(self.n_jobs, Integral) and self.n_jobs < 0:
             return {"--threads": None if self.n_jobs == -1 else effective_n_jobs(self.n_jobs)}
         return {"--threads": plain(self.n_jobs)}
+
+
+def _listed(items: Any) -> list[Any]:
+    return [] if items is None else [items] if isinstance(items, str) else list(items)
 
 
 def batch_size_option(batch_size: object) -> object:

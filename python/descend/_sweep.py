@@ -12,6 +12,7 @@ from typing import Any, Literal
 from sklearn.base import clone
 
 from descend import _core
+from descend._base import named_labels
 from descend._core import InputError
 from descend._cuda import on_host
 from descend._estimators import SGDClassifier, SGDRegressor
@@ -99,7 +100,7 @@ def sweep(
     """
     y = on_host(y, "y")
     if estimator is None:
-        estimator = _estimator_for(y)
+        estimator = _estimator_for(named_labels(X, y, None)[1])
     if not isinstance(estimator, SGDRegressor | SGDClassifier):
         raise InputError(f"estimator must be one of descend's, not {type(estimator)}")
     best = clone(estimator)

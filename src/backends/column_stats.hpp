@@ -26,7 +26,12 @@ struct ColumnStats {
   explicit ColumnStats(Index features) : stored(features), nonzeros(features) {}
 
   void add_value(Index column, double value) {
-    stored[column].add(value);
+    Moments& moments = stored[column];
+    if (value == moments.mean) {  // As it always is for a category, which spares a division.
+      moments.weight += 1;
+    } else {
+      moments.add(value);
+    }
     nonzeros[column] += value != 0;
   }
 

@@ -9,6 +9,7 @@ namespace descend {
 namespace {
 
 constexpr int deepest_nesting = 16;
+constexpr std::size_t longest_indented = 4 << 20;
 
 /// Parsing takes any depth, but writing and comparing would run out of stack.
 bool nests_deeper(const Json& json, int levels) {
@@ -17,8 +18,7 @@ bool nests_deeper(const Json& json, int levels) {
 }
 
 /// Over the compact form, so that other white space or line ends do no harm.
-std::string checksum(const Json& json) {
-  const std::string text = json.dump();
+std::string checksum(const std::string& text) {
   return fmt::format("{:08x}",
                      ::crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size()));
 }
@@ -27,10 +27,17 @@ std::string format_name(const FileKind& kind) { return fmt::format("descend {}",
 
 }  // namespace
 
-std::string seal(const FileKind& kind, const Json& contents) {
+std::string seal(const FileKind& kind, Json contents) {
   Json json{{"format", format_name(kind)}, {"version", kind.version}};
-  json.update(contents);
-  json["crc32"] = checksum(json);
+  for (auto& [key, value] : contents.items()) json[key] = std::move(value);
+  std::string compact = json.dump();
+  const std::string sum = checksum(compact);
+  if (compact.size() >
+      longest_indented) {  // No one reads so much, and a second form takes seconds.
+    compact.pop_back();
+    return compact.append(fmt::format(R"(,"crc32":"{}"}})", sum)).append("\n");
+  }
+  json["crc32"] = sum;
   return json.dump(1) + '\n';
 }
 
@@ -49,7 +56,7 @@ Json unseal(const FileKind& kind, const std::string& text, const std::string& or
                     kind.noun, json["version"].dump(), kind.version));
   const Json stated = json["crc32"];
   json.erase("crc32");
-  if (stated != checksum(json))
+  if (stated != checksum(json.dump()))
     throw refusal("has been altered or damaged: its checksum does not match");
   return json;
 }

@@ -18,7 +18,7 @@ struct FileKind {
   void (*migrate)(Json& contents) = nullptr;  ///< From an earlier version, if there is one.
 };
 
-std::string seal(const FileKind& kind, const Json& contents);
+std::string seal(const FileKind& kind, Json contents);
 
 /// Throws InputError, naming `origin`, unless `text` is a whole, unaltered file of this kind.
 Json unseal(const FileKind& kind, const std::string& text, const std::string& origin);

@@ -87,6 +87,19 @@ class Group {
     });
   }
 
+  CLI::Option* data(std::vector<std::filesystem::path>& paths, bool several,
+                    const std::string& help) {
+    const auto take = [&paths](const std::vector<std::string>& words) {
+      if (std::ranges::count(words, "") > 0) throw InputError("DATA cannot be empty");
+      paths.assign(words.begin(), words.end());
+    };
+    return command_->add_option_function<std::vector<std::string>>("DATA", take, help)
+        ->type_name("")
+        ->group(heading_)
+        ->expected(1, several ? -1 : 1)
+        ->allow_extra_args(several);
+  }
+
   void flag(const std::string& name, bool& value, const std::string& help) {
     command_
         ->add_flag_callback(
@@ -148,7 +161,7 @@ CLI::App* add_command(CLI::App& app, Arguments& to, const std::string& name, Com
 void add_train(CLI::App& app, Arguments& to) {
   CLI::App* command = add_command(app, to, "train", run_train, "Fit a model");
   Group files(command, "Files");
-  files.path("DATA", "", to.data, data_help)->required();
+  files.data(to.data, true, data_help)->required();
   files.path("-o,--output", "MODEL", to.output, "Save the model");
   files.path("--test", "FILE", to.test, "Score a second file");
   files.path("--history", "FILE", to.history, "Write CSV with a row an epoch");
@@ -170,7 +183,7 @@ void add_sweep(CLI::App& app, Arguments& to) {
   CLI::App* command =
       add_command(app, to, "sweep", run_sweep, "Compare batch sizes, each at its best rate");
   Group files(command, "Files");
-  files.path("DATA", "", to.data, data_help)->required();
+  files.data(to.data, true, data_help)->required();
   files.path("-o,--output", "DIR", to.output, "For report.html, runs.csv and best.json")
       ->required();
   files.path("--test", "FILE", to.test, "Score the best model on a second file");
@@ -188,7 +201,7 @@ void add_plot(CLI::App& app, Arguments& to) {
 Group add_model_command(CLI::App* command, Arguments& to) {
   Group files(command, "Files");
   files.path("MODEL", "", to.model, "A model saved by train")->required();
-  files.path("DATA", "", to.data, data_help)->required();
+  files.data(to.data, false, data_help)->required();
   add_reading_options(command, to);
   Group(command, title_of(Heading::device))
       .add(train_option("device"), to.train)
@@ -200,6 +213,7 @@ void add_predict_and_evaluate(CLI::App& app, Arguments& to) {
   Group predict = add_model_command(
       add_command(app, to, "predict", run_predict, "Write a prediction for each row"), to);
   predict.path("-o,--output", "FILE", to.output, "Where to write the CSV [standard output]");
+  predict.add(*std::ranges::find(read_option_table(), "keep", &Option<ReadOptions>::name), to.read);
   predict.flag("--proba", to.proba, "Add each class's probability");
   add_model_command(
       add_command(app, to, "evaluate", run_evaluate, "Score a model on labelled data"), to)
@@ -210,7 +224,7 @@ void add_verify(CLI::App& app, Arguments& to) {
   CLI::App* command =
       add_command(app, to, "verify", run_verify, "Hold a device against the reference");
   Group job(command, "Job");
-  job.path("DATA", "", to.data, "Check training on this file [a built-in grid of jobs]");
+  job.data(to.data, true, "Check training on this file [a built-in grid of jobs]");
   job.flag("--quick", to.quick, "Use a small grid, for running under sanitizers");
   job.flag("--json", to.json, "Print one JSON object");
   add_training_options(command, to);

@@ -16,7 +16,7 @@ using Command = int (*)(const Arguments&);
 
 struct Arguments {
   Command command = nullptr;
-  std::filesystem::path data;
+  std::vector<std::filesystem::path> data;  ///< Only training takes several.
   std::filesystem::path model;
   std::filesystem::path output;
   std::filesystem::path test;

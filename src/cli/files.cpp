@@ -36,10 +36,9 @@ fs::path or_device(const fs::path& path, const char* device) { return path == "-
 
 void check_outputs(const Arguments& arguments, const std::vector<fs::path>& in_folder) {
   using Named = std::pair<std::string, fs::path>;
-  std::vector<Named> taken{{"DATA", arguments.data},
-                           {"MODEL", arguments.model},
-                           {"--test", arguments.test},
-                           {"--order", arguments.order}};
+  std::vector<Named> taken{
+      {"MODEL", arguments.model}, {"--test", arguments.test}, {"--order", arguments.order}};
+  for (const fs::path& data : arguments.data) taken.emplace_back("DATA", data);
   for (const fs::path& history : arguments.histories) taken.emplace_back("HISTORY", history);
   for (auto& [name, path] : taken) path = or_device(path, "/dev/stdin");
   const auto claim = [&](const std::string& option, const fs::path& path) {
@@ -87,10 +86,13 @@ TrainingInput read_training_input(const Arguments& arguments,
       return std::ranges::count(of_other, note) == 0;
     });
   print_notes(idle);
-  std::error_code unknown;
-  const auto bytes = static_cast<Index>(fs::file_size(arguments.data, unknown));
-  const std::future<void> starting =
-      start_device_early(arguments.train.device, unknown ? 0 : bytes);
+  Index bytes = 0;
+  for (const fs::path& data : arguments.data) {
+    std::error_code unknown;
+    const auto size = static_cast<Index>(fs::file_size(data, unknown));
+    bytes += unknown ? 0 : size;
+  }
+  const std::future<void> starting = start_device_early(arguments.train.device, bytes);
   ProgressBar bar("reading", arguments.quiet);
   ReadOptions read = bar.attached_to(arguments.read);
   read.precision = data_precision(arguments.train);
@@ -110,11 +112,16 @@ void try_test_file(const Arguments& arguments, const Schema& schema) {
 }
 
 ReportContext report_context(const Arguments& arguments, const Model* model) {
-  const fs::path& data = arguments.data;
-  const bool like_option = data != "-" && data.string().starts_with('-');
-  ReportContext context{data == "-" ? "standard input" : data.filename().string(),
-                        "descend train " + shell_word(like_option ? "." / data : data) +
-                            read_option_words(arguments.read)};
+  const fs::path& first = arguments.data.front();
+  ReportContext context{first == "-" ? "standard input" : first.filename().string(),
+                        "descend train"};
+  if (arguments.data.size() > 1)
+    context.data_name += fmt::format(" and {} more", arguments.data.size() - 1);
+  for (const fs::path& data : arguments.data) {
+    const bool like_option = data != "-" && data.string().starts_with('-');
+    context.command += ' ' + shell_word(like_option ? "." / data : data);
+  }
+  context.command += read_option_words(arguments.read);
   if (!arguments.order.empty()) context.command += option_words("order", arguments.order);
   if (model != nullptr && !arguments.test.empty())
     context.test = model->evaluate_file(arguments.test, arguments.read, arguments.train.device);

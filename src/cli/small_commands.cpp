@@ -20,7 +20,7 @@ int run_predict(const Arguments& arguments) {
   const ReadSummary read =
       load_model_as_listed(arguments.model)
           .predict_file(
-              arguments.data, with_output.output, arguments.proba,
+              arguments.data.front(), with_output.output, arguments.proba,
               ProgressBar("predicting", arguments.quiet || !to_file).attached_to(arguments.read),
               arguments.train.device);
   print_notes(read.notes);
@@ -35,7 +35,7 @@ int run_predict(const Arguments& arguments) {
 int run_evaluate(const Arguments& arguments) {
   const Model model = load_model_as_listed(arguments.model);
   const Scores scores = model.evaluate_file(
-      arguments.data, ProgressBar("scoring", arguments.quiet).attached_to(arguments.read),
+      arguments.data.front(), ProgressBar("scoring", arguments.quiet).attached_to(arguments.read),
       arguments.train.device);
   fmt::print("{}\n", arguments.json ? scores_to_json(scores).dump()
                                     : printable(describe_scores(scores, model)));

@@ -41,8 +41,7 @@ void deal_blocks(Index rows, Index block_rows, int threads, Visit visit, AfterRo
 /// Some rows where they lie, if they are in memory, and else read into `spare`.
 inline MatrixView view_or_read(const RowSource& source, Index first, Index count, RowBlock& spare) {
   if (const std::optional<MatrixView> all = source.view()) return slice_of({*all}, first, count);
-  source.read(first, count, spare);
-  return spare.view();
+  return source.read_as_stored(first, count, spare);
 }
 
 /// As deal_blocks(), but it reads each block, and calls `visit(first_row, block, slot)`.

@@ -57,6 +57,7 @@ void check_csr(std::span<const Index> starts, std::span<const std::int32_t> colu
 }
 
 std::string name_in(const Column& column, Index feature) {
+  if (feature > 0 && !column.parts.empty()) return column.name + ":" + column.parts[feature - 1];
   return column.categories.empty() ? column.name : column.name + "=" + column.categories[feature];
 }
 
@@ -87,22 +88,33 @@ MatrixView checked_sparse(std::span<const Index> starts, std::span<const std::in
 
 }  // namespace
 
+std::int64_t Column::features() const {
+  if (kind == ColumnKind::date || kind == ColumnKind::time) return 1 + std::ssize(parts);
+  return kind == ColumnKind::plain ? std::max<Index>(std::ssize(categories), 1) : 0;
+}
+
+std::int64_t Schema::first_hashed_feature() const {
+  return std::max(features, all_features) - (hash_bits > 0 ? Index{1} << hash_bits : 0);
+}
+
 std::string Schema::feature_name(std::int64_t feature) const {
-  for (const Column& column : columns) {
-    const Index width = std::max<Index>(std::ssize(column.categories), 1);
-    if (feature < width) return name_in(column, feature);
-    feature -= width;
+  if (is_narrowed()) feature = occurring.at(feature);
+  if (const Index hash = feature - first_hashed_feature(); hash >= 0) {
+    const auto named = hashed_names.find(static_cast<std::int32_t>(hash));
+    return named != hashed_names.end() ? named->second : fmt::format("#{}", hash);
   }
-  const Index first = format == Format::libsvm ? index_base : 1;
-  return fmt::format("x{}", first + (is_narrowed() ? occurring.at(feature) : feature));
+  for (const Column& column : columns) {
+    if (feature < column.features()) return name_in(column, feature);
+    feature -= column.features();
+  }
+  return fmt::format("x{}", feature + (format == Format::libsvm ? index_base : 1));
 }
 
 std::vector<std::string> Schema::feature_names() const {
   std::vector<std::string> names;
-  for (Index j = 0; j < features && columns.empty(); ++j) names.push_back(feature_name(j));
   for (const Column& column : columns)
-    for (Index at = 0; at < std::max<Index>(std::ssize(column.categories), 1); ++at)
-      names.push_back(name_in(column, at));
+    for (Index at = 0; at < column.features(); ++at) names.push_back(name_in(column, at));
+  while (std::ssize(names) < features) names.push_back(feature_name(std::ssize(names)));
   return names;
 }
 

@@ -29,6 +29,9 @@ class ForwardingSource : public RowSource {
     if (source_.use_count() == 1) source_->release_before(end);
   }
 
+ protected:
+  const RowSource& inner() const { return *source_; }
+
  private:
   std::shared_ptr<RowSource> source_;
 };

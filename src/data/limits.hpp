@@ -8,7 +8,9 @@ namespace descend::limits {
 inline constexpr Index row_bytes = 64 << 20;
 inline constexpr Index columns = 1'000'000;
 inline constexpr Index feature_index = 100'000'000;
-inline constexpr Index categories = 100'000;
+inline constexpr Index categories = 100'000;  ///< In a column. More are hashed.
+inline constexpr int hash_bits = 24;          ///< float32 holds every such hash.
+inline constexpr Index crosses = 1000;
 inline constexpr Index category_bytes = 1000;
 
 }  // namespace descend::limits

@@ -52,6 +52,23 @@ class NarrowedSource final : public ForwardingSource {
   std::shared_ptr<const KeptFeatures> kept_;
 };
 
+std::optional<IndexSet> features_up_to(const RowSource& rows, Index most) {
+  const RowSource::Shape shape = rows.shape();
+  IndexSet features(shape.features);
+  RowBlock spare;
+  const Index block_rows = rows_in_cache(shape.values_per_row());
+  for (Index first = 0, found = 0; first < shape.rows; first += block_rows) {
+    const MatrixView block =
+        view_or_read(rows, first, std::min(block_rows, shape.rows - first), spare);
+    for (Index at = block.starts[0]; at < block.starts[block.rows]; ++at) {
+      found += !features.contains(block.columns[at]);
+      features.insert(block.columns[at]);
+    }
+    if (found > most) return std::nullopt;
+  }
+  return features;
+}
+
 IndexSet set_of_occurring(const Schema& narrow) {
   IndexSet features(narrow.all_features);
   for (const std::int32_t j : narrow.occurring) features.insert(j);
@@ -61,13 +78,11 @@ IndexSet set_of_occurring(const Schema& narrow) {
 }  // namespace
 
 IndexSet occurring_features(const RowSource& rows) {
-  IndexSet features(rows.shape().features);
-  deal_blocks(rows, 1, [&](Index first, Index count, int, RowBlock& spare) {
-    const MatrixView block = view_or_read(rows, first, count, spare);
-    for (Index at = block.starts[0]; at < block.starts[count]; ++at)
-      features.insert(block.columns[at]);
-  });
-  return features;
+  return features_up_to(rows, rows.shape().features).value();
+}
+
+std::optional<IndexSet> few_occurring_features(const RowSource& rows) {
+  return features_up_to(rows, rows.shape().features / 2);
 }
 
 void insert_nonzero_features(std::span<const double> weights, Index features, IndexSet& set) {

@@ -18,8 +18,18 @@ inline constexpr Index least_listed_width = 1 << 16;
 
 inline bool is_worth_narrowing(Index kept, Index features) { return 2 * kept < features; }
 
+/// Of a table's features, only hashed ones are left out.
+inline bool may_narrow(const Schema& schema) {
+  return !schema.is_narrowed() && (schema.columns.empty() || schema.hash_bits > 0);
+}
+inline void insert_named_features(const Schema& schema, IndexSet& set) {
+  for (Index j = 0; schema.hash_bits > 0 && j < schema.first_hashed_feature(); ++j) set.insert(j);
+}
+
 /// The features that sparse rows store a value for. The set is still to be counted.
 IndexSet occurring_features(const RowSource& rows);
+/// The same, or none as soon as they are too many to be worth narrowing to.
+std::optional<IndexSet> few_occurring_features(const RowSource& rows);
 
 /// Adds the features that have a weight, among any number of outputs with their intercepts.
 void insert_nonzero_features(std::span<const double> weights, Index features, IndexSet& set);

@@ -5,6 +5,7 @@
 #include "data/libsvm/lines.hpp"
 #include "data/narrowing.hpp"
 #include "data/readers.hpp"
+#include "data/table/table_reader.hpp"
 
 namespace descend {
 namespace {
@@ -60,9 +61,12 @@ HeaderHints hints_in_options(const ReadOptions& options) {
   names.insert(names.end(), options.ignore.begin(), options.ignore.end());
   names.insert(names.end(), options.categorical.begin(), options.categorical.end());
   names.insert(names.end(), options.numeric.begin(), options.numeric.end());
-  std::erase_if(names,
-                [](auto& name) { return name.find_first_not_of("0123456789") == name.npos; });
-  return {.names = names, .missing = MissingValues(options.missing)};
+  names.insert(names.end(), options.text.begin(), options.text.end());
+  HeaderHints hints{.missing = MissingValues(options.missing)};
+  std::erase(names, "");
+  std::ranges::partition_copy(names, std::back_inserter(hints.numbers),
+                              std::back_inserter(hints.names), is_all_digits);
+  return hints;
 }
 
 HeaderHints hints_in_schema(const Schema& schema, Targets targets, const ReadOptions& options) {
@@ -76,14 +80,38 @@ HeaderHints hints_in_schema(const Schema& schema, Targets targets, const ReadOpt
   return hints;
 }
 
+/// Reads training files one after another, which must all be tables or all LIBSVM text.
+class TrainingReader {
+ public:
+  explicit TrainingReader(const ReadOptions& options) : options_(options) {}
+
+  void add(OpenedFile file, const ReadOptions& with_progress) {
+    const ReadJob job = job_for(file, with_progress);
+    const std::string name = file.bytes.origin().name;
+    RecognisedFile input =
+        recognise(std::move(file.bytes), options_, hints_in_options(options_), libsvm_.has_value());
+    auto* text = std::get_if<TextStream>(&input);
+    if (text != nullptr ? table_.has_value() : libsvm_.has_value())
+      refuse_input(name, "this is {}, and the files before it are not.",
+                   text != nullptr ? "LIBSVM text" : "a table");
+    if (text != nullptr) return (libsvm_ ? *libsvm_ : libsvm_.emplace()).add(*text, job);
+    (table_ ? *table_ : table_.emplace(options_)).add(*std::get<0>(input), job);
+  }
+
+  Dataset finish() { return table_ ? table_->finish() : libsvm_.value().finish(); }
+
+ private:
+  const ReadOptions& options_;
+  std::optional<TableReader> table_;
+  std::optional<LibsvmReader> libsvm_;
+};
+
 }  // namespace
 
 Dataset read_opened(OpenedFile file, const ReadOptions& options) {
-  const ReadJob job = job_for(file, options);
-  RecognisedFile input =
-      recognise(std::move(file.bytes), options, hints_in_options(options), false);
-  if (auto* text = std::get_if<TextStream>(&input)) return read_libsvm(*text, job);
-  return read_table(*std::get<0>(input), job);
+  TrainingReader reader(options);
+  reader.add(std::move(file), options);
+  return reader.finish();
 }
 
 void read_opened_in_pieces(OpenedFile file, const Schema& schema, Targets targets,
@@ -104,6 +132,28 @@ void read_opened_in_pieces(OpenedFile file, const Schema& schema, Targets target
 
 Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& options) {
   return read_opened(open_input(path), options);
+}
+
+Dataset read_dataset(std::span<const std::filesystem::path> paths, const ReadOptions& options) {
+  if (paths.empty()) throw InputError("there is no file to read");
+  if (paths.size() == 1) return read_dataset(paths.front(), options);
+  Index before = 0;
+  Index total = 0;
+  std::vector<Index> sizes;
+  for (const std::filesystem::path& path : paths) {
+    std::error_code unknown;
+    const auto size = static_cast<Index>(std::filesystem::file_size(path, unknown));
+    total += sizes.emplace_back(unknown ? 0 : size);
+  }
+  ReadOptions with_progress = options;
+  if (options.on_progress)
+    with_progress.on_progress = [&](Index read, Index) {
+      options.on_progress(before + read, total);
+    };
+  TrainingReader reader(options);
+  for (std::size_t at = 0; at < paths.size(); before += sizes[at++])
+    reader.add(open_input(paths[at]), with_progress);
+  return reader.finish();
 }
 
 void read_in_pieces(const std::filesystem::path& path, const Schema& schema, Targets targets,

@@ -18,11 +18,23 @@ struct ReadJob {
   StoreSettings storage;
 };
 
-Dataset read_table(TableFile& file, const ReadJob& job);
 void read_table_in_pieces(TableFile& file, const Schema& schema, Targets targets,
                           const ReadJob& job, const ConsumePiece& consume);
 
-Dataset read_libsvm(TextStream& text, const ReadJob& job);
+/// Reads LIBSVM training text from one or more files.
+class LibsvmReader {
+ public:
+  void add(TextStream& text, const ReadJob& job);
+  Dataset finish();
+
+ private:
+  std::shared_ptr<RowStore> store_;
+  std::string first_name_;
+  std::vector<std::string> spellings_;
+  int base_ = 1;
+  Index most_index_ = -1;
+};
+
 void read_libsvm_in_pieces(TextStream& text, const Schema& schema, Targets targets,
                            const ReadJob& job, const ConsumePiece& consume);
 

@@ -90,6 +90,12 @@ class RowSource {
     });
   }
 
+  /// The same values as read() gives, in whatever precision is quickest. They lie in `spare`.
+  virtual MatrixView read_as_stored(Index first, Index count, RowBlock& spare) const {
+    read(first, count, spare);
+    return spare.view();
+  }
+
   /// The stored features, if they are in memory and are exactly what `read` gives.
   virtual std::optional<MatrixView> view() const { return std::nullopt; }
 

@@ -64,6 +64,7 @@ double LineSearch::next_length() const {
   double least = bent <= span ? span - bent + bent * within : (2 * span - bent) * within;
   // Such a loss is no parabola far out: its slope grows e-fold over each half of `bent`.
   if (has_log_link(job_.loss.kind) && bent < span / 2) least = span + bent / 2 * std::log(within);
+  if (far_.change > std::exp(largest_exponent / 2) && has_log_link(job_.loss.kind)) least = 0;
   const double share = least / span;
   return near_.length + span * (share > 0 ? clamped(share, 0.001, 0.9) : 0.1);
 }

@@ -150,7 +150,7 @@ constexpr TargetRange target_range(const LossFunction& loss) {
 
 /// A regression's prediction, in the target's units.
 DESCEND_HOST_DEVICE double predicted_target(Loss loss, double p) {
-  return has_log_link(loss) ? std::exp(p) : p;
+  return has_log_link(loss) ? std::exp(finite_exponent(p)) : p;
 }
 
 DESCEND_HOST_DEVICE int class_of_target(const LossFunction& loss, double target) {
@@ -250,12 +250,11 @@ DESCEND_HOST_DEVICE T loss_derivative(const LossFunction& loss, T p, T y) {
     case Loss::poisson:
     case Loss::tweedie: {
       const T limit = static_cast<T>(steepest_slope * loss.largest_target);
-      const T finite = clamped(p, T{-80}, T{80});  // Its exponential fits a float.
-      return clamped(TweedieTerms<T>(static_cast<T>(tweedie_power(loss)), finite, y).slope(),
-                     -limit, limit);
+      return clamped(TweedieTerms<T>(static_cast<T>(tweedie_power(loss)), p, y).slope(), -limit,
+                     limit);
     }
     case Loss::quantile:
-      return (residual > 0 ? T{1} : T{0}) - static_cast<T>(loss.parameter);
+      return residual == 0 ? T{0} : (residual > 0 ? T{1} : T{0}) - static_cast<T>(loss.parameter);
   }
   return std::numeric_limits<T>::quiet_NaN();
 }

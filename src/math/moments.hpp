@@ -32,6 +32,11 @@ struct Moments {
     return {weight, shift + sum / weight, deviations < 0 ? 0 : deviations};
   }
 
+  /// Of so many 1s among 0s.
+  static Moments of_indicator(double rows, double ones) {
+    return {rows, ones / rows, ones * (1 - ones / rows)};
+  }
+
   double variance() const { return squared_deviations / weight; }
   double deviation() const { return std::sqrt(variance()); }
   double root_mean_square() const { return std::hypot(mean, deviation()); }

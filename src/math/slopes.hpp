@@ -52,6 +52,10 @@ struct Term {
 /// A row that log loss gets far wrong has a slope and next to no curvature. This much is added.
 inline constexpr double least_log_curvature = 1e-6;
 
+/// A column that meets only zero counts has its optimum at −∞. This stops its steps near exp(p) =
+/// 0.
+inline constexpr double least_tweedie_curvature = 1e-10;
+
 /// `odds` is exp(−|p|), and `log_sum` is log(1 + odds). The caller may work them out in bulk.
 DESCEND_HOST_DEVICE Term logistic_term(double p, double y, double odds, double log_sum) {
   const double margin = p * y;
@@ -91,7 +95,8 @@ DESCEND_HOST_DEVICE Term term_of(const LossFunction& loss, const Smoothing& smoo
   if (has_log_link(loss.kind)) {
     const TweedieTerms<double> terms(tweedie_power(loss), p, y);
     return {loss_value(loss, p, y), 0, terms.slope(),
-            terms.curvature() + least_log_curvature * std::abs(terms.slope())};
+            terms.curvature() + least_log_curvature * std::abs(terms.slope()) +
+                least_tweedie_curvature};
   }
   Term term = traits_of(loss.kind).has_kink
                   ? corner_term(loss, smoothing.width, p, y, multiplier)

@@ -7,8 +7,9 @@ namespace descend {
 void set_listed_coef(Model& model, std::span<const double> coef) {
   const Schema& schema = model.schema;
   const Index width = schema.features;
-  if (width >= least_listed_width && schema.columns.empty() && !schema.is_narrowed()) {
+  if (width >= least_listed_width && may_narrow(schema)) {
     IndexSet known(width);
+    insert_named_features(schema, known);
     for (const std::int32_t j : model.seen.features) known.insert(j);
     for (Index at = 0; at < std::ssize(coef); ++at)
       if (coef[at] != 0) known.insert(at % width);

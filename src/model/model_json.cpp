@@ -2,18 +2,24 @@
 
 #include "base/atomic_file.hpp"
 #include "data/class_names.hpp"
+#include "data/limits.hpp"
+#include "data/text/dates.hpp"
 #include "descend/names.hpp"
 #include "math/loss.hpp"
 #include "model/listed_form.hpp"
-#include "model/seen_fields.hpp"
+#include "model/seen_json.hpp"
 
 namespace descend {
 namespace {
 
-constexpr FileKind model_file{"model", 2};
+constexpr FileKind model_file{"model", 3};
 
 Json column_to_json(const Column& column) {
   Json json{{"name", column.name}, {"position", column.position}};
+  if (column.kind != ColumnKind::plain) json["kind"] = name(column.kind);
+  if (!column.unit.empty()) json["unit"] = column.unit;
+  if (!column.parts.empty()) json["parts"] = column.parts;
+  if (column.date_order != DateOrder::automatic) json["date_order"] = name(column.date_order);
   if (column.categories.empty()) {
     json["fill"] = column.fill;
   } else {
@@ -24,9 +30,34 @@ Json column_to_json(const Column& column) {
 }
 
 Column column_from_json(const Json& json) {
-  return {json.at("name"), json.at("position"),
-          json.value("categories", std::vector<std::string>()), json.value("fill", 0.0),
-          json.value("as_written", false)};
+  return {json.at("name"),
+          json.at("position"),
+          json.value("categories", std::vector<std::string>()),
+          json.value("fill", 0.0),
+          json.value("as_written", false),
+          from_name<ColumnKind>(json.value("kind", "plain"), "a column's kind"),
+          json.value("unit", ""),
+          json.value("parts", std::vector<std::string>()),
+          from_name<DateOrder>(json.value("date_order", "auto"), "a column's date_order")};
+}
+
+bool is_consistent(const Schema& schema) {
+  if (schema.hash_bits < 0 || schema.hash_bits > limits::hash_bits) return false;
+  Index own = 0;
+  bool hashes = !schema.crosses.empty();
+  for (const Column& column : schema.columns) {
+    own += column.features();
+    hashes |= column.kind == ColumnKind::hashed || column.kind == ColumnKind::text;
+    if (std::ssize(column.parts) > time_parts) return false;
+  }
+  const auto is_column = [&](const std::string& name) {
+    return std::ranges::count(schema.columns, name, &Column::name) > 0;
+  };
+  for (const auto& [first, second] : schema.crosses)
+    if (!is_column(first) || !is_column(second)) return false;
+  return hashes == (schema.hash_bits > 0) &&
+         (schema.columns.empty() ||
+          (own == schema.first_hashed_feature() && own <= schema.features));
 }
 
 bool is_consistent(const Model& model) {
@@ -40,12 +71,14 @@ bool is_consistent(const Model& model) {
     return false;
   return model.loss != Loss::automatic && (classifies(model.loss) ? classes >= 2 : classes == 0) &&
          model.outputs() == outputs_for(classes) &&
-         std::ssize(model.coef) == model.outputs() * model.schema.features &&
-         std::ssize(model.schema.feature_names()) == model.schema.features;
+         std::ssize(model.coef) == model.outputs() * model.schema.features && is_consistent(schema);
 }
 
 Model model_from_json(const Json& json, const std::string& origin) {
-  Model model{schema_from_json(json.at("input"), std::ssize(json.at("features")), origin),
+  // Hashed features are not listed by name.
+  const Json& coef = json.at("coef");
+  const Index features = std::ssize(!coef.empty() && coef[0].is_array() ? coef[0] : coef);
+  Model model{schema_from_json(json.at("input"), features, origin),
               from_name<Loss>(json.at("loss").get<std::string>(), origin + ": loss")};
   for (const Json& label : json.value("classes", Json::array())) {
     model.text_classes = label.is_string();
@@ -58,7 +91,7 @@ Model model_from_json(const Json& json, const std::string& origin) {
     model.loss_parameter = json.at(parameter);
   model.class_type = json.value("class_type", "");
   if (json.contains("seen")) {
-    read_json(json["seen"], model.seen);
+    model.seen = seen_from_json(json["seen"]);
     rising_below(model.seen.features, std::max(model.schema.features, model.schema.all_features),
                  origin);
   }
@@ -89,6 +122,15 @@ Json schema_to_json(const Schema& schema) {
   if (!schema.missing.empty()) json["missing"] = schema.missing;
   if (!schema.label_spellings.empty()) json["label_spellings"] = schema.label_spellings;
   if (schema.units) json["units"] = *schema.units;
+  for (const Column& column : schema.left_out)
+    json["left_out"].push_back({{"name", column.name}, {"position", column.position}});
+  if (schema.hash_bits > 0) {
+    json["hash_bits"] = schema.hash_bits;
+    json["crosses"] = Json::array();
+    for (const auto& [first, second] : schema.crosses)
+      json["crosses"].push_back(Json::array({first, second}));
+    json["hashed_names"] = schema.hashed_names;
+  }
   if (schema.is_narrowed()) {
     json["all_features"] = schema.all_features;
     json["occurring"] = schema.occurring;
@@ -111,13 +153,22 @@ Schema schema_from_json(const Json& json, std::int64_t features, const std::stri
   if (schema.is_narrowed())
     schema.occurring = rising_below(json.at("occurring"), schema.all_features, origin);
   for (const Json& column : json.at("columns")) schema.columns.push_back(column_from_json(column));
+  for (const Json& column : json.value("left_out", Json::array()))
+    schema.left_out.push_back(column_from_json(column));
+  if (json.contains("hash_bits")) {
+    schema.hash_bits = json["hash_bits"];
+    json.at("crosses").get_to(schema.crosses);
+    json.at("hashed_names").get_to(schema.hashed_names);
+  }
   if (json.contains("target")) schema.target = column_from_json(json["target"]);
   if (json.contains("weight")) schema.weight = column_from_json(json["weight"]);
   return schema;
 }
 
 Json weights_to_json(const Model& model) {
-  Json json{{"features", model.schema.feature_names()}};
+  Schema named = model.schema;
+  if (named.hash_bits > 0) named.features = named.first_hashed_feature();
+  Json json{{"features", named.feature_names()}};
   for (const std::string& label : model.classes)
     json["classes"].push_back(model.text_classes ? Json(label) : Json::parse(label));
   if (model.outputs() == 1) {
@@ -136,11 +187,12 @@ std::string Model::to_text() const {
   set_listed_coef(listed, coef);
   Json json{{"loss", name(loss)}};
   if (const char* parameter = traits_of(loss).parameter_name) json[parameter] = loss_parameter;
-  json.update(weights_to_json(listed));
+  Json weights = weights_to_json(listed);
+  for (auto& [key, value] : weights.items()) json[key] = std::move(value);
   if (!class_type.empty()) json["class_type"] = class_type;
   json["input"] = schema_to_json(listed.schema);
-  json["seen"] = json_of(seen);
-  return seal(model_file, json);
+  json["seen"] = seen_to_json(seen, schema.hash_bits > 0);
+  return seal(model_file, std::move(json));
 }
 
 Model model_as_listed(const std::string& text, const std::string& origin) {

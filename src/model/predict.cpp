@@ -145,11 +145,17 @@ ReadSummary Model::predict_file(const std::filesystem::path& data,
   if (probabilities)
     for (const std::string& label : written) (text += ',') += csv_text("proba_" + label);
   text += '\n';
+  const auto put_names_first = [&](const std::vector<std::string>& names) {
+    for (auto name = names.rbegin(); name != names.rend(); ++name)
+      text.insert(0, csv_text(*name) + ',');
+  };
   const auto flush = [&] {
     file.write(file.is_terminal() ? printable(text) : text);
     text.clear();
   };
-  const auto write_row = [&](Index, const double* decisions) {
+  const std::vector<std::string>* kept_cells = nullptr;
+  const auto write_row = [&](Index row, const double* decisions) {
+    if (!kept_cells->empty()) text += (*kept_cells)[row];
     const auto out = std::back_inserter(text);
     if (classes.empty()) {
       fmt::format_to(out, FMT_COMPILE("{}"), predicted_target(loss, *decisions));
@@ -166,6 +172,8 @@ ReadSummary Model::predict_file(const std::filesystem::path& data,
   };
   ReadSummary summary;
   read_in_pieces(data, schema, Targets::ignored, options, [&](const Dataset& piece) {
+    if (kept_cells == nullptr) put_names_first(piece.summary().kept_names);
+    kept_cells = &piece.summary().kept_cells;
     predictor.for_each_row(piece, write_row);
     flush();
     summary.notes.insert(summary.notes.end(), piece.summary().notes.begin(),
@@ -173,6 +181,7 @@ ReadSummary Model::predict_file(const std::filesystem::path& data,
     summary.missing_values += piece.summary().missing_values;
     summary.unseen_categories += piece.summary().unseen_categories;
   });
+  if (kept_cells == nullptr) put_names_first(options.keep);
   flush();
   file.commit();
   return summary;

@@ -140,7 +140,7 @@ const OptionTable<TrainOptions>& train_option_table() {
 
       {"threads", "n_jobs", field(&T::threads), reading,
        "Threads [all that the process may use]", any_value(), Effect::output},
-      {"memory", "", field(&T::memory, BytesValue{}), reading,
+      {"memory", "memory", field(&T::memory, BytesValue{}), reading,
        "Memory for data, such as 256M; more streams from disk [half of all]", any_value(),
        Effect::placement},
 
@@ -191,11 +191,18 @@ const OptionTable<ReadOptions>& read_option_table() {
        "Columns to one-hot encode though numeric"},
       {"numeric", "", field(&T::numeric, ColumnValue{}), columns,
        "Columns to read as numbers though they look like codes"},
+      {"text", "text", field(&T::text, ColumnValue{}), columns,
+       "Columns whose words and word pairs are hashed"},
+      {"cross", "cross", field(&T::cross, CrossValue{}), columns,
+       "Pairs of columns whose pairs of values are hashed"},
+      {"hash-bits", "hash_bits", field(&T::hash_bits), columns, "There are 2^N hashed features"},
       {"weight", "", field(&T::weight, ColumnValue{}), columns, "Sample weights"},
       {"missing", "", field(&T::missing, SpellingValue{}), reading,
        "Spellings of a missing value, in place of NA, null, ? and the like"},
       {"encoding", "", field(&T::encoding), reading, "Text encoding, as iconv names it"},
       {"decimal", "", field(&T::decimal), reading, "Decimal mark: auto, point, comma"},
+      {"date-order", "date_order", field(&T::date_order), reading, "How to read 01/02/2024"},
+      {"keep", "", field(&T::keep, ColumnValue{}), none, "Columns to copy, before the prediction"},
   };
   return table;
 }

@@ -79,6 +79,10 @@ std::int64_t BatchSizeValue::parse(const std::string& word, const std::string& o
   return word == "full" ? full_batch : NumberValue::parse(word, option);
 }
 
+std::int64_t BytesValue::from_json(const Json& value, const std::string& option) {
+  return value.is_string() ? parse(value, option) : NumberValue::from_json(value, option);
+}
+
 std::int64_t BytesValue::parse(const std::string& word, const std::string& option) {
   const std::size_t digits = std::min(word.find_first_not_of("0123456789."), word.size());
   const std::string unit = lower_case(word.substr(digits));

@@ -67,6 +67,8 @@ struct BatchSizeValue : NumberValue<std::int64_t> {
 /// Bytes, as in 500000, 256M or 1.5GB. The units are powers of 1024.
 struct BytesValue : NumberValue<std::int64_t> {
   static constexpr const char* placeholder = "SIZE";
+
+  static std::int64_t from_json(const Json& value, const std::string& option);
   static std::int64_t parse(const std::string& word, const std::string& option);
 };
 
@@ -102,6 +104,10 @@ struct SpellingValue : TextValue {
 /// A column of a table, by name or number.
 struct ColumnValue : TextValue {
   static constexpr const char* placeholder = "COLUMN";
+};
+
+struct CrossValue : TextValue {
+  static constexpr const char* placeholder = "A:B";
 };
 
 template <class Enum>

@@ -33,7 +33,11 @@ Seen seen_in(Index rows, const Moments& targets, const ColumnStats& columns) {
   seen.target_spread = targets.weight > 0 ? targets.deviation() : 0;
   for (std::int32_t j = 0; j < columns.features(); ++j) {
     if (columns.nonzeros[j] == 0) continue;
-    const Moments column = columns.of(j);
+    const Moments& stored = columns.stored[j];
+    const bool is_all_ones = stored.mean == 1 && stored.squared_deviations == 0;
+    const Moments column =
+        is_all_ones ? Moments::of_indicator(static_cast<double>(columns.rows), stored.weight)
+                    : columns.of(j);
     seen.features.push_back(j);
     seen.means.push_back(column.mean);
     seen.deviations.push_back(column.deviation());

@@ -122,6 +122,10 @@ class CodedSource final : public ForwardingSource {
     return shape;
   }
 
+  MatrixView read_as_stored(Index first, Index count, RowBlock& spare) const override {
+    return inner().read_as_stored(first, count, spare);
+  }
+
   void read_labels(Index first, Index count, LabelBlock& labels) const override {
     ForwardingSource::read_labels(first, count, labels);
     if (shape().has_sample_weights) {

@@ -82,8 +82,9 @@ void for_numeric_columns(Items& items, AnySchema& schema, Visit visit) {
   for (auto& column : schema.columns) {
     while (item != items.end() && item->feature < feature) ++item;
     if (item == items.end()) return;
-    if (item->feature == feature && column.categories.empty()) visit(*item, column);
-    feature += std::max<Index>(std::ssize(column.categories), 1);
+    if (item->feature == feature && column.categories.empty() && column.features() > 0)
+      visit(*item, column);
+    feature += column.features();
   }
 }
 

@@ -40,15 +40,46 @@ std::string describe_task(const Fit& fit, const TrainOptions& options) {
                      : "; --loss squared_error takes them as numbers");
 }
 
+std::string describe_columns(const Schema& schema) {
+  std::vector<std::string> parts;
+  const auto add = [&](std::int64_t count, const char* what) {
+    if (count > 0)
+      parts.push_back(fmt::format(
+          "{} {}", parts.empty() ? counted(count, "column") : std::to_string(count), what));
+  };
+  const auto of_kind = [&](ColumnKind kind) {
+    return std::ranges::count(schema.columns, kind, &Column::kind);
+  };
+  add(std::ranges::count_if(schema.columns,
+                            [](auto& column) { return !column.categories.empty(); }),
+      "one-hot encoded");
+  add(of_kind(ColumnKind::date) + of_kind(ColumnKind::time), "of dates or times");
+  add(std::ranges::count_if(schema.columns, [](auto& column) { return !column.unit.empty(); }),
+      "of amounts");
+  add(of_kind(ColumnKind::hashed), "of hashed categories");
+  add(of_kind(ColumnKind::text), "of hashed words");
+  if (!schema.crosses.empty())
+    parts.push_back(counted(std::ssize(schema.crosses), "cross", "crosses"));
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+std::string describe_left_out(const Schema& schema) {
+  constexpr std::size_t most_named = 10;
+  std::string text;
+  for (const Column& column :
+       std::span(schema.left_out).first(std::min(schema.left_out.size(), most_named)))
+    text += fmt::format("\"{}\", ", column.name);
+  if (schema.left_out.size() > most_named) text += "..., ";
+  return text + "as identifiers or free text; --text COLUMN learns from its words";
+}
+
 std::string describe_reading(const Fit& fit, const ReadSummary& read) {
   const Schema& schema = fit.model.schema;
   std::string text = counted(fit.rows, "row") + ", " + counted(schema.features, "feature");
-  if (schema.is_narrowed())
+  if (schema.is_narrowed() && schema.hash_bits == 0)
     text += fmt::format(" of the {} that are numbered", fmt::group_digits(schema.all_features));
-  const auto categorical =
-      std::count_if(schema.columns.begin(), schema.columns.end(),
-                    [](const Column& column) { return !column.categories.empty(); });
-  if (categorical > 0) text += fmt::format(" ({} one-hot encoded)", counted(categorical, "column"));
+  if (const std::string kinds = describe_columns(schema); !kinds.empty())
+    text += " (" + kinds + ")";
   if (schema.target && schema.has_header)
     text += fmt::format(", target \"{}\"", schema.target->name);
   if (schema.target && !schema.has_header)
@@ -124,9 +155,9 @@ std::string describe_penalty(const Fit& fit, const TrainOptions& options) {
   if (!fit.alpha_search) return text;
   const std::vector<AlphaTrial>& trials = fit.alpha_search->trials;
   const AlphaTrial& chosen = trials[fit.alpha_search->chosen];
-  return text + fmt::format("\nheld-out loss {:.5g} ±{:.2g}; tried {} strengths from {:g} to {:g}",
-                            chosen.loss, chosen.standard_error, trials.size(), trials.front().alpha,
-                            trials.back().alpha);
+  return text + fmt::format("\nheld-out loss {:.5g} ±{}; tried {} strengths from {:g} to {:g}",
+                            chosen.loss, in_brief(chosen.standard_error, 2), trials.size(),
+                            trials.front().alpha, trials.back().alpha);
 }
 
 /// With few rows for its weights, a model's worth depends much on its penalty.
@@ -156,8 +187,9 @@ std::string list_measures(const Scores& scores, std::span<const Measure> listed)
   std::vector<std::string> parts;
   for (const Measure& measure : listed)
     if (const std::optional<double>& value = scores.*measure.value)
-      parts.push_back(
-          fmt::format("{} {}", measure.label, fmt::format(fmt::runtime(measure.format), *value)));
+      parts.push_back(fmt::format(
+          "{} {}", measure.label,
+          fmt::format(fmt::runtime(*value < -1e4 ? "{:.6g}" : measure.format), *value)));
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
@@ -191,6 +223,8 @@ Facts describe_fit(const Fit& fit, const TrainOptions& options, const ReadSummar
   Facts facts;
   facts.emplace_back("loss", describe_task(fit, options));
   facts.emplace_back("data", describe_reading(fit, read));
+  if (!fit.model.schema.left_out.empty())
+    facts.emplace_back("left out", describe_left_out(fit.model.schema));
   const std::span<const Stage> sgd = sgd_stages(fit);
   if (choices.block_rows > 0)
     facts.emplace_back(

@@ -21,6 +21,7 @@ Json summary_to_json(const Fit& fit, const TrainOptions& options, const ReadSumm
             {"rows", fit.rows},
             {"missing_values", read.missing_values},
             {"rows_without_target", read.rows_without_target}};
+  for (const Column& column : fit.model.schema.left_out) json["left_out"].push_back(column.name);
   json.update(json_of(fit.choices));
   json.update(Json{{"sampling", options.order.empty() ? name(options.sampling) : "order"},
                    {"schedule", name(options.schedule)},

@@ -98,9 +98,11 @@ Facts sweep_facts(const Sweep& sweep) {
                   sweep.options.seeds.size() > 1 ? "s" : "", fmt::join(sweep.options.seeds, ", "));
   if (sweep.resumed_runs > 0)
     runs += fmt::format("; {} from an unfinished sweep", sweep.resumed_runs);
+  const LossTraits traits = traits_of(sweep.loss);
   const bool penalised = !sweep.options.target_loss &&
                          penalty_in_use(sweep.options.train, sweep.loss) != Penalty::none;
-  std::string target = fmt::format("training {}{} of {:.6g}", name(sweep.loss),
+  std::string target = fmt::format("training {}{}{} of {:.6g}", name(sweep.loss),
+                                   traits.log_link || traits.pinball ? " loss" : "",
                                    penalised ? " plus penalty" : "", sweep.target_loss);
   if (!sweep.options.target_loss)
     target += fmt::format("{}: {:g}% of the way from the start to the lowest, {:.6g}",

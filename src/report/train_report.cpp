@@ -224,7 +224,7 @@ std::string train_report(const Fit& fit, const TrainOptions& options, const Data
   }
   add_weights(page, fit.model, sample);
   if (fit.alpha_search) add_alpha_search(page, *fit.alpha_search, fit.model.loss);
-  if (!fit.history.empty()) add_history(page, fit, options);
+  if (fit.history.size() > 1) add_history(page, fit, options);
   return page.html();
 }
 

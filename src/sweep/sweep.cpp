@@ -269,6 +269,7 @@ Sweep sweep(Dataset data, const SweepOptions& given, const Observer& observer) {
   const double began = host_clock();
   check_sweep_options(given);
   SweepOptions options = with_sweep_defaults(given, data.rows());
+  settle_penalty(data, options.train);
   // The recommendation hands the options back, so a warm start must keep its width.
   const bool is_narrowed =
       options.train.initial_weights.empty() && narrow_for_fit(data, options.train);

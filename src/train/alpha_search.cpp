@@ -195,7 +195,8 @@ AlphaSearch search_alpha(Backend& backend, std::shared_ptr<RowSource> rows,
   const Folds folds(backend, hold_out(std::move(rows), how).kept, request);
   Path path(folds, options, tick);
   path.run(search);
-  search.largest = path.weight_paths(search.chosen, {request.schema, request.targets.class_names});
+  search.largest = path.weight_paths(
+      search.chosen, {request.schema, request.targets.class_names, request.hashed_names.get()});
   search.seconds = host_clock() - began;
   return search;
 }

@@ -31,7 +31,9 @@ bool DivergenceCheck::is_high(std::span<const double> weights, std::optional<dou
     // A warm start may have next to no loss, and the perceptron has none at zero weights.
     const std::vector<double> zeros(start_.size());
     const double at_start = start_ == zeros ? 0 : totals(start_).loss;
-    const double least = classifies(problem_.loss().kind) ? now.weight : 0;
+    // Nor has a constant target, which a step then leaves by rounding or over a kink.
+    const LossTraits traits = traits_of(problem_.loss().kind);
+    const double least = traits.classifies || traits.pinball || traits.log_link ? now.weight : 0;
     limit = far_above * std::max({at_start, totals(zeros).loss, least});
   }
   return !(now.loss <= *limit);

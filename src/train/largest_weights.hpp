@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "descend/dataset.hpp"
+#include "descend/model.hpp"
 #include "finish/objective.hpp"
 
 namespace descend {
@@ -41,15 +41,16 @@ inline std::vector<Index> largest_first(std::span<const double> values, Index co
   return places;
 }
 
+/// Gives the model the names of its hashed features with the largest weights, alone and times their
+/// deviations.
+void name_largest_hashed(const HashedNames& names, Model& model);
+
 struct WeightNamer {
   const Schema& schema;
   const std::vector<std::string>& classes;
+  const HashedNames* hashed_names = nullptr;
 
-  std::string operator()(Index at) const {
-    const Index width = schema.features + 1;
-    return schema.feature_name(at % width) +
-           (classes.size() > 2 ? " → " + classes[at / width] : "");
-  }
+  std::string operator()(Index at) const;
 };
 
 }  // namespace descend

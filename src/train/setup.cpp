@@ -123,10 +123,24 @@ Precision precision_for_finish(const RowSource& rows, Precision asked) {
                                                                             : asked;
 }
 
+void settle_penalty(const Dataset& data, TrainOptions& options) {
+  constexpr Index ample_rows_for_weight = 5;
+  const Index features = std::max(data.features(), data.schema().all_features);
+  const bool may_run_away =
+      has_log_link(options.loss) && data.rows() < ample_rows_for_weight * features;
+  if (options.penalty == Penalty::automatic && (data.schema().hash_bits > 0 || may_run_away))
+    options.penalty = Penalty::l2;
+  // Rare values are what hashing is for, and the usual strength would flatten them in large data.
+  constexpr double rows_times_alpha = 5;
+  const double fitting = rows_times_alpha / static_cast<double>(data.rows());
+  if (data.schema().hash_bits > 0 && !options.alpha && fitting < alpha_of(options))
+    options.alpha = std::strtod(fmt::format("{:.1g}", fitting).c_str(), nullptr);
+}
+
 bool narrow_for_fit(Dataset& data, TrainOptions& options) {
   const Index width = data.features();
   if (!data.source()->shape().sparse || width < least_narrowed_width ||
-      !data.schema().columns.empty() || data.schema().is_narrowed() ||
+      !may_narrow(data.schema()) ||
       (options.init == Init::ones && options.initial_weights.empty()) ||
       std::ssize(options.initial_weights) % (width + 1) != 0)
     return false;
@@ -134,11 +148,14 @@ bool narrow_for_fit(Dataset& data, TrainOptions& options) {
   if (!options.resume.empty() &&
       Checkpoint::load(options.resume).data.value("features", 0L) == width)
     return false;
-  IndexSet features = occurring_features(*data.source());
+  std::optional<IndexSet> occurring = few_occurring_features(*data.source());
+  if (!occurring) return false;
+  IndexSet& features = *occurring;
+  insert_named_features(data.schema(), features);
   insert_nonzero_features(options.initial_weights, width, features);
   const auto kept = std::make_shared<const KeptFeatures>(std::move(features), width);
   if (!is_worth_narrowing(kept->set.size(), width)) return false;
-  require_finite(*data.source());
+  if (data.schema().columns.empty()) require_finite(*data.source());  // A table's reader has.
   for (std::int32_t& j : options.initial_seen.features)
     j = j >= 0 && j < width && kept->set.contains(j)
             ? static_cast<std::int32_t>(kept->set.place_of(j))
@@ -152,6 +169,7 @@ FitRequest::FitRequest(const Dataset& data, const TrainOptions& options)
     : options(checked(options)),
       schema(data.schema()),
       text_labels(data.text_labels()),
+      hashed_names(data.summary().hashed_names),
       targets(identify_targets(data, options)),
       read_precision(precision_asked_for(options)),
       precision(read_precision),

@@ -20,6 +20,10 @@ std::shared_ptr<RowSource> in_form_for_finish(const Backend& backend,
 
 Precision precision_for_finish(const RowSource& rows, Precision asked);
 
+/// Turns an automatic penalty into L2 where weights with none would be absurd: for hashed features,
+/// and for a log link with few rows. Hashed features of many rows also get a weaker default.
+void settle_penalty(const Dataset& data, TrainOptions& options);
+
 /// Narrows wide sparse data, and any warm start, to the features that matter, if those are few.
 /// Says whether it did.
 bool narrow_for_fit(Dataset& data, TrainOptions& options);
@@ -32,6 +36,7 @@ struct FitRequest {
   const TrainOptions& options;
   Schema schema;
   std::vector<std::string> text_labels;
+  std::shared_ptr<const HashedNames> hashed_names;
   TargetCoding targets;
   std::optional<Checkpoint> resumed;
   Precision read_precision;  ///< As data_precision() gives it.

@@ -73,10 +73,11 @@ void describe_run(const Trainer& trainer, Fit& fit) {
   fit.gap = finish->state().gap;
 }
 
-Sparsity sparsity_of(const Model& model, const Job& job, std::span<const double> scaled) {
+Sparsity sparsity_of(const Model& model, const Job& job, std::span<const double> scaled,
+                     const HashedNames* names) {
   constexpr Index most_listed = 5;
   Sparsity sparsity{std::ssize(model.coef) - std::ranges::count(model.coef, 0.0)};
-  const WeightNamer name{model.schema, model.classes};
+  const WeightNamer name{model.schema, model.classes, names};
   for (const Index at : largest_first(feature_sizes(job, scaled), most_listed))
     sparsity.largest.emplace_back(name(at), model.coef[at - at / (job.features + 1)]);
   return sparsity;
@@ -110,10 +111,12 @@ Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const FitRequest& 
   // partial_fit goes on gently from a model at its optimum, however few steps that took.
   const Index age = std::max(trainer.steps_taken(), request.finish ? settled_steps : 0);
   fit.model = problem.units().to_model(request.schema, weights, age, options.initial_weights);
+  if (request.hashed_names) name_largest_hashed(*request.hashed_names, fit.model);
   fit.rows = problem.rows().rows();
   fit.few_whole_targets = problem.units().targets.few_whole_values;
   describe_run(trainer, fit);
-  if (trainer.job().rule.l1 > 0) fit.sparsity = sparsity_of(fit.model, trainer.job(), weights);
+  if (trainer.job().rule.l1 > 0)
+    fit.sparsity = sparsity_of(fit.model, trainer.job(), weights, request.hashed_names.get());
   fit.warnings = warnings_for(fit, trainer, options, weights);
   fit.seconds.fit = host_clock() - began;
 
@@ -127,6 +130,7 @@ Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const FitRequest& 
 Fit train(Dataset data, const TrainOptions& given, const Observer& observer) {
   const double began = host_clock();
   TrainOptions options = given;
+  settle_penalty(data, options);
   const bool is_narrowed = narrow_for_fit(data, options);
   const FitRequest request(data, options);
   std::shared_ptr<RowSource> rows = Dataset(std::move(data)).source();

@@ -60,16 +60,19 @@ std::vector<std::string> warnings_for(const Fit& fit, const Trainer& trainer,
   }
   if (fit.alpha_search && fit.alpha_search->fell_short)
     warnings.emplace_back("some of the fits that chose --alpha ended short of their optimum");
+  if (fit.alpha_search && fit.alpha_search->chosen == 0)
+    warnings.emplace_back(
+        "no weights improved the held-out loss, so the model all but predicts a constant. If they "
+        "should, look for a row with a far-out value");
   if (!trainer.finish() && fit.steps < options.warmup)
     warnings.push_back(fmt::format("the run ended after {}, inside its --warmup of {}",
                                    counted(fit.steps, "step"), options.warmup));
   if (const std::vector<WildColumn>& wild = trainer.units().wild; !wild.empty())
     warnings.push_back(wild_cells_warning(wild, fit.model.schema));
   const auto is_zero = [](double weight) { return weight == 0; };
-  if (trainer.job().rule.l1 > 0 && std::ranges::all_of(fit.model.coef, is_zero))
-    warnings.push_back(
-        options.alpha_cv ? "no weight improved the held-out loss, so the model predicts a constant"
-                         : no_weights_warning(trainer, fit.choices.alpha, weights));
+  if (trainer.job().rule.l1 > 0 && !options.alpha_cv &&
+      std::ranges::all_of(fit.model.coef, is_zero))
+    warnings.push_back(no_weights_warning(trainer, fit.choices.alpha, weights));
   return warnings;
 }
 

@@ -11,7 +11,11 @@ namespace descend::cpu {
 
 /// With very many weights, a set of sums for each part would cost more than the rows do.
 inline Index parts_with_sums_of(const Rows& rows, Index width) {
-  return std::clamp<Index>(rows.stored_values() / (64 * width + (1 << 16)), 1, 16);
+  const auto parts_at = [&](Index values_for_sum) {
+    return rows.stored_values() / (values_for_sum * width + (1 << 16));
+  };
+  // A few parts are worth more, as each may have a thread.
+  return std::max(std::clamp<Index>(parts_at(64), 1, 16), std::min<Index>(parts_at(32) / 2 * 2, 4));
 }
 
 /// Cuts the rows into equal parts, and adds up `of_part(first, end)` for them in order. The thread

@@ -32,8 +32,14 @@ void add_sparse_rows(const MatrixView& rows, ColumnStats& stats) {
   stats.rows += rows.rows;
   with_precision(rows.precision, [&]<class T>(T) {
     const T* values = static_cast<const T*>(rows.values);
-    for (Index at = rows.starts[0]; at < rows.starts[rows.rows]; ++at)
+    constexpr Index values_ahead = 48;
+    const Index end = rows.starts[rows.rows];
+    for (Index at = rows.starts[0]; at < end; ++at) {
+      const std::int32_t later = rows.columns[std::min(at + values_ahead, end - 1)];
+      __builtin_prefetch(&stats.stored[later]);
+      __builtin_prefetch(&stats.nonzeros[later]);
       stats.add_value(rows.columns[at], values[at]);
+    }
   });
 }
 

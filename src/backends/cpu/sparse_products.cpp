@@ -14,6 +14,19 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 using Outputs = hn::CappedTag<double, 4>;
 
+/// Weights beyond this many miss the nearer caches.
+constexpr Index most_cached_weights = 1 << 17;
+
+/// Asks for the numbers that a later row will need, of which each feature has `width`.
+HWY_INLINE void fetch_ahead(const SparseTile& tile, Index r, const double* by_feature,
+                            Index width) {
+  constexpr Index rows_ahead = 3;
+  const Index row = tile.first + r + rows_ahead;
+  if (tile.rows.features < most_cached_weights || row >= tile.rows.rows) return;
+  for (Index at = tile.rows.starts[row]; at < tile.rows.starts[row + 1]; ++at)
+    __builtin_prefetch(by_feature + tile.rows.columns[at] * width);
+}
+
 template <class T>
 HWY_INLINE void predict_one(const SparseTile& tile, const double* weights, double* predictions) {
   const T* values = static_cast<const T*>(tile.rows.values);
@@ -21,6 +34,7 @@ HWY_INLINE void predict_one(const SparseTile& tile, const double* weights, doubl
   const Index* starts = tile.rows.starts + tile.first;
   const double intercept = weights[tile.rows.features];
   for (Index r = 0, at = starts[0]; r < tile.count; ++r) {
+    fetch_ahead(tile, r, weights, 1);
     double even = intercept;
     double odd = 0;
     const Index end = starts[r + 1];
@@ -79,6 +93,7 @@ HWY_INLINE void add_one(const SparseTile& tile, const double* amounts, double* s
   const Index* starts = tile.rows.starts + tile.first;
   double total = 0;
   for (Index r = 0; r < tile.count; ++r) {
+    fetch_ahead(tile, r, sums, width);
     const double amount = amounts[r];
     if (amount == 0) continue;
     total += amount;

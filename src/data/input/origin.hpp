@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <string>
+#include <vector>
 
 #include "descend/errors.hpp"
 #include "math/rows.hpp"
@@ -14,7 +15,22 @@ struct Origin {
   std::string name;
   const char* unit = "line";  ///< An array has rows.
 
-  std::string at(Index line) const { return fmt::format("{}, {} {}", name, unit, line); }
+  /// Where several files are read as one, these follow. A line's number then also has its file's.
+  std::vector<std::string> later_names;
+
+  static constexpr Index lines_in_file = Index{1} << 40;
+
+  /// Such as "a.csv, line 3".
+  std::string at(Index line) const {
+    const Index file = line / lines_in_file;
+    return fmt::format("{}, {} {}", file == 0 ? name : later_names[file - 1], unit,
+                       line % lines_in_file);
+  }
+
+  /// The same, without the name if there is only one file.
+  std::string within(Index line) const {
+    return later_names.empty() ? fmt::format("{} {}", unit, line) : at(line);
+  }
 };
 
 /// Throws an InputError that reads "place: message".

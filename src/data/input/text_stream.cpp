@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/locale/utf.hpp>
 #include <cstring>
+#include <limits>
 #include <utility>
 
 #include "data/limits.hpp"
@@ -11,18 +12,47 @@
 namespace descend {
 namespace {
 
-/// Turns CRLF and CR into LF in place, from `start` on. `previous` is the byte read before that.
-void unify_line_ends(std::string& text, std::size_t start, char previous) {
-  std::size_t to = start;
-  for (std::size_t from = start; from < text.size(); previous = '\r') {
-    if (previous == '\r' && text[from] == '\n') ++from;
-    const std::size_t stop = std::min(text.find('\r', from), text.size());
-    if (to != from) std::memmove(text.data() + to, text.data() + from, stop - from);
+/// Turns CRLF into LF in place, from `start` on.
+void drop_returns_before_line_feeds(std::string& text, std::size_t start) {
+  std::size_t to = text.find("\r\n", start);
+  if (to == std::string::npos) return;
+  for (std::size_t from = to + 1; from < text.size();) {
+    const std::size_t stop = std::min(text.find("\r\n", from), text.size());
+    std::memmove(text.data() + to, text.data() + from, stop - from);
     to += stop - from;
-    if (stop < text.size()) text[to++] = '\n';
     from = stop + 1;
   }
   text.resize(to);
+}
+
+/// The fewest fields that a row of the text has, leaving out empty rows.
+Index fewest_fields(std::string_view text, char separator) {
+  Index fewest = std::numeric_limits<Index>::max();
+  for (FieldReader reader(text, separator, 1); reader.start_row();) {
+    Index count = 0;
+    bool filled = false;
+    for (; !reader.row_ended(); ++count) filled |= !reader.next().empty();
+    if (filled) fewest = std::min(fewest, count);
+  }
+  return fewest;
+}
+
+/// pandas puts no quotes around text with a lone CR. So a CR is text where it would otherwise cut a
+/// whole row short, and else a line end.
+void settle_returns(std::string& text, const RowForm& form) {
+  for (std::size_t start = 0; start < text.size();) {
+    const std::string_view rest = std::string_view(text).substr(start);
+    const std::string_view row =
+        rest.substr(0, std::min(find_row_end(rest, 0, form.separator), rest.size() - 1) + 1);
+    if (row.find('\r') != row.npos) {
+      std::string cut(row);
+      std::ranges::replace(cut, '\r', '\n');
+      if (fewest_fields(cut, form.separator) >= form.fields ||
+          fewest_fields(row, form.separator) != form.fields)
+        std::ranges::copy(cut, &text[start]);
+    }
+    start += row.size();
+  }
 }
 
 [[noreturn]] void refuse_long_row(const Origin& origin, Index line) {
@@ -67,10 +97,14 @@ TextStream::TextStream(ByteStream bytes) : bytes_(std::move(bytes)) {
   constexpr Index sample_lines = 8;
   if (char mark[3]; bytes_.peek(3) == "\xEF\xBB\xBF") bytes_.read(mark, 3);
   while (!ended_ && std::ssize(head_) <= limits::row_bytes &&
-         (std::ssize(head_) < sample_bytes || count_line_ends(head_) < sample_lines))
+         (std::ssize(head_) < sample_bytes ||
+          count_line_ends(head_) + std::ranges::count(head_, '\r') < sample_lines))
     read_more(head_, std::max<Index>(4 << 10, std::ssize(head_) / 4));
-  sample_size_ = head_.rfind('\n') + 1;
-  if (sample_size_ == 0 && !ended_) refuse_long_row(origin(), 1);
+  returns_end_lines_ = std::ranges::count(head_, '\r') > count_line_ends(head_);
+  if (returns_end_lines_) std::ranges::replace(head_, '\r', '\n');
+  sample_ = head_.substr(0, head_.rfind('\n') + 1);
+  std::ranges::replace(sample_, '\r', '\n');
+  if (sample_.empty() && !ended_) refuse_long_row(origin(), 1);
   check_utf8(sample(), origin(), 1);
 }
 
@@ -79,9 +113,13 @@ void TextStream::read_more(std::string& text, Index count) {
   text.resize(held + count);
   const Index got = bytes_.read(text.data() + held, count);
   text.resize(held + got);
-  if (got > 0) unify_line_ends(text, held, std::exchange(last_byte_, text.back()));
   ended_ = got < count;
-  if (ended_ && last_byte_ != '\n' && last_byte_ != '\r') text.push_back('\n');
+  const char before = got > 0 ? std::exchange(last_byte_, text.back()) : last_byte_;
+  if (returns_end_lines_ && before == '\r' && got > 0 && text[held] == '\n') text.erase(held, 1);
+  if (ended_ && last_byte_ != '\n' && !(returns_end_lines_ && last_byte_ == '\r'))
+    text.push_back('\n');
+  drop_returns_before_line_feeds(text, std::max<Index>(held - 1, 0));
+  if (returns_end_lines_) std::replace(text.begin() + held, text.end(), '\r', '\n');
 }
 
 /// From the head while that lasts, then from the file. False at the end.
@@ -102,13 +140,13 @@ void TextStream::skip(Index count) {
   head_used_ = count;
 }
 
-bool TextStream::next(Chunk& chunk, std::optional<char> separator) {
+bool TextStream::next(Chunk& chunk, std::optional<RowForm> form) {
   constexpr Index slack = 4 << 10;  // Most often holds the rest of the chunk's last row.
   std::string& text = chunk.bytes;
   text.assign(rest_);
   std::size_t end = std::string::npos;
   for (;;) {
-    end = separator ? find_row_end(text, chunk_bytes, *separator) : text.find('\n', chunk_bytes);
+    end = form ? find_row_end(text, chunk_bytes, form->separator) : text.find('\n', chunk_bytes);
     if (end != std::string::npos) break;
     const Index held = std::ssize(text);
     if (held > chunk_bytes + limits::row_bytes) refuse_long_row(origin(), line_);
@@ -117,6 +155,13 @@ bool TextStream::next(Chunk& chunk, std::optional<char> separator) {
   const std::size_t size = end == std::string::npos ? text.size() : end + 1;
   rest_.assign(text, size);
   text.resize(size);
+  if (text.find('\r') != std::string::npos) {
+    if (form) {
+      settle_returns(text, *form);
+    } else {
+      std::ranges::replace(text, '\r', '\n');
+    }
+  }
   chunk.first_line = line_;
   line_ += count_line_ends(text);
   return size > 0;

@@ -4,12 +4,15 @@
 
 #include "data/input/text_stream.hpp"
 #include "data/target_range.hpp"
+#include "data/text/dates.hpp"
 #include "data/text/numbers.hpp"
 #include "data/text/scan_number.hpp"
 #include "data/text/words.hpp"
 
 namespace descend {
 namespace {
+
+bool is_time(std::string_view item) { return parse_time(item).has_value(); }
 
 bool is_blank(char byte) { return byte == ' ' || byte == '\t'; }
 bool ends_items(char byte) { return byte == '\n' || byte == '#'; }
@@ -210,8 +213,8 @@ std::optional<bool> is_libsvm(std::string_view sample) {
     // Commas between digits are several labels, which the parser explains. Others make a table.
     const bool is_label = first.find_first_of(",;|\"/") == first.npos ||
                           first.find_first_not_of(",0123456789") == first.npos;
-    with_pairs += looks_like_pair(first) || (is_label && items.size() > 1 &&
-                                             looks_like_pair(items[1]) && !looks_like_date(first));
+    with_pairs += looks_like_pair(first) ||
+                  (is_label && items.size() > 1 && looks_like_pair(items[1]) && !is_time(first));
   }
   if (lines == 0) return std::nullopt;
   if (lines > 1 && same_width && (has_header || always_a_plain_item)) return false;

@@ -21,6 +21,9 @@ void refuse_column_options(const Origin& origin, const ReadOptions& options) {
                                       {"--categorical", options.categorical.empty()},
                                       {"--numeric", options.numeric.empty()},
                                       {"--missing", options.missing.empty()},
+                                      {"--text", options.text.empty()},
+                                      {"--cross", options.cross.empty()},
+                                      {"--keep", options.keep.empty()},
                                       {"--weight", options.weight.empty()}})
     if (!unset)
       refuse_input(
@@ -31,35 +34,40 @@ void refuse_column_options(const Origin& origin, const ReadOptions& options) {
 
 }  // namespace
 
-Dataset read_libsvm(TextStream& text, const ReadJob& job) {
+void LibsvmReader::add(TextStream& text, const ReadJob& job) {
   refuse_column_options(text.origin(), job.options);
-  const auto store = std::make_shared<RowStore>(job.storage);
-  std::vector<std::string> spellings = unusual_spellings(labels_in(text.sample()));
-  int base = 1;
-  Index most_index = -1;
+  if (!store_) {
+    store_ = std::make_shared<RowStore>(job.storage);
+    first_name_ = text.origin().name;
+    spellings_ = unusual_spellings(labels_in(text.sample()));
+  }
   const LibsvmRules rules{.origin = text.origin(),
                           .precision = job.storage.precision,
                           .target_range = job.options.target_range};
   parse_libsvm_batches(text, rules, job.run, [&](std::span<LibsvmPiece> pieces) {
     for (const LibsvmPiece& piece : pieces) {
-      if (piece.least_index == 0) base = 0;
-      most_index = std::max(most_index, piece.most_index);
+      if (piece.least_index == 0) base_ = 0;
+      most_index_ = std::max(most_index_, piece.most_index);
     }
-    store->append(pieces);
+    store_->append(pieces);
   });
-  if (most_index < 0) refuse_input(text.origin().name, "no line has an index:value pair.");
-  const Index features = most_index + 1 - base;
-  store->set_columns(base, features);
-  return {store,
+}
+
+Dataset LibsvmReader::finish() {
+  if (most_index_ < 0) refuse_input(first_name_, "no line has an index:value pair.");
+  const Index features = most_index_ + 1 - base_;
+  store_->set_columns(base_, features);
+  return {std::move(store_),
           {.format = Format::libsvm,
            .features = features,
-           .index_base = base,
-           .label_spellings = std::move(spellings)}};
+           .index_base = base_,
+           .label_spellings = std::move(spellings_)}};
 }
 
 void read_libsvm_in_pieces(TextStream& text, const Schema& schema, Targets targets,
                            const ReadJob& job, const ConsumePiece& consume) {
-  const auto is_text = [](const Column& column) { return !column.categories.empty(); };
+  const auto is_text = [](const Column& column) { return !column.is_number(); };
+  refuse_column_options(text.origin(), {.keep = job.options.keep});
   if (std::any_of(schema.columns.begin(), schema.columns.end(), is_text) ||
       (targets == Targets::required && schema.target && is_text(*schema.target)))
     refuse_input(

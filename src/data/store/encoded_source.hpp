@@ -1,28 +1,56 @@
 #pragma once
 
+#include <cmath>
 #include <memory>
-#include <span>
 #include <vector>
 
 #include "data/store/row_store.hpp"
+#include "data/text/dates.hpp"
 #include "descend/dataset.hpp"
 
 namespace descend {
 
-/// How the stored cells of a table, one a column, become features.
-struct CellEncoding {
-  std::vector<double> fills;
-  std::vector<Index> category_counts;  ///< 0 for a column of numbers.
-  /// For each column of categories, each stored code's place among them. Empty: the code itself.
-  std::vector<std::vector<std::int32_t>> places;
-  Index category_cells = 0;  ///< That are not missing.
-  bool numbers_missing = false;
+/// The cell of a category that was hashed. It is below 0, where codes are not.
+inline double hashed_cell(std::int32_t feature) { return -1.0 - feature; }
 
-  explicit CellEncoding(std::span<const Column> columns);
+/// How the stored cells of one column become features.
+struct CellRule {
+  enum Kind { nothing, number, category, time, hashed };
+
+  /// Of a column that is left out.
+  CellRule() = default;
+  explicit CellRule(const Column& column);
+
+  Kind kind = nothing;
+  Index features = 0;
+  double fill = 0;
+  /// For each code: its place among the categories, or its hashed feature. Empty: the code itself.
+  std::vector<std::int32_t> places;
+  /// For each code, the cell that it stands for, where words turned out to be amounts or times.
+  std::vector<double> cells;
+
+  ColumnKind time_kind = ColumnKind::date;
+  DateOrder date_order = DateOrder::automatic;
+  std::vector<std::int8_t>
+      part_places;  ///< For each part of a time its feature, or 0 if it has none.
+
+  static double cell_for(const std::vector<double>& cells, double stored) {
+    return cells.empty() || std::isnan(stored) ? stored : cells[static_cast<Index>(stored)];
+  }
 };
 
-/// Rows with missing numbers (NaN) filled and categories one-hot encoded. They are sparse if that
-/// makes them wide and mostly zeros.
-std::shared_ptr<RowSource> encode_cells(std::shared_ptr<RowStore> cells, CellEncoding encoding);
+/// How the stored cells of a table, one a column, become features.
+struct CellEncoding {
+  std::vector<CellRule> rules;
+  int hash_bits = 0;
+  Index category_cells = 0;  ///< That are not missing, hashed or not.
+  bool numbers_missing = false;
+};
+
+/// Rows with missing numbers (NaN) filled, categories one-hot encoded and times taken apart. Any
+/// `hashed` rows join the hashed features. They are sparse if all that makes them wide and mostly
+/// zeros. Their count of values is an upper bound.
+std::shared_ptr<RowSource> encode_cells(std::shared_ptr<RowStore> cells,
+                                        std::shared_ptr<RowSource> hashed, CellEncoding encoding);
 
 }  // namespace descend

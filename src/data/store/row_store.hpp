@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -26,11 +27,13 @@ class RowStore final : public RowSource {
  public:
   explicit RowStore(const StoreSettings& settings);
 
-  template <class Piece>
-  void append(std::span<Piece> pieces) {
+  /// `part` picks the rows to store out of a piece.
+  template <class Piece, class Part = std::identity>
+  void append(std::span<Piece> pieces, Part part = {}) {
     std::vector<const ParsedRows*> filled;
-    for (const ParsedRows& piece : pieces)
-      if (piece.block.rows > 0) filled.push_back(&piece);
+    for (const Piece& piece : pieces)
+      if (const ParsedRows& rows = std::invoke(part, piece); rows.block.rows > 0)
+        filled.push_back(&rows);
     if (!filled.empty()) append_filled(filled);
   }
 

@@ -1,24 +1,24 @@
 #include "data/table/category_checks.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "data/limits.hpp"
 #include "data/table/sample_rows.hpp"
+#include "data/text/amounts.hpp"
 #include "data/text/words.hpp"
 
 namespace descend {
 namespace {
 
-using Word = TablePiece::Word;
+using Word = Vocabulary::Word;
+
+bool is_too_long(const Word& word) { return std::ssize(word.text) > limits::category_bytes; }
 
 std::string ways_out(const ColumnMapping& mapping, Index slot) {
   const std::string column = mapping.argument(slot);
-  const std::string as_numbers =
-      mapping.slots[slot].holds_codes ? fmt::format("--numeric {}, ", column) : "";
-  return as_numbers +
-         (slot < mapping.width()
-              ? fmt::format("--ignore {0}, or --categorical {0} for one feature a value", column)
-              : fmt::format("another --target, or --categorical {} for one class a value", column));
+  return fmt::format("{}another --target, or --categorical {} for one class a value",
+                     mapping.slots[slot].holds_codes ? "--numeric " + column + ", " : "", column);
 }
 
 /// The first word that passes `test`, if most words do. A sample of the words is enough to tell.
@@ -47,58 +47,77 @@ void check_not_numbers(const ColumnMapping& mapping, Index slot, const Vocabular
   if (stray == nullptr && counts.numbers > 0) stray = &vocabulary.words()[0];
   // Numbers with the other decimal mark are words too, in a column that started late.
   const auto is_number = [](auto& text) { return kind_of_cell(text) == CellKind::number; };
-  if (stray != nullptr && (counts.numeric() || typical_word(vocabulary, is_number) != nullptr))
+  const bool has_other_mark = counts.numbers == 0 && typical_word(vocabulary, is_number) != nullptr;
+  if (stray != nullptr && (counts.numeric() || has_other_mark))
     mapping.refuse_word(stray->first_line, slot, stray->text);
 }
 
-/// A few values such as "36 months" and "60 months" make good categories; prices never do.
-void check_not_quantities(const ColumnMapping& mapping, Index slot, const Vocabulary& vocabulary) {
-  const Word* word = typical_word(vocabulary, looks_like_quantity);
-  if (word == nullptr) return;
-  const auto holds = [&](const char* sign) { return word->text.find(sign) != std::string::npos; };
-  const auto signs = {"%", "$", "€", "£", "¥", "₹"};
-  if (vocabulary.words().size() > 12 || std::any_of(signs.begin(), signs.end(), holds))
-    refuse_input(mapping.place(word->first_line, slot),
-                 "the column holds numbers with a sign or unit, such as {}. Save them as plain "
-                 "numbers, or pass {}.",
-                 shown(word->text), ways_out(mapping, slot));
-}
-
-void check_not_dates(const ColumnMapping& mapping, Index slot, const Vocabulary& vocabulary) {
-  if (const Word* word = typical_word(vocabulary, looks_like_date))
+void check_classes(const ColumnMapping& mapping, Index slot, const Vocabulary& vocabulary) {
+  const auto is_time = [](auto& text) {
+    const std::optional<ParsedTime> parsed = parse_time(text);
+    return parsed && parsed->doubt == ParsedTime::none;
+  };
+  if (const Word* word = typical_word(vocabulary, is_time))
     refuse_input(mapping.place(word->first_line, slot),
                  "the column holds dates or times, such as {}. Turn them into numbers, or pass {}.",
                  shown(word->text), ways_out(mapping, slot));
+  const auto is_amount = [&](auto& text) {
+    const std::optional<Amount> amount = Amount::in(text);
+    return amount && makes_numbers(amount->unit, std::ssize(vocabulary.words()));
+  };
+  if (const Word* word = typical_word(vocabulary, is_amount))
+    refuse_input(mapping.place(word->first_line, slot),
+                 "the column holds numbers with signs or units that differ, such as {}. Save them "
+                 "as plain numbers, or pass {}.",
+                 shown(word->text), ways_out(mapping, slot));
 }
 
-void check_not_identifiers(const ColumnMapping& mapping, Index slot, const Vocabulary& vocabulary) {
-  const Index distinct = std::ssize(vocabulary.words());
-  const Index cells = vocabulary.cells();
-  if ((distinct >= 10 && distinct == cells) || (distinct >= 50 && 2 * distinct > cells))
-    refuse_input(mapping.origin.name + ", " + mapping.column(slot),
-                 "{} of its {} values differ, such as {}, so it looks like an identifier or free "
-                 "text. Pass {}.",
-                 distinct, cells, shown(vocabulary.words()[0].text), ways_out(mapping, slot));
+/// In free text, a long value is ordinary. Among categories, it has more likely swallowed rows.
+void check_lengths(const ColumnMapping& mapping, Index slot, const Vocabulary& vocabulary) {
+  const auto word = std::ranges::find_if(vocabulary.words(), is_too_long);
+  const bool is_feature = slot < mapping.width();
+  if (word == vocabulary.words().end() ||
+      (is_feature && !mapping.slots[slot].categorical && holds_identifiers(vocabulary)))
+    return;
+  refuse_input(mapping.place(word->first_line, slot),
+               "{} is longer than the {} bytes that a category may have. Look for a stray quote{}.",
+               shown(word->text), limits::category_bytes,
+               is_feature
+                   ? fmt::format(", or pass --text {0} or --ignore {0}", mapping.argument(slot))
+                   : "");
 }
 
 }  // namespace
 
+bool holds_identifiers(const Vocabulary& vocabulary) {
+  const Index distinct = std::ssize(vocabulary.words());
+  const Index cells = vocabulary.cells();
+  const auto is_prose = [](const Word& word) {
+    return is_too_long(word) && word.text.find('\n') == word.text.npos;
+  };
+  return (distinct >= 10 && distinct == cells) || (distinct >= 50 && 2 * distinct > cells) ||
+         std::ranges::any_of(vocabulary.words(), is_prose);
+}
+
 void check_categories(const ColumnMapping& mapping, Index slot, const Vocabulary& vocabulary,
                       bool complete) {
   const bool declared = mapping.slots[slot].categorical;
-  if (!declared && !mapping.slots[slot].holds_codes) {
-    check_not_numbers(mapping, slot, vocabulary);
-    check_not_dates(mapping, slot, vocabulary);
-    check_not_quantities(mapping, slot, vocabulary);
-  }
+  const bool may_be_other = !declared && !mapping.slots[slot].holds_codes;
+  if (may_be_other) check_not_numbers(mapping, slot, vocabulary);
+  if (complete) check_lengths(mapping, slot, vocabulary);
+  if (slot < mapping.width()) return;
+  if (may_be_other) check_classes(mapping, slot, vocabulary);
   if (std::ssize(vocabulary.words()) > limits::categories)
-    refuse_input(
-        mapping.place(vocabulary.words().back().first_line, slot),
-        "the column has more than {} different values, the limit for categories, so it "
-        "looks like an identifier or free text. Pass {}.",
-        limits::categories,
-        slot < mapping.width() ? "--ignore " + mapping.argument(slot) : "another --target");
-  if (!declared && complete) check_not_identifiers(mapping, slot, vocabulary);
+    refuse_input(mapping.place(vocabulary.words().back().first_line, slot),
+                 "the column has more than {} different values, so it looks like an identifier or "
+                 "free text. Pass another --target.",
+                 limits::categories);
+  if (!declared && complete && holds_identifiers(vocabulary))
+    refuse_input(mapping.origin.name + ", " + mapping.column(slot),
+                 "{} of its {} values differ, such as {}, so it looks like an identifier or free "
+                 "text. Pass {}.",
+                 vocabulary.words().size(), vocabulary.cells(), shown(vocabulary.words()[0].text),
+                 ways_out(mapping, slot));
 }
 
 void check_no_summary_row(const ColumnMapping& mapping, Index slot, const Vocabulary& vocabulary,
@@ -120,29 +139,29 @@ std::optional<std::string> doubtful_category(const ColumnMapping& mapping, Index
   for (std::size_t code = 0; code < words.size(); ++code)
     if (const std::string& category = sorted.words[sorted.places[code]];
         category != words[code].text)
-      return fmt::format(
-          "In {}, {} ({} {}) is read as {}. To keep them apart, pass --categorical {}.",
-          mapping.column(slot), shown(words[code].text), mapping.origin.unit,
-          words[code].first_line, shown(category), mapping.argument(slot));
+      return fmt::format("In {}, {} ({}) is read as {}. To keep them apart, pass --categorical {}.",
+                         mapping.column(slot), shown(words[code].text),
+                         mapping.origin.within(words[code].first_line), shown(category),
+                         mapping.argument(slot));
   std::unordered_map<std::string, const Word*> by_folded_text;
   for (const Word& word : words) {
     if (word.text.size() < 2 || word.count == 0)
       continue;  // Codes of one letter often differ by case.
     const auto [other, is_new] = by_folded_text.try_emplace(folded(word.text), &word);
     if (!is_new)
-      return fmt::format("In {}, {} ({} {}) and {} ({} {}) count as different values.",
-                         mapping.column(slot), shown(other->second->text), mapping.origin.unit,
-                         other->second->first_line, shown(word.text), mapping.origin.unit,
-                         word.first_line);
+      return fmt::format("In {}, {} ({}) and {} ({}) count as different values.",
+                         mapping.column(slot), shown(other->second->text),
+                         mapping.origin.within(other->second->first_line), shown(word.text),
+                         mapping.origin.within(word.first_line));
   }
   const auto is_single = [](const Word& word) { return word.count == 1; };
   const auto single = std::find_if(words.begin(), words.end(), is_single);
   if (std::count_if(words.begin(), words.end(), is_single) != 1 ||
       vocabulary.cells() < 20 * std::ssize(words))
     return std::nullopt;
-  return fmt::format("In {}, {} occurs only once, on {} {}. Check that it is meant.",
-                     mapping.column(slot), shown(single->text), mapping.origin.unit,
-                     single->first_line);
+  return fmt::format("In {}, {} occurs only once, on {}. Check that it is meant.",
+                     mapping.column(slot), shown(single->text),
+                     mapping.origin.within(single->first_line));
 }
 
 }  // namespace descend

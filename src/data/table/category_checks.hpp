@@ -3,14 +3,18 @@
 #include <optional>
 #include <string>
 
+#include "data/table/mapping.hpp"
 #include "data/table/vocabulary.hpp"
 
 namespace descend {
 
-/// Refuses a text column that does not hold categories: numbers with stray words or with units,
-/// dates, or identifiers. Identifiers show only when the vocabulary is `complete`, or too large.
+/// Refuses a column of words that are mostly numbers, or a target that does not hold classes.
+/// Identifiers show only when the vocabulary is `complete`, or too large.
 void check_categories(const ColumnMapping& mapping, Index slot, const Vocabulary& vocabulary,
                       bool complete);
+
+/// Whether its values repeat too little to learn from, or are too long to be categories.
+bool holds_identifiers(const Vocabulary& vocabulary);
 
 /// Refuses a last row that is labelled as the total of the others.
 void check_no_summary_row(const ColumnMapping& mapping, Index slot, const Vocabulary& vocabulary,

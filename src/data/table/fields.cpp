@@ -1,6 +1,8 @@
 #include "data/table/fields.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 
 #include "data/text/words.hpp"
 
@@ -30,6 +32,20 @@ bool starts_field(std::string_view text, std::size_t at, char separator) {
 
 const char* FieldReader::find_stop(const char* from) const {
   const char other_separator = separator_ == ' ' ? '\t' : separator_;
+  // Eight bytes at a time. The lowest byte that equals `byte` is marked truly; higher ones may not
+  // be.
+  const auto marks = [](std::uint64_t bytes, char byte) {
+    constexpr std::uint64_t ones = 0x0101010101010101;
+    const std::uint64_t differences = bytes ^ (ones * static_cast<unsigned char>(byte));
+    return (differences - ones) & ~differences & (ones << 7);
+  };
+  for (std::uint64_t bytes = 0; std::endian::native == std::endian::little && end_ - from >= 8;
+       from += 8) {
+    std::memcpy(&bytes, from, sizeof bytes);
+    if (const std::uint64_t found =
+            marks(bytes, separator_) | marks(bytes, '\n') | marks(bytes, other_separator))
+      return from + std::countr_zero(found) / 8;
+  }
   while (*from != separator_ && *from != '\n' && *from != other_separator) ++from;
   return from;
 }
@@ -39,7 +55,10 @@ std::string_view FieldReader::next() {
   if (*at_ == '"') return next_quoted();
   const std::string_view field(at_, find_stop(at_) - at_);
   end_field(at_ + field.size());
-  return trimmed(field);
+  // Only white space and a no-break space's bytes can need trimming.
+  const auto is_plain = [](char byte) { return byte > ' ' && byte < 0x7F; };
+  return !field.empty() && is_plain(field.front()) && is_plain(field.back()) ? field
+                                                                             : trimmed(field);
 }
 
 std::string_view FieldReader::next_quoted() {

@@ -49,6 +49,9 @@ class HeaderFinder {
     for (const SampleRow& row : body)
       if (std::ssize(row.cells) == sample.width()) filled_ = std::max(filled_, row.filled);
     for (const std::string& name : hints.names) expected_.insert(folded(name));
+    for (const std::string& number : hints.numbers)
+      if (parse_number(number, DecimalMark::point) > static_cast<double>(sample.width()))
+        numbered_names_.insert(number);
   }
 
   std::optional<Index> header() const {
@@ -116,6 +119,7 @@ class HeaderFinder {
         expected_numbers += kind == CellKind::number;
         contents.expected += kind != CellKind::number;
       }
+      contents.expected += numbered_names_.contains(cell);
       if (j >= std::ssize(numeric_) || !numeric_[j]) continue;
       contents.numbers += kind == CellKind::number;
       contents.words += kind == CellKind::word;
@@ -160,6 +164,7 @@ class HeaderFinder {
   bool any_numeric_ = false;
   Index filled_ = 0;
   std::unordered_set<std::string> expected_;
+  std::unordered_set<std::string_view> numbered_names_;
 };
 
 std::vector<std::string> names_in(const SampleRow& row) {

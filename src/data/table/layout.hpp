@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "data/input/origin.hpp"
+#include "data/table/date_evidence.hpp"
 #include "data/text/missing.hpp"
 
 namespace descend {
@@ -15,9 +16,12 @@ struct CellCounts {
   Index numbers = 0, distinct_numbers = 0;
   Index words = 0, distinct_words = 0;
 
-  /// Whether any words in it are strays among numbers.
+  /// Whether any words in it are strays among numbers. Frequent ones among a few values, as in 0, 1
+  /// and "2 or more", are categories.
   bool numeric() const {
-    return numbers > 0 && (numbers >= words || distinct_numbers > distinct_words);
+    const bool are_levels =
+        words >= 10 && 10 * words >= numbers && distinct_numbers + distinct_words <= 12;
+    return numbers > 0 && !are_levels && (numbers >= words || distinct_numbers > distinct_words);
   }
 };
 
@@ -33,7 +37,19 @@ struct ColumnSample : CellCounts {
   Index huge = 0;                   ///< Those of 2⁵³ or more, which a double cannot keep apart.
   std::vector<std::string> levels;  ///< The categories that a data frame declares.
 
+  Index dates = 0;         ///< Words that are dates, with or without a time.
+  Index times = 0;         ///< Words that are times of day.
+  bool sure_time = false;  ///< Some of either could be nothing else.
+  DateEvidence date_evidence;
+  Index amounts = 0;  ///< Words that are numbers with `unit`, if that makes numbers of them.
+  std::string unit;
+  /// How its amounts read if nothing else tells: $1,200 has no third decimal.
+  DecimalMark likely_mark = DecimalMark::unsettled;
+
   bool empty() const { return numbers + words == 0; }
+  bool holds_times() const { return sure_time && 2 * std::max(dates, times) > numbers + words; }
+  ColumnKind time_kind() const { return dates >= times ? ColumnKind::date : ColumnKind::time; }
+  bool holds_amounts() const { return 2 * amounts > numbers + words; }
 
   void add_number(std::string_view cell, double value) {
     ++numbers;
@@ -71,6 +87,7 @@ struct HeaderHints {
   bool for_prediction = false;  ///< A skipped row would then shift the predictions.
   /// As in the model's Schema.
   std::optional<std::vector<std::string>> known_units;
+  std::vector<std::string> numbers;  ///< Such as 2020: names too, if no column has that number.
 };
 
 /// Whether a column of this name holds the row index that pandas or R saved with a table.

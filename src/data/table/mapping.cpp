@@ -1,5 +1,6 @@
 #include "data/table/mapping.hpp"
 
+#include "data/text/amounts.hpp"
 #include "data/text/words.hpp"
 
 namespace descend {
@@ -16,6 +17,22 @@ std::optional<double> ColumnMapping::boolean_in(Index slot, std::string_view wor
   return key == "true" ? 1 : 0;
 }
 
+std::optional<double> ColumnMapping::amount_in(Index slot, std::string_view word) const {
+  if (slots[slot].unit.empty()) return std::nullopt;
+  const std::optional<Amount> amount = Amount::in(word);
+  return amount && amount->unit == slots[slot].unit ? amount->value(decimal) : std::nullopt;
+}
+
+void ColumnMapping::check_bare_number(Index line, Index slot, double value) const {
+  const std::string& unit = slots[slot].unit;
+  if (value == 0 || (!training && (unit != "%" || std::abs(value) <= 1))) return;
+  refuse_input(place(line, slot),
+               "{} lacks the {} of the column's {} values. Write them all with it, or all as plain "
+               "numbers{}.",
+               value, shown(unit), training ? "other" : "training",
+               unit == "%" ? ", such as 0.15 for 15%" : "");
+}
+
 std::string ColumnMapping::column(Index slot) const {
   return "column " + (has_header ? shown(slots[slot].name) : argument(slot));
 }
@@ -29,8 +46,24 @@ std::string ColumnMapping::argument(Index slot) const {
 }
 
 void ColumnMapping::refuse_word(Index line, Index slot, std::string_view word) const {
+  const Slot& of = slots[slot];
+  const std::string ways_out =
+      training && slot < width()
+          ? fmt::format(", or pass --categorical {0} or --ignore {0}", argument(slot))
+          : "";
+  if (of.kind == ColumnKind::date || of.kind == ColumnKind::time)
+    refuse_input(place(line, slot),
+                 "{} is not a {}, which this column holds. Correct it, list it in --missing{}.",
+                 shown(word), of.kind == ColumnKind::date ? "date" : "time of day", ways_out);
+  const std::optional<Amount> amount = of.unit.empty() ? std::nullopt : Amount::in(word);
+  if (!of.unit.empty() && !(amount && amount->unit == of.unit))
+    refuse_input(
+        place(line, slot),
+        "{} is not an amount with {}, which this column holds. Correct it, list it in --missing{}.",
+        shown(word), shown(of.unit), ways_out);
   const bool has_commas = decimal == DecimalMark::comma;
-  if (parse_number(word, has_commas ? DecimalMark::point : DecimalMark::comma))
+  if (parse_number(amount ? amount->number : word,
+                   has_commas ? DecimalMark::point : DecimalMark::comma))
     refuse_input(
         place(line, slot),
         "{} is not a number with a decimal {}, which the file is read with. Correct it, or "
@@ -60,6 +93,8 @@ ColumnMapping empty_mapping(const TableLayout& layout, Index columns) {
 FieldType sampled_type(const ColumnSample& sample, bool is_target) {
   // A file sorted by its target may open with a class called "none".
   if (sample.empty() && !(is_target && sample.placeholders > 0)) return FieldType::undecided;
+  if (sample.holds_amounts()) return FieldType::number;
+  if (sample.holds_times() && !is_target) return FieldType::time;
   return sample.numeric() && !sample.holds_codes(is_target) ? FieldType::number : FieldType::text;
 }
 
@@ -75,6 +110,8 @@ void settle_decimal_mark(ColumnMapping& mapping, const TableLayout& layout,
     if (mapping.fields[j].type != FieldType::number) continue;
     points += layout.columns[j].point_numbers;
     commas += layout.columns[j].comma_numbers;
+    if (layout.columns[j].likely_mark != DecimalMark::unsettled)
+      known = layout.columns[j].likely_mark;
   }
   mapping.decimal = commas > points ? DecimalMark::comma : points > 0 ? DecimalMark::point : known;
   if (commas > points && mapping.separator == ',')  // They could also be lists.

@@ -9,10 +9,14 @@
 
 namespace descend {
 
+class Vocabulary;
+
 enum class FieldType : std::uint8_t {
   skipped,
   number,
-  text,
+  text,  ///< Categories.
+  time,
+  document,   ///< Its words are hashed.
   undecided,  ///< Empty in the first rows: numbers or words, whichever come.
 };
 
@@ -31,6 +35,13 @@ struct ColumnMapping {
     bool may_hold_codes = false;  ///< It is read as numbers, but its first rows leave that open.
     bool takes_booleans = false;  ///< Its numbers may have been a data frame's False and True.
     std::vector<std::string> levels;  ///< Categories that it has, whether or not they occur.
+    std::string unit;                 ///< Its numbers are amounts with this.
+    ColumnKind kind = ColumnKind::plain;
+    DateOrder date_order = DateOrder::automatic;  ///< If it is known before the rows are read.
+    bool crossed = false;
+    std::uint64_t seed = 0;  ///< The hash of its name in the model.
+    /// The words that have codes so far, if any. It changes only between batches.
+    const Vocabulary* vocabulary = nullptr;
   };
 
   Origin origin;
@@ -47,6 +58,17 @@ struct ColumnMapping {
   std::vector<Field> fields;
   std::vector<Slot> slots;
   std::vector<std::string> notes;
+  std::vector<std::pair<Index, Index>> crosses;  ///< By their slots.
+  int hash_bits = 0;
+  const HashedNames* hashed_names = nullptr;  ///< In training. It too changes only between batches.
+  std::vector<Index> kept;                    ///< The positions of the columns to copy.
+  std::vector<std::string> kept_names;
+  Index line_offset = 0;  ///< What a reader of several files adds to this one's lines.
+
+  /// Whether rows have hashed features that stand in no cell.
+  bool has_hashed_rows() const {
+    return !crosses.empty() || std::ranges::count(slots, ColumnKind::text, &Slot::kind) > 0;
+  }
 
   Index width() const { return std::ssize(slots) - 2; }
   Index target_slot() const { return width(); }
@@ -61,6 +83,11 @@ struct ColumnMapping {
   }
   /// For a column of numbers: 0 or 1 for a word such as TRUE, if it takes those.
   std::optional<double> boolean_in(Index slot, std::string_view word) const;
+  /// For a column of numbers: an amount with its unit, if it has one.
+  std::optional<double> amount_in(Index slot, std::string_view word) const;
+  /// Refuses a plain number that could be misread among amounts, as 15 could beside 15%.
+  void check_bare_number(Index line, Index slot, double value) const;
+
   /// Gives the next slot to the column at `position`.
   void add_slot(std::string name, Index position, FieldType type, bool categorical = false);
 
@@ -83,6 +110,10 @@ void settle_decimal_mark(ColumnMapping& mapping, const TableLayout& layout,
 
 /// Picks the columns that the options ask for, and tells numbers from categories.
 ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& options);
+
+/// For a later training file: finds in it the columns of the first.
+ColumnMapping map_like(const ColumnMapping& first, const TableLayout& layout,
+                       const ReadOptions& options);
 
 /// Finds the columns that a model was trained on.
 ColumnMapping map_for_prediction(const TableLayout& layout, const Schema& schema, Targets targets,

@@ -3,6 +3,7 @@
 
 #include "data/table/column_names.hpp"
 #include "data/table/mapping.hpp"
+#include "data/text/hashing.hpp"
 #include "data/text/words.hpp"
 
 namespace descend {
@@ -111,7 +112,36 @@ FoundColumns find_plain_matrix(const TableLayout& layout, const ColumnNames& nam
 }
 
 FieldType trained_type(const Column& column) {
-  return column.categories.empty() ? FieldType::number : FieldType::text;
+  if (column.kind == ColumnKind::date || column.kind == ColumnKind::time) return FieldType::time;
+  if (column.kind == ColumnKind::text) return FieldType::document;
+  return column.is_number() ? FieldType::number : FieldType::text;
+}
+
+/// This file may have been saved in another country than the training file was.
+void settle_date_orders(ColumnMapping& mapping, const TableLayout& layout, DateOrder given) {
+  DateOrder of_others = DateOrder::automatic;
+  for (const ColumnSample& sample : layout.columns)
+    if (sample.holds_times()) of_others = sample.date_evidence.shown().value_or(of_others);
+  for (Index slot = 0; slot < mapping.width(); ++slot) {
+    ColumnMapping::Slot& of = mapping.slots[slot];
+    if (of.kind != ColumnKind::date) continue;
+    const DateEvidence& evidence = layout.columns[of.position].date_evidence;
+    const DateOrder usual = of_others != DateOrder::automatic ? of_others : of.date_order;
+    of.date_order = given != DateOrder::automatic
+                        ? given
+                        : evidence.settle(usual, mapping.origin, mapping.column(slot));
+  }
+}
+
+void add_crosses(ColumnMapping& mapping, const Schema& schema) {
+  const auto slot_named = [&](const std::string& name) {
+    const Index slot =
+        std::ranges::find(schema.columns, name, &Column::name) - schema.columns.begin();
+    mapping.slots[slot].crossed = true;
+    return slot;
+  };
+  for (const auto& [first, second] : schema.crosses)
+    mapping.crosses.emplace_back(slot_named(first), slot_named(second));
 }
 
 }  // namespace
@@ -138,10 +168,15 @@ ColumnMapping map_for_prediction(const TableLayout& layout, const Schema& schema
   const auto add = [&](Index position, FieldType type, const Column* trained = nullptr) {
     mapping.add_slot(position >= 0 ? names[position] : "", position, type);
     if (trained == nullptr) return;
+    ColumnMapping::Slot& slot = mapping.slots.back();
+    slot.unit = trained->unit;
+    slot.kind = trained->kind;
+    slot.date_order = trained->date_order;
+    slot.seed = hash_text(trained->name);
     const bool is_feature = std::ssize(mapping.slots) <= std::ssize(schema.columns);
-    mapping.slots.back().takes_booleans = is_feature && trained->fill >= 0 && trained->fill <= 1;
+    slot.takes_booleans = is_feature && trained->fill >= 0 && trained->fill <= 1;
     for (const std::string& category : trained->categories)
-      if (is_missing_text(category)) mapping.slots.back().levels.push_back(category);
+      if (is_missing_text(category)) slot.levels.push_back(category);
   };
   for (std::size_t j = 0; j < found.features.size(); ++j)
     add(found.features[j], plain ? FieldType::number : trained_type(schema.columns[j]),
@@ -152,6 +187,13 @@ ColumnMapping map_for_prediction(const TableLayout& layout, const Schema& schema
                           : FieldType::skipped,
       schema.target ? &*schema.target : nullptr);
   add(found.weight, FieldType::number);
+  mapping.hash_bits = schema.hash_bits;
+  add_crosses(mapping, schema);
+  settle_date_orders(mapping, layout, options.date_order);
+  for (const std::string& column : options.keep) {
+    mapping.kept.push_back(names.chosen_by("--keep", column));
+    mapping.kept_names.push_back(names[mapping.kept.back()]);
+  }
   settle_decimal_mark(mapping, layout, options.decimal,
                       schema.decimal_comma ? DecimalMark::comma : DecimalMark::point);
   return mapping;

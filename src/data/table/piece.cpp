@@ -3,56 +3,108 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/limits.hpp"
+#include "base/csv_text.hpp"
+#include "data/store/encoded_source.hpp"
 #include "data/target_range.hpp"
 #include "data/text/words.hpp"
+#include "descend/names.hpp"
 
 namespace descend {
 
-void TablePiece::write_codes() {
-  for (const auto [row, number] : word_cells) {
-    const Word& word = words[number];
-    (word.slot < block.features ? block.values[row * block.features + word.slot]
-                                : labels.targets[row]) = word.code;
-  }
-}
-
 PieceWriter::PieceWriter(const ColumnMapping& mapping, TablePiece& piece)
-    : mapping_(mapping), piece_(piece) {
+    : mapping_(mapping), piece_(piece), hashed_(mapping, piece.hashed) {
   piece.block.rows = 0;
   piece.block.features = mapping.width();
   piece.labels.targets.clear();
   piece.labels.sample_weights.clear();
-  piece.words.clear();
-  piece.word_cells.clear();
+  piece.new_words.clear();
+  piece.new_text.clear();
+  piece.dates.clear();
+  piece.kept_cells.clear();
   piece.rows_without_target = 0;
   piece.first_empty_line = 0;
 }
 
-double* PieceWriter::start_row() {
+double* PieceWriter::start_row(Index line) {
   // The target and the weight land where the next row will start.
   RowBlock& block = piece_.block;
   const std::size_t needed = block.rows * block.features + mapping_.slots.size();
   if (block.values.size() < needed) block.values.resize(needed + 256);
-  row_words_.clear();
+  piece_.new_words.resize(new_words_kept_);
+  hashed_.start_row();
+  line_ = line;
   target_is_word_ = false;
   return row_ = block.values.data() + block.rows * block.features;
 }
 
-void PieceWriter::set_word(Index slot, std::string_view word) {
+void PieceWriter::set_other_category(Index slot, std::string_view word) {
   row_[slot] = NAN;
-  row_words_.emplace_back(slot, is_ascii_digit(word.back()) ? without_zero_fraction(word) : word);
-  target_is_word_ |= slot == mapping_.target_slot();
+  if (!mapping_.is_missing_word(slot, word)) set_word(slot, word);
 }
 
-void PieceWriter::check_number(Index line, Index slot, double value) const {
+void PieceWriter::set_word(Index slot, std::string_view word) {
+  const ColumnMapping::Slot& of = mapping_.slots[slot];
+  row_[slot] = NAN;
+  if (of.crossed) hashed_.offer_for_crosses(slot, word);
+  if (of.kind == ColumnKind::crossed) return;
+  if (of.kind == ColumnKind::hashed) {
+    row_[slot] = hashed_cell(hashed_.feature_of_category(slot, word));
+  } else if (const std::int32_t code =
+                 of.crossed && of.vocabulary != nullptr ? of.vocabulary->find(word) : -1;
+             code >= 0) {
+    row_[slot] = code;
+  } else {
+    piece_.new_words.push_back(
+        {piece_.block.rows, slot, line_, piece_.new_text.size(), word.size()});
+    piece_.new_text += word;
+    target_is_word_ |= slot == mapping_.target_slot();
+  }
+}
+
+void PieceWriter::set_time(Index slot, std::string_view cell) {
+  const ColumnMapping::Slot& of = mapping_.slots[slot];
+  row_[slot] = NAN;
+  if (mapping_.missing.among_numbers(cell)) return;
+  const std::optional<ParsedTime> parsed = parse_time(cell);
+  if (!parsed || (parsed->time.form == WrittenTime::time_of_day) != (of.kind == ColumnKind::time))
+    mapping_.refuse_word(line_, slot, cell);
+  WrittenTime time = parsed->time;
+  if (time.is_open() && mapping_.training)
+    piece_.dates[slot].add(time, cell, mapping_.line_offset + line_);
+  if (time.is_open() && (!mapping_.training || of.date_order != DateOrder::automatic)) {
+    DateOrder order = of.date_order;
+    if (order == DateOrder::automatic) {  // The first rows had no such date.
+      DateEvidence alone;
+      alone.add(time, cell, line_);
+      order = alone.settle(order, mapping_.origin, mapping_.column(slot));
+    }
+    const std::optional<std::int64_t> instant = time.instant(order);
+    if (!instant)
+      refuse_input(mapping_.place(line_, slot),
+                   "{} is not a date in the order {}, which the column is read in. Correct it, or "
+                   "pass another --date-order.",
+                   shown(cell), name(order));
+    time = WrittenTime::of_instant(*instant);
+  }
+  row_[slot] = time.cell();
+}
+
+void PieceWriter::set_document(Index slot, std::string_view text) {
+  row_[slot] = 0;
+  if (!mapping_.missing.among_words(text)) hashed_.add_document(slot, text);
+}
+
+void PieceWriter::check_number(Index slot, double value) const {
   if (!NumberRange(slot < mapping_.width() ? mapping_.precision : Precision::f64).holds(value))
-    refuse_input(mapping_.place(line, slot), "{}", NumberRange::complaint(value));
+    refuse_input(mapping_.place(line_, slot), "{}", NumberRange::complaint(value));
 }
 
-void PieceWriter::keep_row(Index line) {
+void PieceWriter::keep_row() {
   for (const double stands_for_none : mapping_.missing.numbers())
-    std::replace(row_, row_ + mapping_.slots.size(), stands_for_none, double{NAN});
+    for (const auto [type, slot] : mapping_.fields)
+      if ((type == FieldType::number || type == FieldType::undecided) &&
+          row_[slot] == stands_for_none)
+        row_[slot] = NAN;
   if (mapping_.reads(mapping_.target_slot())) {
     const double target = row_[mapping_.target_slot()];
     if (std::isnan(target) && !target_is_word_) {
@@ -60,56 +112,52 @@ void PieceWriter::keep_row(Index line) {
       return;
     }
     if (!target_is_word_ && !is_within(mapping_.target_range, target))
-      refuse_input(mapping_.place(line, mapping_.target_slot()), "{}",
+      refuse_input(mapping_.place(line_, mapping_.target_slot()), "{}",
                    target_complaint(mapping_.target_range, target));
     piece_.labels.targets.push_back(target);
   }
   if (mapping_.reads(mapping_.weight_slot())) {
     const double weight = row_[mapping_.weight_slot()];
     if (!(weight >= 0))
-      refuse_input(mapping_.place(line, mapping_.weight_slot()),
+      refuse_input(mapping_.place(line_, mapping_.weight_slot()),
                    "the weight is {}. Give each row a weight of 0 or more.",
                    std::isnan(weight) ? "missing" : fmt::to_string(weight));
     piece_.labels.sample_weights.push_back(weight);
   }
-  if (!mapping_.allows_missing) check_complete(line);
-  keep_words(line);
+  if (!mapping_.allows_missing) check_complete();
+  new_words_kept_ = piece_.new_words.size();
+  hashed_.keep_row(row_);
   ++piece_.block.rows;
-  piece_.last_line = line;
+  piece_.last_line = line_;
 }
 
-void PieceWriter::keep_empty_row(Index line) {
-  if (piece_.first_empty_line == 0) piece_.first_empty_line = line;
-  keep_row(line);
+void PieceWriter::keep_empty_row() {
+  if (piece_.first_empty_line == 0) piece_.first_empty_line = line_;
+  keep_row();
 }
 
-void PieceWriter::check_complete(Index line) const {
+void PieceWriter::check_complete() const {
   for (Index slot = 0; slot < mapping_.width(); ++slot)
     if (std::isnan(row_[slot]))
-      refuse_input(mapping_.place(line, slot),
+      refuse_input(mapping_.place(line_, slot),
                    "the value is missing, and a model that was not trained on a table has no mean "
                    "to put there. Fill it in.");
 }
 
-void PieceWriter::keep_words(Index line) {
-  for (const SlotWord& key : row_words_) {
-    const auto [found, is_new] = word_numbers_.try_emplace(key, piece_.words.size());
-    if (is_new) {
-      const auto& [slot, text] = key;
-      if (mapping_.training && std::ssize(text) > limits::category_bytes)
-        refuse_input(mapping_.place(line, slot),
-                     "{} is longer than the {} bytes that a category may have. Look for a stray "
-                     "quote, or pass --ignore {}.",
-                     shown(text), limits::category_bytes, mapping_.argument(slot));
-      piece_.words.push_back({slot, with_plain_spaces(text), line});
-    }
-    ++piece_.words[found->second].count;
-    piece_.word_cells.push_back({static_cast<std::int32_t>(piece_.block.rows), found->second});
+void PieceWriter::copy_cells(std::span<const std::string_view> row) {
+  std::string& copied = piece_.kept_cells.emplace_back();
+  for (const Index position : mapping_.kept) {
+    const std::string_view cell = position < std::ssize(row) ? row[position] : "";
+    // No spreadsheet runs -5.
+    const bool is_number =
+        parse_number(cell, DecimalMark::point) || parse_number(cell, DecimalMark::comma);
+    (copied += is_number ? csv_field(cell) : csv_text(cell)) += ',';
   }
 }
 
 void PieceWriter::finish() {
   piece_.block.values.resize(piece_.block.rows * piece_.block.features);
+  piece_.new_words.resize(new_words_kept_);
 }
 
 }  // namespace descend

@@ -1,38 +1,46 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "data/store/row_store.hpp"
+#include "data/table/hashed_rows.hpp"
 #include "data/table/mapping.hpp"
+#include "data/table/vocabulary.hpp"
 
 namespace descend {
 
-/// The rows of one chunk of a table. Missing cells are NaN, and so are words until they have codes,
-/// which depend on the chunks before.
+/// The rows of one chunk of a table, a cell for each slot. A category's cell holds its code, a
+/// hashed one's is as hashed_cell() gives it, and a time's is a WrittenTime. Missing cells are NaN.
 struct TablePiece : ParsedRows {
-  struct Word {
+  /// A word with no code yet. Its cell is NaN for now.
+  struct NewWord {
+    Index row = 0;
     Index slot = 0;
-    std::string text;
-    Index first_line = 0;
-    Index count = 0;
-    double code = 0;
-  };
-  struct WordCell {
-    std::int32_t row = 0;
-    std::int32_t word = 0;
+    Index line = 0;
+    std::size_t start = 0;  ///< In `new_text`.
+    std::size_t size = 0;
   };
 
-  std::vector<Word> words;  ///< In the order in which they first came.
-  std::vector<WordCell> word_cells;
+  std::vector<NewWord> new_words;
+  std::string new_text;
+  HashedRows hashed;
+  std::map<Index, DateEvidence> dates;  ///< By slot.
+  std::vector<std::string> kept_cells;
   Index rows_without_target = 0;
   Index first_empty_line = 0;  ///< Of the rows that were kept with no values, if any.
   Index last_line = 0;         ///< Of the last row kept.
 
-  /// Puts each word's code in its cells.
-  void write_codes();
+  std::string_view text_of(const NewWord& word) const {
+    return std::string_view(new_text).substr(word.start, word.size);
+  }
+
+  /// For a feature or the target.
+  double& cell(Index row, Index slot) {
+    return slot < block.features ? block.values[row * block.features + slot] : labels.targets[row];
+  }
 };
 
 /// Fills a piece, row by row, from a file of any format.
@@ -40,34 +48,45 @@ class PieceWriter {
  public:
   PieceWriter(const ColumnMapping& mapping, TablePiece& piece);
 
-  /// The row's slots. Each must be set, by the caller or with set_word, before keep_row.
-  double* start_row();
-  /// `word` must outlive the writer.
+  /// The row's slots. Each must be set, by the caller or with one of the setters, before keep_row.
+  double* start_row(Index line);
+
+  // These take a cell that is not a number, and may be a missing value. It must outlive the row.
+
+  void set_category(Index slot, std::string_view word) {
+    const ColumnMapping::Slot& of = mapping_.slots[slot];
+    const std::int32_t code =
+        of.vocabulary != nullptr && !of.crossed ? of.vocabulary->find(word) : -1;
+    row_[slot] = code;
+    if (code < 0) set_other_category(slot, word);
+  }
+
+  void set_time(Index slot, std::string_view cell);
+  void set_document(Index slot, std::string_view text);
+
+  /// A word that is not missing, whatever the slot's type.
   void set_word(Index slot, std::string_view word);
   /// Refuses a number that its slot cannot hold.
-  void check_number(Index line, Index slot, double value) const;
+  void check_number(Index slot, double value) const;
+
   /// Adds the row, unless it lacks a target. A row that is only started is forgotten.
-  void keep_row(Index line);
-  void keep_empty_row(Index line);
+  void keep_row();
+  void keep_empty_row();
+  /// Sets the cells that are copied from the last row kept.
+  void copy_cells(std::span<const std::string_view> row);
   void finish();
 
  private:
-  using SlotWord = std::pair<Index, std::string_view>;
-  struct HashSlotWord {
-    std::size_t operator()(const SlotWord& key) const {
-      return std::hash<std::string_view>{}(key.second) + key.first;
-    }
-  };
-
-  void check_complete(Index line) const;
-  void keep_words(Index line);
+  void set_other_category(Index slot, std::string_view word);
+  void check_complete() const;
 
   const ColumnMapping& mapping_;
   TablePiece& piece_;
+  HashedRowWriter hashed_;
   double* row_ = nullptr;
-  std::vector<SlotWord> row_words_;
+  Index line_ = 0;
+  std::size_t new_words_kept_ = 0;
   bool target_is_word_ = false;
-  std::unordered_map<SlotWord, std::int32_t, HashSlotWord> word_numbers_;
 };
 
 }  // namespace descend

@@ -17,48 +17,68 @@ struct CodedPiece : TablePiece {
   Index category_cells = 0;
 };
 
-/// Gives the feature columns' words their places among the model's categories.
-void code_features(const std::deque<CategoryFinder>& finders, CodedPiece& piece) {
-  const std::vector<double>& values = piece.block.values;
-  piece.missing_values =
-      std::count_if(values.begin(), values.end(), [](double value) { return std::isnan(value); });
-  piece.unseen_categories = piece.category_cells = 0;
-  for (TablePiece::Word& word : piece.words) {
+/// Gives the words that are not spelled as in the model their places among its categories.
+void code_features(const Schema& schema, const std::deque<CategoryFinder>& finders,
+                   CodedPiece& piece) {
+  piece.missing_values = piece.unseen_categories = piece.category_cells = 0;
+  for (const TablePiece::NewWord& word : piece.new_words) {
     if (word.slot >= piece.block.features) continue;
-    const std::optional<Index> seen = finders[word.slot].find(word.text);
-    word.code = seen ? static_cast<double>(*seen) : NAN;
-    if (seen) {
-      piece.category_cells += word.count;
-    } else {
-      piece.unseen_categories += word.count;
-    }
-    piece.missing_values -= word.count;
+    const std::optional<Index> seen =
+        finders[word.slot].find(with_plain_spaces(without_zero_fraction(piece.text_of(word))));
+    if (seen) piece.cell(word.row, word.slot) = static_cast<double>(*seen);
+    piece.unseen_categories += !seen;
   }
+  for (Index slot = 0; slot < piece.block.features; ++slot) {
+    const Column* column = schema.columns.empty() ? nullptr : &schema.columns[slot];
+    if (column == nullptr || column->kind == ColumnKind::crossed) continue;
+    Index missing = 0;
+    for (Index row = 0; row < piece.block.rows; ++row) missing += std::isnan(piece.cell(row, slot));
+    piece.missing_values += missing;
+    if (!column->categories.empty() || column->kind == ColumnKind::hashed)
+      piece.category_cells += piece.block.rows - missing;
+  }
+  piece.missing_values -= piece.unseen_categories;
+}
+
+/// Lets the parsers code the words that are spelled as in the model.
+std::deque<Vocabulary> share_categories(const Schema& schema, ColumnMapping& mapping) {
+  std::deque<Vocabulary> vocabularies;
+  for (Index slot = 0; slot < std::ssize(schema.columns); ++slot) {
+    const std::vector<std::string>& categories = schema.columns[slot].categories;
+    if (categories.empty()) continue;
+    Vocabulary& known = vocabularies.emplace_back();
+    for (std::int32_t place = 0; place < std::ssize(categories); ++place)
+      if (!mapping.missing.is_given(categories[place])) known.insert(categories[place], place);
+    mapping.slots[slot].vocabulary = &known;
+  }
+  return vocabularies;
 }
 
 /// Counts go on adding up over batches that hand over no rows.
 class PieceMaker {
  public:
   PieceMaker(const ColumnMapping& mapping, const Schema& schema, int threads)
-      : mapping_(mapping), schema_(schema), threads_(threads), summary_{.notes = mapping.notes} {
+      : mapping_(mapping),
+        schema_(schema),
+        threads_(threads),
+        summary_{.notes = mapping.notes, .kept_names = mapping.kept_names} {
     if (schema.target) classes_.emplace(*schema.target);
+    for (const Column& column : schema.columns) rules_.emplace_back(column);
   }
 
   std::optional<Dataset> make(std::span<CodedPiece> pieces) {
-    CellEncoding encoding(schema_.columns);
+    CellEncoding encoding{rules_, schema_.hash_bits};
     Vocabulary labels;
     for (CodedPiece& piece : pieces) {
-      for (TablePiece::Word& word : piece.words) {
-        if (word.slot != mapping_.target_slot()) continue;
-        if (const auto known = classes_ ? classes_->find(word.text) : std::nullopt)
-          word.text = schema_.target->categories[*known];
-        word.code = labels.add(word);
-      }
+      for (const TablePiece::NewWord& word : piece.new_words)
+        if (word.slot == mapping_.target_slot())
+          labels.count(
+              code_label(piece.text_of(word), word.line, labels, piece.cell(word.row, word.slot)));
+      std::ranges::move(piece.kept_cells, std::back_inserter(summary_.kept_cells));
       if (piece.first_empty_line > 0 && !std::exchange(noted_empty_row_, true))
         summary_.notes.push_back(fmt::format(
             "Line {} has no values. It and any other such row get a prediction all the same.",
             piece.first_empty_line));
-      piece.write_codes();
       summary_.missing_values += piece.missing_values;
       summary_.unseen_categories += piece.unseen_categories;
       summary_.rows_without_target += piece.rows_without_target;
@@ -68,22 +88,42 @@ class PieceMaker {
     store->append(pieces);
     if (store->shape().rows == 0) return std::nullopt;
 
+    std::shared_ptr<RowStore> hashed;
+    if (mapping_.has_hashed_rows()) {
+      hashed = std::make_shared<RowStore>(StoreSettings{.threads = threads_});
+      hashed->append(pieces, &CodedPiece::hashed);
+    }
+    labels.settle_counts();
     Vocabulary::Sorted sorted = labels.sorted(true);
     if (labels.cells() > 0) {
-      if (const TablePiece::Word& word = labels.words()[0]; labels.cells() < store->shape().rows)
-        mapping_.refuse_word(word.first_line, word.slot, word.text);
+      if (const Vocabulary::Word& word = labels.words()[0]; labels.cells() < store->shape().rows)
+        mapping_.refuse_word(word.first_line, mapping_.target_slot(), word.text);
       store->renumber_targets(sorted.places);
     }
     encoding.numbers_missing = summary_.missing_values > 0;
-    return Dataset(encode_cells(store, std::move(encoding)), schema_, std::move(sorted.words),
-                   std::exchange(summary_, {}));
+    return Dataset(encode_cells(store, hashed, std::move(encoding)), schema_,
+                   std::move(sorted.words), std::exchange(summary_, {}));
   }
 
  private:
+  /// Another spelling of one of the model's classes gets that class's code.
+  std::int32_t code_label(std::string_view label, Index line, Vocabulary& labels,
+                          double& cell) const {
+    std::int32_t code = labels.find(label);
+    if (code < 0) {
+      const std::string word = with_plain_spaces(without_zero_fraction(label));
+      const auto known = classes_ ? classes_->find(word) : std::nullopt;
+      code = labels.add(known ? schema_.target->categories[*known] : word, line);
+    }
+    cell = code;
+    return code;
+  }
+
   const ColumnMapping& mapping_;
   const Schema& schema_;
   int threads_;
   ReadSummary summary_;
+  std::vector<CellRule> rules_;
   std::optional<CategoryFinder> classes_;
   bool noted_empty_row_ = false;
 };
@@ -92,7 +132,8 @@ class PieceMaker {
 
 void read_table_in_pieces(TableFile& file, const Schema& schema, Targets targets,
                           const ReadJob& job, const ConsumePiece& consume) {
-  const ColumnMapping mapping = map_for_prediction(file.layout(), schema, targets, job.options);
+  ColumnMapping mapping = map_for_prediction(file.layout(), schema, targets, job.options);
+  const std::deque<Vocabulary> categories = share_categories(schema, mapping);
   PieceMaker maker(mapping, schema, job.run.threads);
   const std::deque<CategoryFinder> finders(schema.columns.begin(), schema.columns.end());
   bool any_rows = false;
@@ -100,7 +141,7 @@ void read_table_in_pieces(TableFile& file, const Schema& schema, Targets targets
       job.run, [&](Chunk& chunk) { return file.next(chunk); },
       [&](const Chunk& chunk, CodedPiece& piece) {
         file.parse(chunk, mapping, piece);
-        code_features(finders, piece);
+        code_features(schema, finders, piece);
       },
       [&](std::span<CodedPiece> pieces) {
         if (const std::optional<Dataset> dataset = maker.make(pieces)) {

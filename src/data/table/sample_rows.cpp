@@ -4,6 +4,7 @@
 #include <map>
 
 #include "data/limits.hpp"
+#include "data/table/column_sampler.hpp"
 #include "data/text/numbers.hpp"
 #include "data/text/words.hpp"
 
@@ -73,11 +74,6 @@ char find_separator(std::string_view text) {
   return best;
 }
 
-Index count_distinct(std::vector<std::string_view>& cells) {
-  std::sort(cells.begin(), cells.end());
-  return std::unique(cells.begin(), cells.end()) - cells.begin();
-}
-
 }  // namespace
 
 SampleRows::SampleRows(std::string_view text, const Origin& origin)
@@ -102,39 +98,10 @@ CellKind kind_of_cell(std::string_view cell) {
 
 ColumnSample sample_column(std::span<const SampleRow> rows, Index column, char separator,
                            const MissingValues& missing) {
-  ColumnSample sample;
-  std::vector<std::string_view> numbers;
-  std::vector<std::string_view> words;
-  for (const SampleRow& row : rows) {
-    const std::string_view cell = column < row.filled ? row.cells[column] : "";
-    if (missing.is_given(cell)) continue;
-    const auto with_point = parse_number(cell, DecimalMark::point);
-    const auto with_comma = parse_number(cell, DecimalMark::comma);
-    if (!with_point && !with_comma) {
-      if (!missing.among_numbers(cell)) {
-        words.push_back(cell);
-      } else if (!missing.among_words(cell)) {
-        ++sample.placeholders;
-      }
-      continue;
-    }
-    numbers.push_back(cell);
-    sample.add_number(cell, with_point.value_or(0));
-    sample.point_numbers += !with_comma;
-    sample.comma_numbers += !with_point;
-    // 1.234 is in doubt only beside semicolons, the separator of countries with a decimal comma.
-    if (with_point && with_comma && *with_point != *with_comma && sample.unclear_line == 0 &&
-        (separator == ';' || cell.find(',') != cell.npos)) {
-      sample.unclear_line = row.line;
-      sample.unclear_cell = cell;
-    }
-  }
-  sample.words = std::ssize(words);
-  if (sample.words > sample.numbers || sample.huge > 0) {
-    sample.distinct_numbers = count_distinct(numbers);
-    sample.distinct_words = count_distinct(words);
-  }
-  return sample;
+  ColumnSampler sampler(separator, missing);
+  for (const SampleRow& row : rows)
+    sampler.add(column < row.filled ? row.cells[column] : "", row.line);
+  return sampler.finish();
 }
 
 }  // namespace descend

@@ -17,7 +17,9 @@ class TextRowParser {
         writer_(mapping, piece),
         end_(chunk.bytes.data() + chunk.bytes.size()),
         range_(mapping.precision),
-        mark_(mapping.decimal == DecimalMark::comma ? ',' : '.') {}
+        mark_(mapping.decimal == DecimalMark::comma ? ',' : '.'),
+        has_units_(
+            std::ranges::any_of(mapping.slots, [](auto& slot) { return !slot.unit.empty(); })) {}
 
   void parse_all() {
     while (reader_.start_row()) parse_row();
@@ -27,13 +29,16 @@ class TextRowParser {
  private:
   void parse_row() {
     line_ = reader_.line();
-    double* slots = writer_.start_row();
+    const char* start = reader_.position();
+    double* slots = writer_.start_row(line_);
     const Index expected = std::ssize(mapping_.fields);
     // In a table of one column, "" is how a missing value differs from an empty line.
     Index filled = expected == 1 && *reader_.position() == '"' ? 1 : 0;
     Index count = 0;
     while (!reader_.row_ended()) {
-      if (const Index after_run = parse_plain_numbers(count, slots); after_run > count)
+      const bool at_number = count < expected && mapping_.fields[count].type == FieldType::number;
+      if (const Index after_run = at_number ? parse_plain_numbers(count, slots) : 0;
+          after_run > count)
         filled = count = after_run;
       if (reader_.row_ended()) break;
       const std::string_view cell = reader_.next();
@@ -47,12 +52,24 @@ class TextRowParser {
     }
     if (filled == 0) {
       // That is how pandas writes a row of missing values.
-      if (mapping_.keeps_empty_rows && count > 1 && count >= expected)
-        writer_.keep_empty_row(line_);
+      if (mapping_.keeps_empty_rows && count > 1 && count >= expected) {
+        writer_.keep_empty_row();
+        copy_cells(start);
+      }
       return;
     }
     if (count < expected || filled > expected) refuse_field_count(count);
-    writer_.keep_row(line_);
+    writer_.keep_row();
+    copy_cells(start);
+  }
+
+  /// Splits the row again, since numbers were not kept as written.
+  void copy_cells(const char* start) {
+    if (mapping_.kept.empty()) return;
+    FieldReader again({start, reader_.position()}, mapping_.separator, line_);
+    std::vector<std::string_view> cells;
+    for (again.start_row(); !again.row_ended();) cells.push_back(again.next());
+    writer_.copy_cells(cells);
   }
 
   /// The common case, in one pass: takes bare numbers from field `first` on, for as long as they
@@ -64,6 +81,7 @@ class TextRowParser {
     const char* at = reader_.position();
     Index next = first;
     while (next < std::ssize(fields) && fields[next].type == FieldType::number) {
+      if (has_units_ && !mapping_.slots[fields[next].slot].unit.empty()) break;
       if (at[0] == '0' && is_ascii_digit(at[1])) break;  // It may be a code.
       double value = 0;
       const char* stop = scan_number(at, end_, mark_, value);
@@ -78,11 +96,16 @@ class TextRowParser {
 
   void parse_cell(std::string_view cell, ColumnMapping::Field field, double* slots) {
     if (field.type == FieldType::skipped) return;
+    if (field.type == FieldType::text) return writer_.set_category(field.slot, cell);
+    if (field.type == FieldType::time) return writer_.set_time(field.slot, cell);
+    if (field.type == FieldType::document) return writer_.set_document(field.slot, cell);
     slots[field.slot] = NAN;
-    if (field.type == FieldType::text) {
-      if (!mapping_.is_missing_word(field.slot, cell)) writer_.set_word(field.slot, cell);
+    if (const std::optional<double> amount = mapping_.amount_in(field.slot, cell)) {
+      writer_.check_number(field.slot, slots[field.slot] = *amount);
     } else if (const std::optional<double> number = parse_number(cell, mapping_.decimal)) {
-      if (!range_.holds(*number)) writer_.check_number(line_, field.slot, *number);
+      if (!range_.holds(*number)) writer_.check_number(field.slot, *number);
+      if (!mapping_.slots[field.slot].unit.empty() && !mapping_.missing.is_given(cell))
+        mapping_.check_bare_number(line_, field.slot, *number);
       if (mapping_.slots[field.slot].may_hold_codes && looks_like_code(cell))
         refuse_input(mapping_.place(line_, field.slot),
                      "{0} has a leading zero, as a code does, but the column's first values are "
@@ -119,6 +142,7 @@ class TextRowParser {
   const char* end_;
   NumberRange range_;
   char mark_;
+  bool has_units_;
   Index line_ = 0;
 };
 
@@ -141,7 +165,9 @@ class TextTable final : public TableFile {
     return unusual_spellings(cells);
   }
 
-  bool next(Chunk& chunk) override { return text_.next(chunk, layout_.separator); }
+  bool next(Chunk& chunk) override {
+    return text_.next(chunk, RowForm{layout_.separator, std::ssize(layout_.columns)});
+  }
 
   void parse(const Chunk& chunk, const ColumnMapping& mapping, TablePiece& piece) const override {
     check_utf8(chunk.bytes, mapping.origin, chunk.first_line);

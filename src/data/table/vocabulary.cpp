@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_map>
+#include <utility>
 
+#include "data/limits.hpp"
 #include "data/text/words.hpp"
 
 namespace descend {
@@ -15,15 +18,33 @@ bool is_frequent(Index count, Index commonest) {
 
 }  // namespace
 
-std::int32_t Vocabulary::add(const TablePiece::Word& word) {
-  const auto [found, is_new] = codes_.try_emplace(word.text, words_.size());
-  if (is_new) {
-    words_.push_back(word);
-  } else {
-    words_[found->second].count += word.count;
+void Vocabulary::insert(std::string_view cell, std::int32_t code) {
+  if (2 * ++used_ > entries_.size())
+    for (const Entry& entry : std::exchange(entries_, std::vector<Entry>(2 * entries_.size())))
+      if (entry.code >= 0) entries_[place_of(entry.hash)] = entry;
+  const std::uint64_t hash = hash_text(cell);
+  entries_[place_of(hash)] = {hash, code};
+}
+
+std::int32_t Vocabulary::add(std::string_view cell, Index line) {
+  std::int32_t code = find(cell);
+  if (code >= 0) return code;
+  std::string word = with_plain_spaces(without_zero_fraction(cell));
+  if (word != cell) code = find(word);
+  if (code < 0) {
+    code = static_cast<std::int32_t>(words_.size());
+    if (word != cell) insert(word, code);
+    word.resize(std::min<Index>(std::ssize(word), limits::category_bytes + 1));
+    words_.push_back({std::move(word), line});
+    counts_.push_back(0);
   }
-  cells_ += word.count;
-  return found->second;
+  insert(cell, code);
+  return code;
+}
+
+void Vocabulary::settle_counts() {
+  for (std::size_t code = 0; code < words_.size(); ++code) words_[code].count = counts_[code];
+  cells_ = std::reduce(counts_.begin(), counts_.end());
 }
 
 Vocabulary::Sorted Vocabulary::sorted(bool as_written) const {

@@ -62,15 +62,6 @@ std::optional<double> parse_number(std::string_view cell, DecimalMark mark) {
   return value;
 }
 
-bool looks_like_quantity(std::string_view cell) {
-  const std::size_t size = cell.size();
-  for (const char* prefix : {"-", "(", "$", "€", "£", "¥", "₹", "USD", "EUR", "GBP", "CHF", " "})
-    drop_prefix(cell, prefix);
-  cell = cell.substr(0, cell.find_last_of("0123456789") + 1);
-  return cell.size() < size &&
-         (parse_number(cell, DecimalMark::point) || parse_number(cell, DecimalMark::comma));
-}
-
 std::string NumberRange::complaint(double value) {
   if (!std::isfinite(value)) return fmt::format("{} is not a finite number. Correct it.", value);
   return fmt::format("{} is too {} for float32. Pass --precision f64.", value,

@@ -16,9 +16,6 @@ enum class DecimalMark { point, comma, unsettled };
 /// A whole cell as a number, with any sign and thousands separators. It may be infinite.
 std::optional<double> parse_number(std::string_view cell, DecimalMark mark);
 
-/// A number with a currency sign or a unit, such as $1,200, 15% or "3.5 kg".
-bool looks_like_quantity(std::string_view cell);
-
 /// The numbers that a precision holds without turning them into infinity or 0.
 class NumberRange {
  public:

@@ -24,34 +24,6 @@ std::string ascii_lowered(std::string_view text) {
   return lowered;
 }
 
-bool is_month_name(std::string_view word) {
-  for (const std::string_view month :
-       {"january", "february", "march", "april", "may", "june", "july", "august", "september",
-        "october", "november", "december"})
-    if (word.size() >= 3 && month.starts_with(word)) return true;
-  return false;
-}
-
-/// Text with each run of digits as 'n' (one or two), 'Y' (four) or 'N', and a month's name as 'M'.
-std::string date_shape(std::string_view cell) {
-  const std::string text = ascii_lowered(cell.substr(0, 40));
-  std::string shape;
-  for (std::size_t at = 0, length = 0; at < text.size(); at += length) {
-    const auto run_of = [&](const char* bytes) {
-      return std::min(text.find_first_not_of(bytes, at), text.size()) - at;
-    };
-    if (length = run_of("0123456789"); length > 0) {
-      shape += length <= 2 ? 'n' : length == 4 ? 'Y' : 'N';
-    } else if (length = run_of("abcdefghijklmnopqrstuvwxyz"); length > 0) {
-      shape += is_month_name(text.substr(at, length)) ? 'M' : 'a';
-    } else {
-      length = std::max<std::size_t>(1, run_of("-/., "));
-      shape += text[at] == ':' ? ':' : '-';
-    }
-  }
-  return shape;
-}
-
 }  // namespace
 
 std::string_view trimmed(std::string_view text) {
@@ -118,6 +90,7 @@ bool looks_like_code(std::string_view cell) {
 }
 
 std::string_view without_zero_fraction(std::string_view word) {
+  if (!word.ends_with(".0") && !word.ends_with(",0") && !word.ends_with("00")) return word;
   const std::size_t mark = word.find_first_not_of("-0123456789");
   const bool whole = mark != word.npos && mark > 0 && mark + 3 >= word.size() &&
                      (word[mark] == '.' || word[mark] == ',') && word.back() == '0' &&
@@ -133,18 +106,6 @@ std::string shown(std::string_view text) {
   std::replace_if(
       start.begin(), start.end(), [](unsigned char byte) { return byte < ' '; }, ' ');
   return '"' + start + (length < text.size() ? "...\"" : "\"");
-}
-
-bool looks_like_date(std::string_view cell) {
-  std::string shape = date_shape(cell);
-  if (shape.starts_with("a-") && shape.find('M') != shape.npos) shape.erase(0, 2);  // A weekday.
-  for (const std::string_view start :
-       {"Y-n-n", "n-n-Y", "n-M-n", "n-M-Y", "M-n-Y", "M-n-n", "Y-M-n", "nMY", "n:n:n"})
-    if (shape.starts_with(start)) return true;
-  // "1.2.3" is more often a version, and "1:2" a ratio.
-  const bool short_date = shape.starts_with("n-n-n") && (cell.size() >= 8 || cell.find('/') <= 2);
-  const bool time = shape.starts_with("n:n") && cell.size() >= 4;
-  return short_date || time || shape.ends_with("-n:n:n");
 }
 
 }  // namespace descend

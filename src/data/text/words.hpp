@@ -32,7 +32,4 @@ std::string folded(std::string_view name);
 /// In quotes, on one line and cut to a readable length, for a message.
 std::string shown(std::string_view text);
 
-/// A date or a time of day, such as 2024-01-31, 31.1.24, "Jan 31, 2024" or 12:30.
-bool looks_like_date(std::string_view cell);
-
 }  // namespace descend

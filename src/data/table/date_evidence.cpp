@@ -1,0 +1,85 @@
+#include "data/table/date_evidence.hpp"
+
+#include <algorithm>
+
+#include "data/text/words.hpp"
+
+namespace descend {
+
+void DateEvidence::Example::offer(Index at, std::string_view text) {
+  if (line == 0) *this = {at, std::string(text)};
+}
+
+void DateEvidence::add(WrittenTime time, std::string_view cell, Index line) {
+  if (!time.is_open()) return;
+  any_ = true;
+  all_dotted_ &= time.form == WrittenTime::dotted;
+  std::optional<std::int64_t> earlier;
+  for (const DateOrder order : {DateOrder::dmy, DateOrder::mdy, DateOrder::ymd}) {
+    const std::optional<std::int64_t> instant = time.instant(order);
+    if (!instant) against_[static_cast<int>(order)].offer(line, cell);
+    if (instant && earlier && instant != earlier && order != DateOrder::ymd)
+      unclear_.offer(line, cell);
+    earlier = instant;
+  }
+  const std::array ends{static_cast<int>(time.first), static_cast<int>(time.year)};
+  for (std::size_t at = 0; at < ends.size(); ++at) {
+    least_[at] = std::min(least_[at], ends[at]);
+    most_[at] = std::max(most_[at], ends[at]);
+  }
+}
+
+void DateEvidence::merge(const DateEvidence& later) {
+  if (!later.any_) return;
+  any_ = true;
+  all_dotted_ &= later.all_dotted_;
+  for (std::size_t at = 0; at < against_.size(); ++at)
+    against_[at].offer(later.against_[at].line, later.against_[at].cell);
+  unclear_.offer(later.unclear_.line, later.unclear_.cell);
+  for (std::size_t at = 0; at < least_.size(); ++at) {
+    least_[at] = std::min(least_[at], later.least_[at]);
+    most_[at] = std::max(most_[at], later.most_[at]);
+  }
+}
+
+/// Nearly any 31/01/24 is a date in that order too. It is in doubt only if its last number varies
+/// more than its first, as days would beside years.
+bool DateEvidence::may_be_year_first() const {
+  return fits(DateOrder::ymd) && most_[1] - least_[1] > most_[0] - least_[0];
+}
+
+std::optional<DateOrder> DateEvidence::shown() const {
+  const bool day_first = fits(DateOrder::dmy);
+  const bool month_first = fits(DateOrder::mdy);
+  if (!day_first && !month_first)
+    return fits(DateOrder::ymd) && most_[0] > 31 ? std::optional(DateOrder::ymd) : std::nullopt;
+  if (day_first == month_first || may_be_year_first()) return std::nullopt;
+  return day_first ? DateOrder::dmy : DateOrder::mdy;
+}
+
+DateOrder DateEvidence::settle(DateOrder usual, const Origin& origin,
+                               const std::string& column) const {
+  if (!any_) return usual;
+  if (usual == DateOrder::ymd && fits(usual)) return usual;
+  if (const std::optional<DateOrder> order = shown()) return *order;
+  const Example& no_day = against(DateOrder::dmy);
+  const Example& no_month = against(DateOrder::mdy);
+  if (no_day.line > 0 && no_month.line > 0)
+    refuse_input(origin.at(no_day.line) + ", " + column,
+                 "{} cannot have its day first, and {} ({}) cannot have its month first. Write "
+                 "the dates in one order.",
+                 descend::shown(no_day.cell), descend::shown(no_month.cell),
+                 origin.within(no_month.line));
+  if (all_dotted_ && fits(DateOrder::dmy) && !may_be_year_first()) return DateOrder::dmy;
+  if (usual != DateOrder::automatic && fits(usual)) return usual;
+  const Example& example = unclear_.line > 0 ? unclear_ : no_day.line > 0 ? no_day : no_month;
+  if (example.line == 0) return DateOrder::automatic;
+  const bool year = may_be_year_first();
+  refuse_input(origin.at(example.line) + ", " + column,
+               "in {} the day and the {} could be swapped, and no other date tells which is first. "
+               "Pass --date-order dmy{} --date-order mdy{}.",
+               descend::shown(example.cell), year ? "month or year" : "month", year ? "," : " or",
+               year ? " or --date-order ymd" : "");
+}
+
+}  // namespace descend

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cmath>
+#include <vector>
+
+#include "data/table/piece.hpp"
+
+namespace descend {
+
+/// The sum and count of each slot's numbers.
+class NumberTotals {
+ public:
+  void measure(const TablePiece& piece) {
+    const RowBlock& block = piece.block;
+    reset(block.features + 1);
+    for (Index row = 0; row < block.rows; ++row) {
+      const double* values = block.values.data() + row * block.features;
+      for (Index j = 0; j < block.features; ++j) add(j, values[j]);
+      add(block.features, piece.labels.targets[row]);
+    }
+  }
+
+  void merge(const NumberTotals& other) {
+    if (sums_.empty()) reset(std::ssize(other.sums_));
+    for (std::size_t j = 0; j < sums_.size(); ++j) {
+      sums_[j] += other.sums_[j];
+      counts_[j] += other.counts_[j];
+    }
+  }
+
+  Index count(Index slot) const { return static_cast<Index>(counts_[slot]); }
+  double mean(Index slot) const {
+    return count(slot) > 0 ? sums_[slot] / counts_[slot] / scale : 0;
+  }
+
+  bool is_sum_of_others(Index slot, double value) const {
+    return is_half_of(mean(slot) * counts_[slot], value);
+  }
+  static bool is_half_of(double sum, double value) {
+    return std::abs(value) > 1 && std::abs(sum - 2 * value) < 1e-6 * std::abs(value);
+  }
+
+ private:
+  static constexpr double scale = 0x1p-40;  // Exact, and keeps sums of huge numbers finite.
+
+  void reset(Index slots) {
+    sums_.assign(slots, 0);
+    counts_.assign(slots, 0);
+  }
+  void add(Index slot, double value) {
+    sums_[slot] += std::isnan(value) ? 0 : value * scale;
+    counts_[slot] += std::isnan(value) ? 0.0 : 1.0;
+  }
+
+  std::vector<double> sums_;
+  std::vector<double> counts_;
+};
+
+}  // namespace descend

@@ -1,0 +1,201 @@
+#include "data/table/table_reader.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "data/limits.hpp"
+#include "data/table/category_checks.hpp"
+
+namespace descend {
+
+void TableReader::begin(TableFile& file, const ReadJob& job) {
+  const TableLayout& layout = file.layout();
+  const ColumnMapping& mapping = table_.mapping = map_for_training(layout, options_);
+  table_.schema = {
+      .format = file.format(),
+      .has_header = mapping.has_header,
+      .file_columns = std::ssize(mapping.fields),
+      .decimal_comma = mapping.decimal == DecimalMark::comma,
+      .missing = layout.missing.given(),
+      .units = layout.units,
+      .label_spellings = file.spellings_in(mapping.slots[mapping.target_slot()].position)};
+  table_.summary.notes = mapping.notes;
+  table_.names = std::make_shared<HashedNames>(mapping.hash_bits);
+
+  StoreSettings storage = job.storage;
+  if (mapping.has_hashed_rows()) {
+    storage.memory /= 2;
+    // Its values are floats already, so nothing is rounded.
+    table_.hashed_rows =
+        std::make_shared<RowStore>(StoreSettings{Precision::f32, storage.memory, storage.threads});
+  }
+  // A time needs all of a double's bits.
+  if (std::ranges::count(mapping.fields, FieldType::time, &ColumnMapping::Field::type) > 0)
+    storage.precision = Precision::f64;
+  table_.cells = std::make_shared<RowStore>(storage);
+  for (Index slot = 0; slot < mapping.width(); ++slot)
+    for (const std::string& level : mapping.slots[slot].levels)
+      table_.words[slot].vocabulary.add(level, 0);
+}
+
+void TableReader::add(TableFile& file, const ReadJob& job, bool continues) {
+  const bool is_first = !table_.cells;
+  if (is_first) begin(file, job);
+  ColumnMapping mapping =
+      is_first ? table_.mapping : map_like(table_.mapping, file.layout(), options_);
+  if (!is_first && !continues) {
+    std::vector<std::string>& later_names = table_.mapping.origin.later_names;
+    later_names.push_back(mapping.origin.name);
+    mapping.line_offset = std::ssize(later_names) * Origin::lines_in_file;
+    for (std::string& note : mapping.notes) table_.note(std::move(note));
+  }
+  mapping.hashed_names = table_.names.get();
+  share_words(mapping);
+  run_in_batches<Piece>(
+      job.run, [&](Chunk& chunk) { return file.next(chunk); },
+      [&](const Chunk& chunk, Piece& piece) {
+        file.parse(chunk, mapping, piece);
+        piece.totals.measure(piece);
+      },
+      [&](std::span<Piece> pieces) {
+        commit(pieces, mapping.line_offset);
+        share_words(mapping);
+      });
+  for (const auto& [slot, column] : table_.words)
+    if (!continues && !has_numbers(slot))
+      check_no_summary_row(table_.mapping, slot, column.vocabulary, last_row_.line);
+}
+
+/// Lets the parsers code the words that are known, and hash where there are too many.
+void TableReader::share_words(ColumnMapping& mapping) {
+  for (const auto& [slot, column] : table_.words) {
+    ColumnMapping::Slot& of = mapping.slots[slot];
+    FieldType& type = mapping.fields[of.position].type;
+    if (column.is_hashed) {
+      type = FieldType::text;
+      of.kind = ColumnKind::hashed;
+    }
+    of.vocabulary = type == FieldType::text && !column.is_hashed ? &column.vocabulary : nullptr;
+  }
+}
+
+void TableReader::commit(std::span<Piece> pieces, Index line_offset) {
+  for (Piece& piece : pieces) {
+    table_.totals.merge(piece.totals);
+    table_.summary.rows_without_target += piece.rows_without_target;
+    take_words(piece, line_offset);
+    for (const auto& [slot, dates] : piece.dates) table_.dates[slot].merge(dates);
+    for (const auto& [feature, name] : piece.hashed.names) table_.names->add(feature, name);
+    for (const auto& [slot, hash] : piece.hashed.sampled) table_.words.at(slot).distinct.add(hash);
+    if (piece.block.rows == 0) continue;
+    last_row_ = {line_offset + piece.last_line,
+                 {piece.block.values.end() - piece.block.features, piece.block.values.end()}};
+    last_row_.cells.push_back(piece.labels.targets.back());
+  }
+  check_words(table_.cells->shape().rows == 0);
+  table_.cells->append(pieces);
+  if (table_.hashed_rows) table_.hashed_rows->append(pieces, &Piece::hashed);
+}
+
+void TableReader::take_words(Piece& piece, Index line_offset) {
+  // The cells that the parser coded come first, as the new words' are still NaN.
+  for (auto& [slot, column] : table_.words) {
+    if (table_.mapping.fields[table_.mapping.slots[slot].position].type != FieldType::text)
+      continue;
+    for (Index row = 0; row < piece.block.rows; ++row) {
+      const double cell = piece.cell(row, slot);
+      column.hashed_cells += cell < 0;
+      if (cell >= 0) column.vocabulary.count(static_cast<std::int32_t>(cell));
+    }
+  }
+  for (const TablePiece::NewWord& word : piece.new_words) {
+    Vocabulary& vocabulary = table_.words[word.slot].vocabulary;
+    const std::int32_t code = vocabulary.add(piece.text_of(word), line_offset + word.line);
+    vocabulary.count(code);
+    piece.cell(word.row, word.slot) = code;
+  }
+}
+
+/// Checking the first batch as well spares the wait for a long file that will be refused.
+void TableReader::check_words(bool is_first_batch) {
+  for (auto& [slot, column] : table_.words) {
+    const bool is_full =
+        !column.is_hashed && std::ssize(column.vocabulary.words()) > limits::categories;
+    if ((is_first_batch || is_full || has_numbers(slot)) && fault_of(slot, false))
+      refuse_faulty_columns();
+    if (!is_full) continue;
+    column.start_hashing(table_.mapping, slot, *table_.names);
+    table_.mapping.fields[table_.mapping.slots[slot].position].type = FieldType::text;
+  }
+}
+
+bool TableReader::has_numbers(Index slot) const {
+  const FieldType type = table_.mapping.fields[table_.mapping.slots[slot].position].type;
+  return type == FieldType::number ||
+         (type == FieldType::undecided && table_.totals.count(slot) > 0);
+}
+
+/// Why a column with words cannot be read as it is, if it cannot.
+std::optional<std::string> TableReader::fault_of(Index slot, bool complete) {
+  WordColumn& column = table_.words.at(slot);
+  column.vocabulary.settle_counts();
+  try {
+    const Vocabulary::Word& word = column.vocabulary.words()[0];
+    if (has_numbers(slot)) table_.mapping.refuse_word(word.first_line, slot, word.text);
+    if (!column.is_hashed) check_categories(table_.mapping, slot, column.vocabulary, complete);
+    return std::nullopt;
+  } catch (const InputError& error) {
+    return error.what();
+  }
+}
+
+/// One message names them all, to spare the user a run for each.
+void TableReader::refuse_faulty_columns() {
+  constexpr std::size_t most_shown = 20;
+  std::vector<std::string> faults;
+  for (const auto& entry : table_.words)
+    if (auto fault = fault_of(entry.first, true)) faults.push_back(*std::move(fault));
+  if (faults.empty()) return;
+  if (faults.size() == 1) throw InputError(faults[0]);
+  const std::size_t count = faults.size();
+  faults.resize(std::min(count, most_shown));
+  throw InputError(fmt::format("{} columns cannot be read as they are{}:\n{}", count,
+                               count > most_shown ? ", among them" : "", fmt::join(faults, "\n")));
+}
+
+/// The label of a row of totals may be missing, or in a column that is ignored.
+void TableReader::check_for_unlabelled_total() {
+  const ColumnMapping& mapping = table_.mapping;
+  const NumberTotals& totals = table_.totals;
+  const auto is_total = [&](Index slot) {
+    return has_numbers(slot) && totals.is_sum_of_others(slot, last_row_.cells[slot]);
+  };
+  if (table_.cells->shape().rows <= 5 || !is_total(mapping.target_slot())) return;
+  // The target alone may add up by chance. With no ordinary value beside it, it does not.
+  bool any_ordinary = false;
+  for (Index slot = 0; slot < mapping.width(); ++slot)
+    any_ordinary |= !std::isnan(last_row_.cells[slot]) && !is_total(slot);
+  if (!any_ordinary && !mapping.format_1_rules)
+    refuse_input(mapping.origin.at(last_row_.line),
+                 "the row holds the sums of the others. Remove it, or if it is data, move it up.");
+  table_.note(fmt::format(
+      "The target on {} is the sum of all the others. Remove the row if it holds totals.",
+      mapping.origin.within(last_row_.line)));
+}
+
+Dataset TableReader::finish() {
+  const ColumnMapping& mapping = table_.mapping;
+  const Index rows = table_.cells->shape().rows;
+  if (rows == 0 && table_.summary.rows_without_target > 0)
+    refuse_input(mapping.origin.name,
+                 "no row has a value in the target, {}. Pass another --target.",
+                 mapping.column(mapping.target_slot()));
+  if (rows == 0) refuse_input(mapping.origin.name, "there are no rows of data.");
+  refuse_faulty_columns();
+  check_for_unlabelled_total();
+  return learn_encoding(std::move(table_));
+}
+
+}  // namespace descend

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+
+#include "data/store/encoded_source.hpp"
+#include "data/table/distinct_counter.hpp"
+#include "data/table/mapping.hpp"
+#include "data/table/vocabulary.hpp"
+
+namespace descend {
+
+/// What is known of a training column's words.
+struct WordColumn {
+  Vocabulary vocabulary;
+  /// Once the vocabulary is full, later words are hashed.
+  bool is_hashed = false;
+  Index hashed_cells = 0;
+  std::vector<std::int32_t> hashed_features;  ///< Of the words that have codes.
+  DistinctCounter distinct;
+
+  Index cells() const { return vocabulary.cells() + hashed_cells; }
+  void start_hashing(const ColumnMapping& mapping, Index slot, HashedNames& names);
+  /// Whether the column is to be left out.
+  bool is_identifier(const ColumnMapping::Slot& slot) const;
+};
+
+/// What a column's words stand for, if they are times or amounts that its first rows did not show.
+struct LateValues {
+  std::vector<double> cells;  ///< By code.
+  DateEvidence dates;
+
+  /// It sets the slot's kind or unit to suit. Throws InputError if most are, and some are not.
+  static std::optional<LateValues> in(ColumnMapping& mapping, Index slot,
+                                      const Vocabulary& vocabulary);
+};
+
+}  // namespace descend

@@ -1,0 +1,74 @@
+#include "data/text/amounts.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "data/text/words.hpp"
+
+namespace descend {
+namespace {
+
+constexpr std::size_t longest_amount = 64;
+constexpr std::size_t longest_unit = 16;
+constexpr std::int64_t most_unit_categories = 12;
+
+constexpr std::array<std::string_view, 20> currencies{
+    "$",  "€",  "£",  "¥",   "₹",   "₩",   "₽", "US$", "R$",  "A$",
+    "C$", "kr", "zł", "USD", "EUR", "GBP", "CHF", "JPY", "CAD", "AUD"};
+
+/// Narrow spaces stand before % and € in French.
+std::string_view without_any_spaces(std::string_view text) {
+  constexpr std::string_view narrow_space = "\u202F";
+  if (text.starts_with(narrow_space)) text.remove_prefix(narrow_space.size());
+  if (text.ends_with(narrow_space)) text.remove_suffix(narrow_space.size());
+  return trimmed(text);
+}
+
+/// Takes a sign off either end. Says whether it was a minus.
+bool take_sign(std::string_view& text) {
+  for (const std::string_view sign : {"-", "\u2212", "+"}) {
+    if (!text.starts_with(sign) && !text.ends_with(sign)) continue;
+    text = without_any_spaces(
+        text.substr(text.starts_with(sign) ? sign.size() : 0, text.size() - sign.size()));
+    return sign != "+";
+  }
+  return false;
+}
+
+}  // namespace
+
+bool is_currency(std::string_view unit) { return std::ranges::count(currencies, unit) > 0; }
+
+bool makes_numbers(std::string_view unit, std::int64_t distinct_values) {
+  return unit == "%" || is_currency(unit) || distinct_values > most_unit_categories;
+}
+
+std::optional<Amount> Amount::in(std::string_view cell) {
+  if (cell.size() > longest_amount) return std::nullopt;
+  const bool in_brackets = cell.starts_with('(') && cell.ends_with(')');
+  if (in_brackets) cell = cell.substr(1, cell.size() - 2);
+  std::size_t first = cell.find_first_of("0123456789");
+  if (first == cell.npos) return std::nullopt;
+  if (first > 0 && cell[first - 1] == '.') --first;
+  const std::size_t end = cell.find_last_of("0123456789") + 1;
+
+  std::string_view before = without_any_spaces(cell.substr(0, first));
+  const std::string_view after = without_any_spaces(cell.substr(end));
+  const bool negative = take_sign(before) || in_brackets;
+  const Amount amount{cell.substr(first, end - first), before.empty() ? after : before, negative};
+  const bool has_unit = before.empty() ? !after.empty() && after.size() <= longest_unit
+                                       : after.empty() && (is_currency(before) || before == "%");
+  if (!has_unit || !(amount.value(DecimalMark::point) || amount.value(DecimalMark::comma)))
+    return std::nullopt;
+  return amount;
+}
+
+std::optional<double> Amount::value(DecimalMark mark) const {
+  // Money has no third decimal, so $1,200 is never in doubt.
+  if (mark == DecimalMark::unsettled && is_currency(unit)) mark = DecimalMark::point;
+  const std::optional<double> size = parse_number(number, mark);
+  if (!size) return std::nullopt;
+  return (negative ? -*size : *size) / (unit == "%" ? 100 : 1);
+}
+
+}  // namespace descend
