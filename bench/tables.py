@@ -23,6 +23,12 @@ workspace = vowpalwabbit.Workspace(sys.argv[1])
 workspace.run_parser()
 workspace.finish()
 """
+LOAD_BY_PEER = """
+import sys, time, pyarrow.csv
+began = time.perf_counter()
+pyarrow.csv.read_csv(sys.argv[1], pyarrow.csv.ReadOptions(use_threads=False))
+print(time.perf_counter() - began)
+"""
 
 
 @dataclass(frozen=True)
@@ -80,7 +86,7 @@ def clicks(program: Path, folder: Path, repeats: int) -> Iterator[Comparison]:
     peer_loss = np.logaddexp(0, -labels * np.loadtxt(folder / "predicted")).mean()
 
     model = folder / "model.json"
-    for options in ("", "--memory 256M", "--optimizer adagrad --epochs 1"):
+    for options in ("", "--memory 256M", "--optimizer adagrad --epochs 1 --lr 0.2"):
         train = [program, "train", folder / "train.csv", "--target", "click", "-o", model]
         train += ["--threads", "2", "--device", "cpu", *options.split()]
         seconds, megabytes = min(_run(train) for _ in range(repeats))
@@ -104,16 +110,15 @@ def _best_time(work: Callable[[], object], repeats: int) -> float:
 
 
 def loading(program: Path, data: Path, task: str, target: str, repeats: int) -> Comparison:
-    import pyarrow.csv
-
     train = [program, "train", data, "--target", target, "--threads", "1", "--json"]
     train += ["--steps", "1", "--lr", "0.01", "--scale", "none"]
     seconds = min(
         json.loads(subprocess.check_output(train, stderr=subprocess.DEVNULL))["seconds"]["load"]
         for _ in range(repeats)
     )
-    options = pyarrow.csv.ReadOptions(use_threads=False)
-    peer_seconds = _best_time(lambda: pyarrow.csv.read_csv(data, options), repeats)
+    # Each is a new process, or the peer's later runs would find their memory ready.
+    peer = [sys.executable, "-c", LOAD_BY_PEER, str(data)]
+    peer_seconds = min(float(subprocess.check_output(peer)) for _ in range(repeats))
     return Comparison(task, seconds, "pyarrow.csv", peer_seconds)
 
 

@@ -1,22 +1,25 @@
 #!/usr/bin/env bash
 # Fuzzes the file parsers under AddressSanitizer and UBSan.
-# Usage: scripts/fuzz.sh [SECONDS [table|libsvm|npy ...]]
+# Usage: scripts/fuzz.sh [SECONDS [table|libsvm|npy|cell ...]]
 # Needs clang and libclang-rt-dev. Corpora and failing inputs are kept in build/fuzz.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 seconds=${1:-120}
 parsers=("${@:2}")
-((${#parsers[@]})) || parsers=(table libsvm npy)
+((${#parsers[@]})) || parsers=(table libsvm npy cell)
 out=build/fuzz
-mkdir -p "$out"/corpus/{table,libsvm,npy}
+mkdir -p "$out"/corpus/{table,libsvm,npy,cell}
 
 # The first byte of a table or an array picks the options.
-printf 'ATitle\n,a,b,y\n,m,s,\n0,1.5,"u ""v""",3\n1,NA,w,4\n2,1e3,w,\n' >"$out/corpus/table/header"
-printf '@1,5;x;1700000000;yes\r\n1.234,5;z;1700000001;no\r\n' >"$out/corpus/table/plain"
+printf '\1Title\n,a,b,y\n,m,s,\n0,1.5,"u ""v""",3\n1,NA,w,4\n2,1e3,w,\n' >"$out/corpus/table/header"
+printf 'Aa,b,y,d,e,f\nu,$5,1,v,to be,1/31/24 5:00\nw,($1),0,v,Or\rnot,1/2/24\n' >"$out/corpus/table/kinds"
+printf 'Wed, 31 Jan 2024 6:00:00.5 PM +01:00' >"$out/corpus/cell/time"
+printf -- '-1.200,50 €' >"$out/corpus/cell/amount"
+printf ' 1,5;x;1700000000;yes\r\n1.234,5;z;1700000001;no\r\n' >"$out/corpus/table/plain"
 printf -- '-1 qid:2 3:0.5 1:-2e3 # note\n+1 0:0 7:1700000000.5\n' >"$out/corpus/libsvm/rows"
 for order in True False; do
-  printf "@\1\0\100\0%-64s%s" "{'descr': '<f2', 'fortran_order': $order, 'shape': (2, 4), }" \
+  printf " \1\0\100\0%-64s%s" "{'descr': '<f2', 'fortran_order': $order, 'shape': (2, 4), }" \
     0123456789abcdef >"$out/corpus/npy/$order"
 done
 

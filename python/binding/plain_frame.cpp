@@ -2,12 +2,34 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
+#include "backends/cpu/column_kernels.hpp"
 #include "base/parallel.hpp"
 #include "data/column_source.hpp"
 #include "data/table/number_totals.hpp"
 
 namespace descend::python {
+namespace {
+
+/// Sets place `j` of the sums, and returns the mean. That is not finite if a value is not.
+double measure_column(const FrameColumn& column, Index j, ColumnSums& all) {
+  // Taken as a matrix, the column suits the kernel that sums rows.
+  constexpr Index width = 64;
+  const std::vector<double> shifts(width, column.at(0));
+  ColumnSums sums{0, std::vector<double>(width), std::vector<double>(width),
+                  std::vector<double>(width)};
+  cpu::add_to_columns(
+      {column.precision(), column.rows() / width, width, column.cells.data(), width}, shifts.data(),
+      sums);
+  for (Index row = column.rows() / width * width; row < column.rows(); ++row)
+    add_to_column(column.at(row), shifts[0], 1, sums.sums[0], sums.squares[0], sums.nonzeros[0]);
+  for (const auto array : {&ColumnSums::sums, &ColumnSums::squares, &ColumnSums::nonzeros})
+    (all.*array)[j] = std::reduce((sums.*array).begin(), (sums.*array).end());
+  return shifts[0] + all.sums[j] / static_cast<double>(column.rows());
+}
+
+}  // namespace
 
 std::optional<PlainFrame> PlainFrame::of(const Frame& frame, const ColumnMapping& mapping,
                                          int threads) {
@@ -26,11 +48,11 @@ std::optional<PlainFrame> PlainFrame::of(const Frame& frame, const ColumnMapping
   }
   const Index rows = frame[0].rows();
   std::vector<double> means(mapping.slots.size());
-  parallel_for(
-      std::ssize(means), rows * mapping.width() < 1 << 18 ? 1 : threads, [&](Index slot, int) {
-        if (mapping.reads(slot))
-          means[slot] = mean_of(column_of(slot).cells.data(), column_of(slot).precision(), rows);
-      });
+  ColumnSums sums{rows, means, means, means};
+  parallel_for(std::ssize(means), rows * mapping.width() < 1 << 18 ? 1 : threads,
+               [&](Index slot, int) {
+                 if (mapping.reads(slot)) means[slot] = measure_column(column_of(slot), slot, sums);
+               });
   if (!std::ranges::all_of(means, [](double mean) { return std::isfinite(mean); }))
     return std::nullopt;
 
@@ -46,11 +68,12 @@ std::optional<PlainFrame> PlainFrame::of(const Frame& frame, const ColumnMapping
        NumberTotals::is_half_of(means[mapping.target_slot()] * static_cast<double>(rows),
                                 targets.back())))
     return std::nullopt;
+  for (auto* array : {&sums.sums, &sums.squares, &sums.nonzeros}) array->resize(mapping.width());
   std::vector<const void*> columns(mapping.width());
   for (Index slot = 0; slot < mapping.width(); ++slot) columns[slot] = column_of(slot).cells.data();
-  return PlainFrame{
-      std::make_shared<ColumnSource>(std::move(columns), precision, rows, targets, weights),
-      std::move(means)};
+  return PlainFrame{std::make_shared<ColumnSource>(std::move(columns), precision, std::move(sums),
+                                                   targets, weights),
+                    std::move(means)};
 }
 
 }  // namespace descend::python

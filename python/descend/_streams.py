@@ -52,7 +52,8 @@ def learn_stream(
         batch, column = take_column(batch, y)
         targets = target_vector(np.asarray(column))
         if classifies:
-            label_type = targets.dtype
+            # NumPy cuts text to the length that its type has, which differs between batches.
+            label_type = np.result_type(label_type, targets.dtype) if number_of else targets.dtype
             labels = targets.tolist()
             for label in dict.fromkeys(labels):
                 number_of.setdefault(label, len(number_of))

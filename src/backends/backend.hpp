@@ -12,6 +12,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "backends/column_stats.hpp"
@@ -141,6 +142,11 @@ class RowSink {
 
   /// Dense blocks may come in any order, from several threads at once. Sparse ones come in order.
   virtual void write(Index first_row, const MatrixView& block) = 0;
+  /// Sparse blocks that follow one another. It may write them on several threads.
+  virtual void write_all(Index first_row, std::span<const RowBlock> blocks, int /*threads*/) {
+    for (const RowBlock& block : blocks)
+      write(std::exchange(first_row, first_row + block.rows), block.view());
+  }
   /// All the rows before `end` have been written.
   virtual void done_before(Index /*end*/) {}
 };

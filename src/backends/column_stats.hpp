@@ -3,18 +3,11 @@
 #include <span>
 #include <vector>
 
+#include "math/columns.hpp"
 #include "math/moments.hpp"
 #include "math/rows.hpp"
 
 namespace descend {
-
-/// For each column, the results of add_to_column() over some dense rows.
-struct ColumnSums {
-  Index rows = 0;
-  std::vector<double> sums;
-  std::vector<double> squares;
-  std::vector<double> nonzeros;
-};
 
 /// Each feature's mean, spread and count of non-zeros, over any number of sources.
 struct ColumnStats {

@@ -1,6 +1,7 @@
 #include "backends/host_rows.hpp"
 
 #include "backends/finite.hpp"
+#include "base/parallel.hpp"
 
 namespace descend {
 namespace {
@@ -27,16 +28,16 @@ class HostRows::Writer final : public RowSink {
       : store_(store), source_(source), unscaled_(unscaled) {}
 
   void write(Index first_row, const MatrixView& block) override {
-    store_.copy_labels(*source_, first_row, block.rows);
-    Index first_value = first_row * block.features;
-    if (block.sparse()) {
-      if (unscaled_) require_finite(block, first_row);
-      first_value = store_.stored_values();
-      append_indices(block, first_value);
-    }
-    with_precision(block.precision, [&]<class T>(T) {
-      store_.write_rounded(store_.values_, first_value,
-                           std::span(static_cast<const T*>(block.values), block.stored_values()));
+    write_at(first_row, block.sparse() ? make_room(block) : first_row * block.features, block);
+  }
+
+  void write_all(Index first_row, std::span<const RowBlock> blocks, int threads) override {
+    std::vector<std::pair<Index, Index>> starts;
+    for (const RowBlock& block : blocks)
+      starts.emplace_back(std::exchange(first_row, first_row + block.rows),
+                          make_room(block.view()));
+    parallel_for(std::ssize(blocks), threads, [&](Index at, int) {
+      write_at(starts[at].first, starts[at].second, blocks[at].view());
     });
   }
 
@@ -45,12 +46,30 @@ class HostRows::Writer final : public RowSink {
   }
 
  private:
-  void append_indices(const MatrixView& block, Index first_value) {
-    std::vector<Index> ends(block.starts + 1, block.starts + 1 + block.rows);
-    for (Index& end : ends) end += first_value;
-    append_elements(store_.starts_, ends.data(), 0, block.rows, start_bytes);
-    append_elements(store_.columns_, block.columns, 0, block.stored_values(), column_bytes);
-    store_.values_.resize(ends.back() * store_.value_bytes());
+  /// For the next sparse block. Returns where its values start.
+  Index make_room(const MatrixView& block) {
+    const Index first_value = store_.stored_values();
+    const Index end = first_value + block.stored_values();
+    store_.starts_.resize(store_.starts_.size() + block.rows * start_bytes);
+    store_.columns_.resize(end * column_bytes);
+    store_.values_.resize(end * store_.value_bytes());
+    return first_value;
+  }
+
+  void write_at(Index first_row, Index first_value, const MatrixView& block) {
+    store_.copy_labels(*source_, first_row, block.rows);
+    if (block.sparse()) {
+      if (unscaled_) require_finite(block, first_row);
+      std::vector<Index> ends(block.starts + 1, block.starts + 1 + block.rows);
+      for (Index& end : ends) end += first_value;
+      store_.starts_.write((first_row + 1) * start_bytes, ends.data(), block.rows * start_bytes);
+      store_.columns_.write(first_value * column_bytes, block.columns,
+                            block.stored_values() * column_bytes);
+    }
+    with_precision(block.precision, [&]<class T>(T) {
+      store_.write_rounded(store_.values_, first_value,
+                           std::span(static_cast<const T*>(block.values), block.stored_values()));
+    });
   }
 
   HostRows& store_;

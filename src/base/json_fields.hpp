@@ -32,6 +32,9 @@ template <class T>
 Json json_of(const T& value) {
   if constexpr (HasFields<T>) {
     Json object = Json::object();
+    std::size_t count = 0;
+    list_fields(const_cast<T&>(value), [&](const char*, const auto&) { ++count; });
+    object.get_ref<Json::object_t&>().reserve(count);  // Growing would copy every value.
     // The list takes a mutable struct because reading shares it. Nothing is changed here.
     list_fields(const_cast<T&>(value),
                 [&](const char* key, const auto& field) { object[key] = json_of(field); });

@@ -28,7 +28,7 @@ std::string format_name(const FileKind& kind) { return fmt::format("descend {}",
 }  // namespace
 
 std::string seal(const FileKind& kind, Json contents) {
-  Json json{{"format", format_name(kind)}, {"version", kind.version}};
+  Json json = roomy_object({{"format", format_name(kind)}, {"version", kind.version}});
   for (auto& [key, value] : contents.items()) json[key] = std::move(value);
   std::string compact = json.dump();
   const std::string sum = checksum(compact);

@@ -12,6 +12,12 @@ namespace descend {
 
 using Json = nlohmann::ordered_json;
 
+/// An object with room for many keys. One that has to grow copies all its values.
+inline Json roomy_object(Json first = Json::object()) {
+  first.get_ref<Json::object_t&>().reserve(64);
+  return first;
+}
+
 struct FileKind {
   const char* noun;  ///< "model"
   int version;       ///< The one that is written, and the latest that can be read.

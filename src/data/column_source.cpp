@@ -1,8 +1,6 @@
 #include "data/column_source.hpp"
 
-#include <array>
 #include <cstring>
-#include <numeric>
 
 namespace descend {
 namespace {
@@ -44,27 +42,14 @@ void transpose(std::span<const void* const> columns, Index first, Index count, s
 
 }  // namespace
 
-double mean_of(const void* column, Precision precision, Index rows) {
-  return with_precision(precision, [&]<class T>(T) {
-    constexpr Index lanes = 16;
-    const T* values = static_cast<const T*>(column);
-    std::array<double, lanes> sums{};
-    Index row = 0;
-    for (; row + lanes <= rows; row += lanes)
-#pragma omp simd
-      for (Index lane = 0; lane < lanes; ++lane) sums[lane] += values[row + lane];
-    for (; row < rows; ++row) sums[0] += values[row];
-    return std::reduce(sums.begin(), sums.end()) / static_cast<double>(rows);
-  });
-}
-
-ColumnSource::ColumnSource(std::vector<const void*> columns, Precision precision, Index rows,
+ColumnSource::ColumnSource(std::vector<const void*> columns, Precision precision, ColumnSums sums,
                            std::span<const double> targets, std::span<const double> sample_weights)
     : columns_(std::move(columns)),
       precision_(precision),
-      shape_{.rows = rows,
+      sums_(std::move(sums)),
+      shape_{.rows = sums_.rows,
              .features = std::ssize(columns_),
-             .stored_values = rows * std::ssize(columns_),
+             .stored_values = sums_.rows * std::ssize(columns_),
              .has_targets = !targets.empty(),
              .has_sample_weights = !sample_weights.empty()},
       targets_(targets),

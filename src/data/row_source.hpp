@@ -10,6 +10,7 @@
 
 namespace descend {
 
+struct ColumnSums;
 struct CudaArray;
 
 /// Consecutive rows in the user's units: categories one-hot encoded, missing numbers filled.
@@ -98,6 +99,9 @@ class RowSource {
 
   /// The stored features, if they are in memory and are exactly what `read` gives.
   virtual std::optional<MatrixView> view() const { return std::nullopt; }
+
+  /// Over all the rows, each shifted by the first, if they are known already. Else null.
+  virtual const ColumnSums* column_sums() const { return nullptr; }
 
   /// The same rows before a reader rounded them, which it keeps if they are few. Else null.
   virtual std::shared_ptr<RowSource> unrounded() const { return nullptr; }

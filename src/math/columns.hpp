@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <vector>
 
 #include "math/host_device.hpp"
 #include "math/row_order.hpp"
@@ -22,6 +23,14 @@ DESCEND_HOST_DEVICE void add_to_column(double value, double shift, double weight
   squares += weight * shifted * shifted;
   nonzeros += value != 0 ? 1.0 : 0.0;
 }
+
+/// For each column, the results of add_to_column() over some dense rows.
+struct ColumnSums {
+  Index rows = 0;
+  std::vector<double> sums;
+  std::vector<double> squares;
+  std::vector<double> nonzeros;
+};
 
 /// A cell's term in the hash of some data. Terms are added up, so the hash depends neither on
 /// chunks and threads nor on stored zeros. The target is column -1, and the sample weight -2.

@@ -168,7 +168,7 @@ Schema schema_from_json(const Json& json, std::int64_t features, const std::stri
 Json weights_to_json(const Model& model) {
   Schema named = model.schema;
   if (named.hash_bits > 0) named.features = named.first_hashed_feature();
-  Json json{{"features", named.feature_names()}};
+  Json json = roomy_object({{"features", named.feature_names()}});
   for (const std::string& label : model.classes)
     json["classes"].push_back(model.text_classes ? Json(label) : Json::parse(label));
   if (model.outputs() == 1) {
@@ -185,7 +185,7 @@ Json weights_to_json(const Model& model) {
 std::string Model::to_text() const {
   Model listed{schema, loss, classes, text_classes, {}, intercept, class_type, seen};
   set_listed_coef(listed, coef);
-  Json json{{"loss", name(loss)}};
+  Json json = roomy_object({{"loss", name(loss)}});
   if (const char* parameter = traits_of(loss).parameter_name) json[parameter] = loss_parameter;
   Json weights = weights_to_json(listed);
   for (auto& [key, value] : weights.items()) json[key] = std::move(value);

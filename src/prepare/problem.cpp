@@ -71,13 +71,17 @@ Totals Problem::totals_of_few(std::span<const double> weights) const {
 Scores Problem::score(const ScaledRows& rows, std::span<const double> weights) const {
   const TargetCoding& targets = units_.targets;
   Scorer scorer(loss(), memory_, targets.spread);
+  // Where every prediction comes to the host, a second pass would only repeat them.
+  ScoreSums sums;
   rows.for_each_scored(scorer.ranks() ? weights : std::span<const double>(), [&](ScoredRow row) {
     // Class weights steer training, but are no part of a score.
     if (!targets.class_weights.empty())
       row.sample_weight /= targets.class_weights[class_of_target(loss(), row.target)];
     scorer.add(row);
+    if (scorer.ranks()) sums.add_row({loss()}, {&row.prediction, row.target, row.sample_weight});
   });
-  return scorer.scores(rows.scores(weights, targets.class_weights), rows.rows());
+  if (!scorer.ranks()) sums = rows.scores(weights, targets.class_weights);
+  return scorer.scores(sums, rows.rows());
 }
 
 }  // namespace descend

@@ -213,13 +213,13 @@ Choices choose(const Problem& problem, const TrainOptions& options, const LossFu
   std::optional<double> rate = options.lr;
   if (options.schedule == Schedule::optimal)
     rate = RateSchedule{Schedule::optimal, 0, 0, choices.alpha}.at(0);
+  const std::optional<Index> asked = asked_steps(rows, choices.batch_size, options);
   // AdaGrad and Adam get the length that SGD would.
-  choices.lr = rate && options.optimizer == Optimizer::sgd
+  choices.lr = rate && (asked || options.optimizer == Optimizer::sgd)
                    ? *rate
                    : stable_rate(problem.spectrum(), rows, choices.batch_size, loss, options);
-  const std::optional<Index> steps = asked_steps(rows, choices.batch_size, options);
   choices.planned_steps =
-      steps ? *steps : choose_steps(problem, options, loss, choices.batch_size, choices.lr);
+      asked ? *asked : choose_steps(problem, options, loss, choices.batch_size, choices.lr);
   choices.lr = rate ? *rate
                : options.optimizer == Optimizer::sgd
                    ? choose_rate(problem, options, loss, choices.lr, choices.planned_steps)

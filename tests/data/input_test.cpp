@@ -113,10 +113,18 @@ TEST(Input, RefusesWhatIsOverALimit) {
               HasSubstr("64 MB"));
   EXPECT_THAT(refusal_of("1" + std::string(limits::columns, ',') + "1"),
               HasSubstr("1000000 columns"));
-  EXPECT_THAT(refusal_with_y("a,y\n" + std::string(1001, 'x') + ",1"), HasSubstr("1000 bytes"));
+  const std::string swallowed = "a,y\nu,1\n\"u,1\n" + text_of("", 300, [](int) { return "u,1"; });
+  EXPECT_THAT(refusal_with_y(swallowed + "u\",1"), HasSubstr("1000 bytes"));
   EXPECT_THAT(refusal_with_y(text_of("a,y\n", limits::categories + 1,
-                                     [](int row) { return fmt::format("u{},1", row); })),
-              AllOf(HasSubstr("100000 different values"), HasSubstr("--ignore a")));
+                                     [](int row) { return fmt::format("1,u{}", row); })),
+              HasSubstr("100000 different values"));
+  EXPECT_THAT(refusal_with_y("a,y\nu,1\n", {.hash_bits = 25}), HasSubstr("from 1 to 24"));
+}
+
+TEST(Input, ALoneReturnIsTextWhereItWouldCutARowShort) {
+  const Dataset data = read_with_y("a,y,b\nu\rv,1,w\nu,2,w\rx\nu,3,w\ru,4,w\n\nu,5,w\nu,6,w\n");
+  EXPECT_THAT(targets_of(data), ElementsAre(1, 2, 3, 4, 5, 6));
+  EXPECT_THAT(data.schema().columns[0].categories, ElementsAre("u", "u\rv"));
 }
 
 }  // namespace descend::test

@@ -52,7 +52,7 @@ TEST(Libsvm, ATableWithTimesIsNotLibsvm) {
 TEST(Libsvm, TheWholeSampleDecides) {
   for (const char* text : {"1 12:30 5\n0 13:45 6\n", "n t x\n1 12:30 5\n0 13:45 6\n"})
     EXPECT_EQ(read_bytes(text, {.target = "3", .ignore = {"2"}}).schema().format, Format::table);
-  EXPECT_THAT(refusal_of("y t\n1 12:30\n0 13:45\n", {.target = "y"}), HasSubstr("dates or times"));
+  EXPECT_EQ(rows_of(read_with_y("y t\n1 12:30\n0 12:45\n")), (Matrix{{12.5}, {12.75}}));
   const auto pairs_first = text_of("", 100, [](int row) { return row < 30 ? "1 2:3" : "1 two"; });
   EXPECT_EQ(read_bytes(pairs_first, {.target = "1", .categorical = {"2"}}).features(), 2);
   EXPECT_EQ(rows_of(read_bytes("  1  1: 0.5\t2 :3 \n-1 2 : 4\n")), (Matrix{{0.5, 3}, {0, 4}}));

@@ -23,7 +23,7 @@ using Matrix = std::vector<std::vector<double>>;
 inline Matrix rows_of(const Dataset& data) {
   RowBlock block;
   data.source()->read(0, data.rows(), block);
-  EXPECT_EQ(std::ssize(block.values), data.source()->shape().stored_values);
+  EXPECT_LE(std::ssize(block.values), data.source()->shape().stored_values);
   Matrix rows(data.rows(), std::vector<double>(data.features()));
   for (Index row = 0; row < data.rows(); ++row)
     for_each_value(block.view(), row, [&](Index j, double value) { rows[row].at(j) = value; });

@@ -68,11 +68,11 @@ TEST(Spellings, ARowOfNothingButSumsIsRefusedThoughItHasNoLabel) {
 }
 
 TEST(Spellings, OneMessageNamesEveryColumnThatNeedsAnOption) {
-  const auto text = text_of("name,day,size,fine,y\n", 30, [](int row) {
-    return fmt::format("n{}x,2024-01-{:02},{},u,1", row, row + 1, row == 7 ? "big" : "2");
+  const auto text = text_of("age,size,fine,y\n", 30, [](int row) {
+    return fmt::format("{},{},u,1", row == 3 ? "old" : "9", row == 7 ? "big" : "2");
   });
-  EXPECT_THAT(refusal_with_y(text), AllOf(HasSubstr("3 columns"), HasSubstr("--ignore name"),
-                                          HasSubstr("--ignore day"), HasSubstr("--ignore size")));
+  EXPECT_THAT(refusal_with_y(text),
+              AllOf(HasSubstr("2 columns"), HasSubstr("--ignore age"), HasSubstr("--ignore size")));
   EXPECT_THAT(read_with_y("userId,y\n1,2\n1,3\n2,4\n").summary().notes,
               Contains(AllOf(HasSubstr("--ignore userId"), HasSubstr("--categorical userId"))));
 }

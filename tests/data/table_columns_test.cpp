@@ -81,22 +81,15 @@ TEST(TableColumns, AColumnMayStartLate) {
   EXPECT_THAT(refusal_with_y(late("1,5", "2,5")), HasSubstr("--decimal"));
 }
 
-TEST(TableColumns, RefusesDatesQuantitiesAndIdentifiers) {
-  for (const auto& [cell, cause] : {std::pair{"2024-01-31", "dates"},
-                                    {"31.01.2024", "dates"},
-                                    {"1/31/24", "dates"},
-                                    {"Jan 31, 2024", "dates"},
-                                    {"2024-01-31T12:00:00Z", "dates"},
-                                    {"12:30", "dates or times"},
-                                    {"$1,200", "sign or unit"},
-                                    {"15%", "sign or unit"}})
-    EXPECT_THAT(refusal_with_y(column_a_of(3, [cell = cell](int) { return cell; })),
-                AllOf(HasSubstr(cause), HasSubstr("--ignore a")));
-  EXPECT_THAT(
-      refusal_with_y(column_a_of(99, [](int row) { return fmt::format("{} kg", row % 20); })),
-      HasSubstr("sign or unit"));
+TEST(TableColumns, TellsCategoriesFromIdentifiers) {
   const std::string names = column_a_of(30, [](int row) { return fmt::format("user{}", row); });
-  EXPECT_THAT(refusal_with_y(names), AllOf(HasSubstr("identifier"), HasSubstr("--ignore a")));
+  EXPECT_THAT(refusal_with_y(names), AllOf(HasSubstr("no column to learn"), HasSubstr("--text a")));
+  EXPECT_EQ(read_with_y(column_a_of(60,
+                                    [](int row) {
+                                      return row % 3 == 0 ? "2-10" : row % 3 == 1 ? "1" : "0";
+                                    }))
+                .features(),
+            3);
   EXPECT_EQ(read_with_y(names, {.categorical = {"a"}}).features(), 30);
   EXPECT_EQ(read_with_y("a,y\n36 months,1\n60 months,2\nMay,3\n18-24,4\n").features(), 4);
 }

@@ -34,7 +34,7 @@ inline void check_dataset(const Dataset& data) {
   data.source()->read_labels(0, data.rows(), labels);
   require(data.rows() > 0 && data.features() > 0, "there is data");
   require(block.features == data.features(), "the schema gives the width");
-  require(std::ssize(block.values) == data.source()->shape().stored_values, "values are counted");
+  require(std::ssize(block.values) <= data.source()->shape().stored_values, "values are counted");
   for (Index row = 0; row < data.rows(); ++row) {
     Index previous = -1;
     for_each_value(block.view(), row, [&](Index column, double value) {
@@ -78,6 +78,11 @@ inline ReadOptions options_from(std::uint8_t bits) {
   if ((bits & 8) != 0) options.weight = "3";
   if ((bits & 16) != 0) options.ignore = {"4"};
   if ((bits & 32) != 0) options.precision = Precision::f64;
+  if ((bits & 64) != 0) {
+    options.text = {"5"};
+    options.cross = {"1:4"};
+    options.hash_bits = 4;
+  }
   if ((bits & 128) != 0) options.encoding = "ISO-8859-1";
   return options;
 }

@@ -88,7 +88,7 @@ def test_a_polars_frame_is_read_by_name(with_pandas, monkeypatch):
 def test_feature_selection_says_why_it_cannot_take_a_text_column():
     frame = X.assign(noise=[1.0, 2.0] * 10)
     assert SelectFromModel(SGDRegressor()).fit(frame, X.x).get_support().tolist() == [True, False]
-    with pytest.raises(ValueError, match="'town' has one for each of its categories"):
+    with pytest.raises(ValueError, match="'town' has several"):
         SelectFromModel(SGDRegressor()).fit(frame.assign(town=["u", "v"] * 10), X.x)
 
 

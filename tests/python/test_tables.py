@@ -141,8 +141,6 @@ def test_a_bad_column_is_named(table):
     ]:
         with pytest.raises(ValueError, match=message):
             fitted.predict(bad)
-    with pytest.raises(ValueError, match=r"dates or times.*X\.drop\(columns='sold on'\)"):
-        fitted.fit(X.assign(**{"sold on": pd.date_range("2024-01-01", periods=len(X))}), y)
 
 
 def test_file_errors_are_ordinary_ones(regression, tmp_path):

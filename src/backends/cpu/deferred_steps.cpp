@@ -115,14 +115,16 @@ class SparseLazy final : public DeferredSteps {
     const UpdateRule rule = known_rule();
     const WeightArrays arrays = arrays_in(state.data(), rule, job.weight_count());
     for (; at.step < end_step; rows += at.size, at.next(job.batching)) {
-      for (Index i = 0; i < at.size; ++i) {
-        sparse.prefetch(rows + i);
-        sparse.for_each_column(rows[i], [&](Index column) {
-          bring_up_to_date(rule, arrays, column);
-          updated_at_[column] = taken();
-        });
-        sparse.add_gradient(job, rows[i], state.data(), derivatives_.data(), gradient_.data());
+      const std::span<const Met> met = list_columns(sparse, rows, at.size);
+      for (Index i = 0; i < std::ssize(met); ++i) {
+        const Index later = met[std::min(i + columns_ahead, std::ssize(met) - 1)].column;
+        prefetch(arrays.weights + later);
+        prefetch(&gradient_[later]);
+        if (rule.adaptive()) prefetch(arrays.gradient_squares + later);
+        bring_up_to_date(rule, arrays, met[i].column, met[i].updated_at);
       }
+      for (Index i = 0; i < at.size; ++i)
+        sparse.add_gradient(job, rows[i], state.data(), derivatives_.data(), gradient_.data());
       const StepFactors step = job.factors(at, l1_total);
       l1_total = step.l1_total;
       table_.push_back(table_.back().after(step));
@@ -132,10 +134,7 @@ class SparseLazy final : public DeferredSteps {
                         column == job.features);
       };
       update(job.features);
-      for (Index i = 0; i < at.size; ++i)
-        sparse.for_each_column(rows[i], [&](Index column) {
-          if (std::exchange(updated_at_[column], taken()) != taken()) update(column);
-        });
+      for (const Met each : met) update(each.column);
       if (table_.back().exhausted()) {
         settle(state);
         open(state);
@@ -146,10 +145,36 @@ class SparseLazy final : public DeferredSteps {
   void settle(State& state) const override {
     const WeightArrays arrays = arrays_in(state.data(), job_.rule, job_.weight_count());
     for (Index column = 0; column < job_.features; ++column)
-      bring_up_to_date(known_rule(), arrays, column);
+      bring_up_to_date(known_rule(), arrays, column, updated_at_[column]);
   }
 
  private:
+  static constexpr Index columns_ahead = 16;
+
+  struct Met {
+    std::int32_t column;
+    int updated_at;
+  };
+
+  /// A batch's columns, once each. They then count as updated by its step.
+  std::span<const Met> list_columns(const SparseRows<T>& sparse, const Index* rows, Index count) {
+    const int now = taken() + 1;
+    Index listed = 0;
+    for (Index i = 0; i < count; ++i) {
+      sparse.prefetch(rows + i);
+      sparse.for_each_column(rows[i + 3], [&](Index column) { prefetch(&updated_at_[column]); });
+      met_.resize(
+          std::max(std::ssize(met_), listed + rows_.starts[rows[i] + 1] - rows_.starts[rows[i]]));
+      sparse.for_each_column(rows[i], [&](Index column) {
+        const int before = std::exchange(updated_at_[column], now);
+        met_[listed] = {static_cast<std::int32_t>(column),
+                        before};  // A branch here would often be guessed wrong.
+        listed += before != now;
+      });
+    }
+    return std::span(met_).first(listed);
+  }
+
   /// What a lazy rule cannot have is left out, so that no weight tests for it.
   UpdateRule known_rule() const {
     const UpdateRule& rule = job_.rule;
@@ -162,9 +187,10 @@ class SparseLazy final : public DeferredSteps {
 
   int taken() const { return static_cast<int>(table_.size()) - 1; }
 
-  void bring_up_to_date(const UpdateRule& rule, const WeightArrays& arrays, Index column) const {
+  void bring_up_to_date(const UpdateRule& rule, const WeightArrays& arrays, Index column,
+                        int from) const {
     for (Index index = column; index < job_.weight_count(); index += job_.features + 1)
-      catch_up(rule, arrays, index, table_.data(), updated_at_[column], taken());
+      catch_up(rule, arrays, index, table_.data(), from, taken());
   }
 
   const Rows& rows_;
@@ -173,6 +199,7 @@ class SparseLazy final : public DeferredSteps {
   std::vector<double> derivatives_;
   std::vector<PenaltySoFar> table_;
   std::vector<int> updated_at_;
+  std::vector<Met> met_;
 };
 
 }  // namespace

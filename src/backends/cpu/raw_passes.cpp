@@ -16,9 +16,9 @@ namespace {
 
 /// Calls `visit(rows)` for the stretches of a block whose weights are not 0.
 template <class Visit>
-void for_rows_that_count(const RowSource& source, Index first, Index count, RowBlock& spare,
+void for_rows_that_count(const RowSource& source, Index first, const MatrixView& rows,
                          Visit visit) {
-  const MatrixView rows = view_or_read(source, first, count, spare);
+  const Index count = rows.rows;
   if (!source.shape().has_sample_weights) return visit(rows);
   LabelBlock labels;
   source.read_labels(first, count, labels);
@@ -85,19 +85,36 @@ double weigh_rows(Matrix& rows, const LabelBlock& labels) {
 
 void add_column_stats(const RowSource& source, ColumnStats& stats, int threads) {
   if (source.shape().sparse) {
-    // A set of sums for each slot would cost more than the rows do.
-    deal_blocks(source, 1, [&](Index first, Index count, int, RowBlock& spare) {
-      for_rows_that_count(source, first, count, spare,
-                          [&](const MatrixView& rows) { add_sparse_rows(rows, stats); });
-    });
+    // A set of sums for each slot would cost more than the rows do. So one thread adds up some
+    // blocks, while another reads the next.
+    const Index rows = source.shape().rows;
+    const Index step = block_slots * rows_in_cache(source.shape().values_per_row());
+    const Index block_rows =
+        threads > 1 && rows > step && !source.view() ? step / 4 : step / block_slots;
+    std::array<RowBlock, 2> spares;
+    std::array<MatrixView, 2> blocks;
+    for (Index turn = 0; (turn - 1) * block_rows < rows; ++turn)
+      parallel_for(2, block_rows > step / block_slots ? threads : 1, [&](Index task, int) {
+        const Index first = (turn - 1 + task) * block_rows;
+        const Index side = (turn + task) % 2;
+        if (first < 0 || first >= rows) return;
+        if (task == 0)
+          return for_rows_that_count(source, first, blocks[side],
+                                     [&](const MatrixView& some) { add_sparse_rows(some, stats); });
+        blocks[side] =
+            view_or_read(source, first, std::min(block_rows, rows - first), spares[side]);
+      });
     return;
   }
   const std::vector<double> shifts = column_shifts(source);
+  if (const ColumnSums* known = source.column_sums();
+      known != nullptr && !source.shape().has_sample_weights)
+    return stats.add(*known, shifts);
   BySlot<ColumnSums> slots;
   deal_blocks(source, threads, [&](Index first, Index count, int slot, RowBlock& spare) {
-    for_rows_that_count(source, first, count, spare, [&](const MatrixView& rows) {
-      add_dense_rows(rows, shifts.data(), slots[slot]);
-    });
+    for_rows_that_count(
+        source, first, view_or_read(source, first, count, spare),
+        [&](const MatrixView& rows) { add_dense_rows(rows, shifts.data(), slots[slot]); });
   });
   for (const ColumnSums& sums : slots) stats.add(sums, shifts);
 }
@@ -165,8 +182,8 @@ void scale(const RowSource& source, const Scaling& scaling, const RowShape& shap
         std::swap(waiting[slot], block);
       },
       [&](Index end, int slots) {
-        for (int slot = 0; shape.sparse && threads > 1 && slot < slots; ++slot)
-          sink.write(first_rows[slot], waiting[slot].view());
+        if (shape.sparse && threads > 1)
+          sink.write_all(first_rows[0], std::span(waiting).first(slots), threads);
         sink.done_before(end);
       });
 }

@@ -95,11 +95,12 @@ ScoreSums scores(const Rows& rows, const LossFunction& loss, std::span<const dou
 void score_each(const Rows& rows, std::span<const double> weights, std::span<ScoredRow> scored,
                 int threads) {
   parallel_for(divide_up(rows.rows, part_rows), threads, [&](Index part, int) {
-    for (Index row = part * part_rows; row < std::min((part + 1) * part_rows, rows.rows); ++row) {
-      scored[row] = {0, target_of(rows, row), sample_weight_of(rows, row)};
-      // One at a time, so that equal rows tie to the last bit.
-      if (!weights.empty()) predict(rows, row, 1, weights.data(), 1, &scored[row].prediction);
-    }
+    const Index first = part * part_rows;
+    std::vector<double> predictions(std::min(part_rows, rows.rows - first));
+    if (!weights.empty())
+      predict(rows, first, std::ssize(predictions), weights.data(), 1, predictions.data());
+    for (Index row = first; row < first + std::ssize(predictions); ++row)
+      scored[row] = {predictions[row - first], target_of(rows, row), sample_weight_of(rows, row)};
   });
 }
 

@@ -36,7 +36,7 @@ void for_each_stored(const RowBlock& block, Visit visit) {
 }  // namespace
 
 RowStore::RowStore(const StoreSettings& settings) : settings_(settings) {
-  shape_.rounded = settings.precision == Precision::f32;
+  shape_.rounded = settings.precision == Precision::f32 && !settings.is_exact;
   if (shape_.rounded)
     unrounded_ = std::make_shared<RowStore>(
         StoreSettings{Precision::f64, settings.memory, settings.threads});
@@ -60,7 +60,7 @@ void RowStore::append_filled(std::span<const ParsedRows* const> pieces) {
   // This must not depend on the memory budget, which a resumed run may change.
   if (shape_.stored_values > most_unrounded_values) unrounded_.reset();
   if (unrounded_) unrounded_->append_filled(pieces);
-  if (settings_.precision == Precision::f32) offsets_.observe(blocks);
+  if (shape_.rounded) offsets_.observe(blocks);
   make_room();
   parallel_for(std::ssize(pieces), settings_.threads, [&](Index at, int) {
     write_piece(*pieces[at], before[at].rows, before[at].stored_values);

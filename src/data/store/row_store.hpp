@@ -20,6 +20,7 @@ struct StoreSettings {
   Precision precision = Precision::f64;
   Index memory = std::numeric_limits<Index>::max();  ///< Bytes, beyond which rows go to disk.
   int threads = 1;
+  bool is_exact = false;  ///< float32 holds all the values as they are.
 };
 
 /// The rows that a reader has parsed, dense or sparse, in memory or in temporary files.

@@ -1,8 +1,6 @@
 #include "data/table/fields.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
 
 #include "data/text/words.hpp"
 
@@ -29,26 +27,6 @@ bool starts_field(std::string_view text, std::size_t at, char separator) {
 }
 
 }  // namespace
-
-const char* FieldReader::find_stop(const char* from) const {
-  const char other_separator = separator_ == ' ' ? '\t' : separator_;
-  // Eight bytes at a time. The lowest byte that equals `byte` is marked truly; higher ones may not
-  // be.
-  const auto marks = [](std::uint64_t bytes, char byte) {
-    constexpr std::uint64_t ones = 0x0101010101010101;
-    const std::uint64_t differences = bytes ^ (ones * static_cast<unsigned char>(byte));
-    return (differences - ones) & ~differences & (ones << 7);
-  };
-  for (std::uint64_t bytes = 0; std::endian::native == std::endian::little && end_ - from >= 8;
-       from += 8) {
-    std::memcpy(&bytes, from, sizeof bytes);
-    if (const std::uint64_t found =
-            marks(bytes, separator_) | marks(bytes, '\n') | marks(bytes, other_separator))
-      return from + std::countr_zero(found) / 8;
-  }
-  while (*from != separator_ && *from != '\n' && *from != other_separator) ++from;
-  return from;
-}
 
 std::string_view FieldReader::next() {
   while (is_padding(*at_, separator_)) ++at_;

@@ -1,10 +1,15 @@
 #pragma once
 
+#include <bit>
 #include <forward_list>
 #include <string>
 #include <string_view>
 
 #include "math/rows.hpp"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 namespace descend {
 
@@ -40,8 +45,23 @@ class FieldReader {
     at_ = stop + 1;
   }
 
+  /// The separator or line end that ends a field with no quotes.
+  [[gnu::always_inline]] const char* find_stop(const char* from) const {
+    const char other_separator = separator_ == ' ' ? '\t' : separator_;
+#ifdef __SSE2__
+    for (; end_ - from >= 16; from += 16) {
+      const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
+      const auto equal = [&](char byte) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(byte)); };
+      if (const unsigned found =
+              _mm_movemask_epi8(equal(separator_) | equal('\n') | equal(other_separator)))
+        return from + std::countr_zero(found);
+    }
+#endif
+    while (*from != separator_ && *from != '\n' && *from != other_separator) ++from;
+    return from;
+  }
+
  private:
-  const char* find_stop(const char* from) const;
   std::string_view next_quoted();
 
   const char* at_;

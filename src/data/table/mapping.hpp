@@ -42,6 +42,9 @@ struct ColumnMapping {
     std::uint64_t seed = 0;  ///< The hash of its name in the model.
     /// The words that have codes so far, if any. It changes only between batches.
     const Vocabulary* vocabulary = nullptr;
+
+    /// That, if a known word needs nothing but its code.
+    const Vocabulary* known_words() const { return crossed ? nullptr : vocabulary; }
   };
 
   Origin origin;

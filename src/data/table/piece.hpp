@@ -54,13 +54,14 @@ class PieceWriter {
   // These take a cell that is not a number, and may be a missing value. It must outlive the row.
 
   void set_category(Index slot, std::string_view word) {
-    const ColumnMapping::Slot& of = mapping_.slots[slot];
-    const std::int32_t code =
-        of.vocabulary != nullptr && !of.crossed ? of.vocabulary->find(word) : -1;
+    const Vocabulary* known = mapping_.slots[slot].known_words();
+    const std::int32_t code = known != nullptr ? known->find(word) : -1;
     row_[slot] = code;
     if (code < 0) set_other_category(slot, word);
   }
 
+  /// One that is not among the slot's known words.
+  void set_other_category(Index slot, std::string_view word);
   void set_time(Index slot, std::string_view cell);
   void set_document(Index slot, std::string_view text);
 
@@ -77,7 +78,6 @@ class PieceWriter {
   void finish();
 
  private:
-  void set_other_category(Index slot, std::string_view word);
   void check_complete() const;
 
   const ColumnMapping& mapping_;

@@ -27,10 +27,13 @@ void TableReader::begin(TableFile& file, const ReadJob& job) {
   StoreSettings storage = job.storage;
   if (mapping.has_hashed_rows()) {
     storage.memory /= 2;
-    // Its values are floats already, so nothing is rounded.
-    table_.hashed_rows =
-        std::make_shared<RowStore>(StoreSettings{Precision::f32, storage.memory, storage.threads});
+    table_.hashed_rows = std::make_shared<RowStore>(
+        StoreSettings{Precision::f32, storage.memory, storage.threads, true});
   }
+  storage.is_exact = std::ranges::none_of(mapping.fields, [&](const ColumnMapping::Field& field) {
+    return (field.type == FieldType::number || field.type == FieldType::undecided) &&
+           field.slot < mapping.width();
+  });
   // A time needs all of a double's bits.
   if (std::ranges::count(mapping.fields, FieldType::time, &ColumnMapping::Field::type) > 0)
     storage.precision = Precision::f64;
@@ -60,6 +63,7 @@ void TableReader::add(TableFile& file, const ReadJob& job, bool continues) {
         piece.totals.measure(piece);
       },
       [&](std::span<Piece> pieces) {
+        count_codes(pieces, job.run.threads);
         commit(pieces, mapping.line_offset);
         share_words(mapping);
       });
@@ -99,17 +103,33 @@ void TableReader::commit(std::span<Piece> pieces, Index line_offset) {
   if (table_.hashed_rows) table_.hashed_rows->append(pieces, &Piece::hashed);
 }
 
+/// Counts the cells that the parsers coded. Those of new words are still NaN.
+void TableReader::count_codes(std::span<Piece> pieces, int threads) {
+  std::vector<std::pair<Index, WordColumn*>> coded;
+  for (auto& [slot, column] : table_.words)
+    if (table_.mapping.fields[table_.mapping.slots[slot].position].type == FieldType::text)
+      coded.emplace_back(slot, &column);
+  // Neighbouring columns go together, since their cells share lines of cache.
+  const Index groups = pieces.size() > 1 ? std::min<Index>(threads, std::ssize(coded)) : 1;
+  parallel_for(groups, threads, [&](Index group, int) {
+    for (Piece& piece : pieces)
+      for (Index at = std::ssize(coded) * group / groups;
+           at < std::ssize(coded) * (group + 1) / groups; ++at) {
+        const auto [slot, column] = coded[at];
+        const double* cell = piece.block.rows > 0 ? &piece.cell(0, slot) : nullptr;
+        const Index stride = slot < piece.block.features ? piece.block.features : 1;
+        Index hashed = 0;
+        for (Index row = 0; row < piece.block.rows; ++row) {
+          hashed += cell[row * stride] < 0;
+          if (cell[row * stride] >= 0)
+            column->vocabulary.count(static_cast<std::int32_t>(cell[row * stride]));
+        }
+        column->hashed_cells += hashed;
+      }
+  });
+}
+
 void TableReader::take_words(Piece& piece, Index line_offset) {
-  // The cells that the parser coded come first, as the new words' are still NaN.
-  for (auto& [slot, column] : table_.words) {
-    if (table_.mapping.fields[table_.mapping.slots[slot].position].type != FieldType::text)
-      continue;
-    for (Index row = 0; row < piece.block.rows; ++row) {
-      const double cell = piece.cell(row, slot);
-      column.hashed_cells += cell < 0;
-      if (cell >= 0) column.vocabulary.count(static_cast<std::int32_t>(cell));
-    }
-  }
   for (const TablePiece::NewWord& word : piece.new_words) {
     Vocabulary& vocabulary = table_.words[word.slot].vocabulary;
     const std::int32_t code = vocabulary.add(piece.text_of(word), line_offset + word.line);

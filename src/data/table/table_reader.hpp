@@ -52,6 +52,7 @@ class TableReader {
 
   void begin(TableFile& file, const ReadJob& job);
   void commit(std::span<Piece> pieces, Index line_offset);
+  void count_codes(std::span<Piece> pieces, int threads);
   void take_words(Piece& piece, Index line_offset);
   void check_words(bool is_first_batch);
   void share_words(ColumnMapping& mapping);

@@ -19,7 +19,11 @@ class TextRowParser {
         range_(mapping.precision),
         mark_(mapping.decimal == DecimalMark::comma ? ',' : '.'),
         has_units_(
-            std::ranges::any_of(mapping.slots, [](auto& slot) { return !slot.unit.empty(); })) {}
+            std::ranges::any_of(mapping.slots, [](auto& slot) { return !slot.unit.empty(); })) {
+    for (const auto [type, slot] : mapping.fields)
+      vocabularies_.push_back(type == FieldType::text ? mapping.slots[slot].known_words()
+                                                      : nullptr);
+  }
 
   void parse_all() {
     while (reader_.start_row()) parse_row();
@@ -36,11 +40,14 @@ class TextRowParser {
     Index filled = expected == 1 && *reader_.position() == '"' ? 1 : 0;
     Index count = 0;
     while (!reader_.row_ended()) {
-      const bool at_number = count < expected && mapping_.fields[count].type == FieldType::number;
-      if (const Index after_run = at_number ? parse_plain_numbers(count, slots) : 0;
-          after_run > count)
+      const FieldType type = count < expected ? mapping_.fields[count].type : FieldType::skipped;
+      const Index after_run = type == FieldType::number ? parse_plain_numbers(count, slots)
+                              : type == FieldType::text ? parse_plain_words(count, slots)
+                                                        : count;
+      if (after_run > count) {
         filled = count = after_run;
-      if (reader_.row_ended()) break;
+        continue;
+      }
       const std::string_view cell = reader_.next();
       if (reader_.stray_quote())
         refuse_input(mapping_.origin.at(line_),
@@ -94,6 +101,40 @@ class TextRowParser {
     return next;
   }
 
+  /// The same for categories with no quotes or padding. Each one's place in its vocabulary is
+  /// fetched while the later ones are found.
+  [[gnu::flatten]] Index parse_plain_words(Index first, double* slots) {
+    struct Found {
+      const char* start;
+      const char* stop;
+      std::uint64_t hash;
+    };
+    std::array<Found, 32> found;
+    const auto is_plain = [](char byte) { return byte > '"'; };
+    const std::span fields = std::span(mapping_.fields).subspan(first);
+    const char* at = reader_.position();
+    std::size_t count = 0;
+    while (count < std::min(fields.size(), found.size()) && fields[count].type == FieldType::text &&
+           mapping_.separator != ' ') {
+      const char* stop = reader_.find_stop(at);
+      if (stop == at || !is_plain(*at) || !is_plain(stop[-1])) break;
+      found[count] = {at, stop, 0};
+      if (const Vocabulary* known = vocabularies_[first + count])
+        known->prefetch(found[count].hash = hash_text({at, stop}));
+      ++count;
+      at = stop + 1;
+      if (*stop == '\n') break;
+    }
+    for (std::size_t j = 0; j < count; ++j) {
+      const Vocabulary* known = vocabularies_[first + j];
+      const std::int32_t code = known != nullptr ? known->find(found[j].hash) : -1;
+      slots[fields[j].slot] = code;
+      if (code < 0) writer_.set_other_category(fields[j].slot, {found[j].start, found[j].stop});
+    }
+    if (count > 0) reader_.end_field(at - 1);
+    return first + static_cast<Index>(count);
+  }
+
   void parse_cell(std::string_view cell, ColumnMapping::Field field, double* slots) {
     if (field.type == FieldType::skipped) return;
     if (field.type == FieldType::text) return writer_.set_category(field.slot, cell);
@@ -143,6 +184,7 @@ class TextRowParser {
   NumberRange range_;
   char mark_;
   bool has_units_;
+  std::vector<const Vocabulary*> vocabularies_;  ///< By field.
   Index line_ = 0;
 };
 

@@ -21,8 +21,10 @@ class Vocabulary {
 
   /// The code of a cell that is spelled as an earlier one was, or -1. It goes by a hash of 64 bits.
   /// It is safe from several threads, while none adds.
-  std::int32_t find(std::string_view cell) const {
-    return entries_[place_of(hash_text(cell))].code;
+  std::int32_t find(std::string_view cell) const { return find(hash_text(cell)); }
+  std::int32_t find(std::uint64_t hash) const { return entries_[place_of(hash)].code; }
+  [[gnu::always_inline]] void prefetch(std::uint64_t hash) const {
+    __builtin_prefetch(&entries_[hash & (entries_.size() - 1)]);
   }
 
   /// Returns the cell's code. 12.0 is the word 12, and a no-break space is a space.
