@@ -49,6 +49,7 @@ struct Column {
   std::vector<std::string>
       parts;  ///< Of a date or time, such as month=Jan, weekday=Mon and hour=5.
   DateOrder date_order = DateOrder::automatic;  ///< If training met dates such as 01/02/2024.
+  bool dotted_dates = false;                    ///< They were written as 01.02.2024.
 
   /// How many it has of its own, which leaves out hashed ones.
   std::int64_t features() const;

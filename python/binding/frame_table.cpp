@@ -7,6 +7,7 @@
 namespace descend::python {
 namespace {
 
+constexpr Index counted_rows = 2000;
 constexpr Index most_sampled_words = 20000;
 /// The years 100 and 10,000.
 constexpr double earliest_time = -59'011'459'200'000;
@@ -21,7 +22,7 @@ double number_in(std::string_view word, const ColumnMapping& mapping, Index line
   if (mapping.missing.is_given(word)) return NAN;
   if (const std::optional<double> amount = mapping.amount_in(slot, word)) return *amount;
   std::optional<double> number = parse_number(word, mapping.decimal);
-  if (number && !mapping.slots[slot].unit.empty()) mapping.check_bare_number(line, slot, *number);
+  if (number) mapping.check_written_number(line, slot, word, *number);
   if (!number) number = mapping.boolean_in(slot, word);
   if (!number && !mapping.missing.among_numbers(word)) mapping.refuse_word(line, slot, word);
   return number.value_or(NAN);
@@ -61,13 +62,16 @@ ColumnSample FrameTable::sample_of(const FrameColumn& column) const {
   if (column.numeric) return sample;
   ColumnSampler sampler('\t', layout_.missing);
   std::vector<bool> met(column.words.size());
-  for (Index row = 0, count = 0; row < column.rows() && count < std::ssize(met); ++row) {
+  // The first rows show how often words come, and the rest which others there are.
+  for (Index row = 0, count = 0;
+       row < column.rows() && (row < counted_rows || count < std::ssize(met)); ++row) {
     if (std::isnan(column.at(row))) continue;
     const auto place = static_cast<std::size_t>(column.at(row));
-    if (met.at(place)) continue;
+    if (met.at(place) && row >= counted_rows) continue;
+    count += !met[place];
     met[place] = true;
     const std::string_view word = trimmed(column.words[place]);
-    if (++count <= most_sampled_words || looks_like_code(word))
+    if (count <= most_sampled_words || looks_like_code(word))
       sampler.add(word, rows_before_ + row + 1);
   }
   sample = sampler.finish();
@@ -78,10 +82,7 @@ ColumnSample FrameTable::sample_of(const FrameColumn& column) const {
 }
 
 std::string FrameTable::decimal_mark() const {
-  Index commas_over_points = 0;
-  for (const ColumnSample& sample : layout_.columns)
-    if (sample.holds_amounts()) commas_over_points += sample.comma_numbers - sample.point_numbers;
-  return commas_over_points > 0 ? "comma" : "point";
+  return std::ranges::any_of(layout_.columns, &ColumnSample::holds_amounts) ? "auto" : "point";
 }
 
 bool FrameTable::next(Chunk& chunk) {

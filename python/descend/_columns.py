@@ -28,7 +28,11 @@ def engine_column(name: str, cells: Any, trained: _core.Column | None) -> _core.
         words = [spelling.get(word.lower(), word) for word in ("False", "True")]
         return _core.FrameColumn(name, _numbers(cells), words)
     if kind in "fiu":
-        return _core.FrameColumn(name, _numbers(cells))
+        numbers = _numbers(cells)
+        if kind == "f" or cells.dtype.itemsize < 8 or _are_exact(numbers):
+            return _core.FrameColumn(name, numbers)
+        # Long identifiers would lose their last digits.
+        return _objects(name, [cell if isinstance(cell, int) else None for cell in cells.tolist()])
     if kind == "M" and (trained is None or trained.kind == "date"):
         return _times(name, cells)
 
@@ -44,6 +48,11 @@ def engine_column(name: str, cells: Any, trained: _core.Column | None) -> _core.
     if values.dtype.kind == "M":
         values = values.astype(str)  # As in a CSV file, with no time if all are at midnight.
     return _words(name, np.where(codes < 0, np.nan, codes), values.tolist(), declared)
+
+
+def _are_exact(whole_numbers: NDArray[np.floating[Any]]) -> bool:
+    least, most = (end.reduce(whole_numbers, initial=0) for end in (np.fmin, np.fmax))
+    return bool(max(most, -least) < 2**53)
 
 
 def _words(name: str, places: Any, words: list[Any], declared: bool) -> _core.FrameColumn:

@@ -10,6 +10,8 @@ inline constexpr Index columns = 1'000'000;
 inline constexpr Index feature_index = 100'000'000;
 inline constexpr Index categories = 100'000;  ///< In a column. More are hashed.
 inline constexpr int hash_bits = 24;          ///< float32 holds every such hash.
+/// Of dates or amounts, in a column whose first rows are empty. float32 holds all their codes.
+inline constexpr Index late_values = 10'000'000;
 inline constexpr Index crosses = 1000;
 inline constexpr Index category_bytes = 1000;
 

@@ -20,6 +20,7 @@ Json column_to_json(const Column& column) {
   if (!column.unit.empty()) json["unit"] = column.unit;
   if (!column.parts.empty()) json["parts"] = column.parts;
   if (column.date_order != DateOrder::automatic) json["date_order"] = name(column.date_order);
+  if (column.dotted_dates) json["dotted_dates"] = true;
   if (column.categories.empty()) {
     json["fill"] = column.fill;
   } else {
@@ -38,7 +39,8 @@ Column column_from_json(const Json& json) {
           from_name<ColumnKind>(json.value("kind", "plain"), "a column's kind"),
           json.value("unit", ""),
           json.value("parts", std::vector<std::string>()),
-          from_name<DateOrder>(json.value("date_order", "auto"), "a column's date_order")};
+          from_name<DateOrder>(json.value("date_order", "auto"), "a column's date_order"),
+          json.value("dotted_dates", false)};
 }
 
 bool is_consistent(const Schema& schema) {

@@ -94,6 +94,28 @@ TEST(Dates, ALaterFileMayHaveAnotherOrder) {
                 HasSubstr("--date-order"));
 }
 
+TEST(Dates, OnlyALikeColumnInANewOrderOverridesTheTrainedOne) {
+  const Schema schema = read_with_y("a,b,c,y\n01/31/2024,31.01.2024,31/01/2024,1\n").schema();
+  const auto days = [&](const std::string& row) {
+    return pieces_of("a,b,c,unused\n" + row, schema).rows[0][0];
+  };
+  EXPECT_EQ(days("01/02/2024,25.03.2024,25/03/2024,25/03/2024\n"), 19724);
+  EXPECT_EQ(pieces_of("a,b\n01/02/2024,25/03/2024\n",
+                      read_with_y("a,b,y\n01/31/2024,01/31/2024,1\n").schema())
+                .rows[0][0],
+            19754);
+  const Schema month_first = read_with_y(table_of_dates({"01.31.2024"})).schema();
+  EXPECT_EQ(pieces_of(table_of_dates({"01.02.2024"}), month_first).rows[0][0], 19724);
+}
+
+TEST(Dates, SpellingsThatDisagreeAreRefused) {
+  EXPECT_THAT(refusal_with_y(table_of_dates({"01/31/2024", "01.02.2024"})), HasSubstr("has dots"));
+  EXPECT_THAT(refusal_with_y(table_of_dates({"1:02:03", "59:30"})), HasSubstr("in minutes"));
+  const Dataset data = read_with_y(table_of_dates({"24-Jan-31"}), {.date_order = DateOrder::ymd});
+  EXPECT_EQ(rows_of(data)[0][0], 19753);
+  EXPECT_EQ(pieces_of(table_of_dates({"24-Jan-31"}), data.schema()).rows[0][0], 19753);
+}
+
 TEST(Dates, AStrayWordIsRefusedByLine) {
   EXPECT_THAT(refusal_with_y(table_of_dates({"2024-01-31", "2024-02-01", "soon"})),
               HasSubstr("line 4, column \"when\": \"soon\" is not a date"));
@@ -137,6 +159,20 @@ TEST(Amounts, AreNumbersInAnyCountrysSpelling) {
       read_with_y(text_of("a,y\n", 99, [](int row) { return fmt::format("{} kg,1", row % 20); }))
           .features(),
       1);
+}
+
+TEST(Amounts, TheirSizeTellsThousandsFromAThirdDecimal) {
+  const ReadOptions exact{.precision = Precision::f64};
+  const Dataset rents = read_with_y("a,y\n1.200 €,1\n950 €,2\n", exact);
+  EXPECT_EQ(rows_of(rents), (Matrix{{1200}, {950}}));
+  EXPECT_EQ(pieces_of("a;b\n$1,300;x\n", read_with_y("a;y\n$950,50;1\n").schema()).rows[0][0],
+            1300);
+  const Dataset fuel = read_with_y("a,y\n$1.749,1\n$1.699,2\n", exact);
+  EXPECT_EQ(rows_of(fuel)[0][0], 1.749);
+  EXPECT_EQ(pieces_of("a;b\n$1.500;x\n", fuel.schema()).rows[0][0], 1.5);
+  const auto late = [](int row) { return row < 3000 ? "950 €;1" : "1.200 €;2"; };
+  EXPECT_THAT(refusal_with_y(text_of("a;y\n", 3001, late)), HasSubstr("--decimal"));
+  EXPECT_EQ(rows_of(read_with_y("a,y\n$(3),1\n($4),2\n")), (Matrix{{-3}, {-4}}));
 }
 
 TEST(Amounts, MustAgree) {

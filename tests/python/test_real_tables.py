@@ -168,3 +168,29 @@ def test_a_frame_of_plain_numbers_is_its_array(dtype, weighted):
     np.testing.assert_allclose(
         filled, model.predict(frame[:1].assign(x6=X[:, 6].mean(dtype=float)))
     )
+
+
+@pytest.mark.parametrize(
+    "values",
+    [["1.50", "2.25"], ["01569", "02139"], ["123456789012345678", "123456789012345679"]],
+)
+def test_a_crossed_number_is_the_same_in_a_frame_and_in_a_file(program, tmp_path, values):
+    table, model = tmp_path / "t.csv", tmp_path / "m.json"
+    rows = [f"{values[r % 2]},{'ab'[r // 2 % 2]},{100 * (r % 4 in (0, 3))}" for r in range(80)]
+    table.write_text("\n".join(["u,s,y", *rows]))
+    program("train", table, "--target", "y", "--cross", "u:s", "--ignore", "u", "-o", model)
+    frame = pandas.read_csv(table)
+    np.testing.assert_allclose(descend.load(model).predict(frame), frame.y, atol=1)
+
+
+def test_a_frames_text_is_read_as_a_files_is():
+    rents = pandas.DataFrame({"rent": ["2.312,00 €", "950,50 €", "1.000,00 €"]})
+    model = SGDRegressor().fit(rents, [2312, 950.5, 1000])
+    assert model.predict(pandas.DataFrame({"rent": ["1.200 €"]})) == pytest.approx([1200])
+
+    levels = pandas.DataFrame({"doors": ["2", "3", "4", "5more"] * 20})
+    assert len(SGDRegressor().fit(levels, [1, 2, 4, 3] * 20).coef_) == 4
+
+    codes = pyarrow.table({"zip": ["10001", "10002", "01569", "10001"], "y": [1, 2, 3, 4]})
+    with pytest.raises(InputError, match="leading zero"):
+        SGDRegressor().fit(codes.to_reader(2), "y")

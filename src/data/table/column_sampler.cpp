@@ -36,6 +36,10 @@ void ColumnSampler::add_word(std::string_view cell, Index line) {
   if (!parsed || parsed->doubt == ParsedTime::period) return;
   if (parsed->time.form == WrittenTime::time_of_day) {
     ++sample_.times;
+    const bool has_seconds = std::ranges::count(cell, ':') > 1;
+    sample_.has_seconds |= has_seconds;
+    if (!has_seconds && parsed->time.milliseconds >= 25 * 3'600'000 && sample_.long_clock_line == 0)
+      sample_.long_clock_line = line;
   } else {
     ++sample_.dates;
   }
@@ -44,18 +48,20 @@ void ColumnSampler::add_word(std::string_view cell, Index line) {
 }
 
 void ColumnSampler::note_marks(std::string_view number, Index line, bool is_money) {
-  if (number.find_first_of(".,") == number.npos) return;
+  if (number.find_first_of(".,") == number.npos) {
+    sample_.has_hundreds |= is_money && number.size() >= 3;
+    return;
+  }
   const auto with_point = parse_number(number, DecimalMark::point);
   const auto with_comma = parse_number(number, DecimalMark::comma);
   sample_.point_numbers += !with_comma;
   sample_.comma_numbers += !with_point;
-  // 1.234 is in doubt only beside semicolons, the separator of countries with a decimal comma.
+  if (!with_point || !with_comma || *with_point == *with_comma) return;
   const bool has_comma = number.find(',') != number.npos;
-  if (!with_point || !with_comma || *with_point == *with_comma || (separator_ != ';' && !has_comma))
-    return;
+  // 1.234 is in doubt only beside semicolons, the separator of countries with a decimal comma.
   if (is_money) {
-    sample_.likely_mark = has_comma ? DecimalMark::point : DecimalMark::comma;
-  } else if (sample_.unclear_line == 0) {
+    sample_.unclear_money_mark = has_comma ? ',' : '.';
+  } else if (sample_.unclear_line == 0 && (separator_ == ';' || has_comma)) {
     sample_.unclear_line = line;
     sample_.unclear_cell = number;
   }

@@ -14,6 +14,7 @@ void DateEvidence::add(WrittenTime time, std::string_view cell, Index line) {
   if (!time.is_open()) return;
   any_ = true;
   all_dotted_ &= time.form == WrittenTime::dotted;
+  if (time.form == WrittenTime::dotted) dotted_.offer(line, cell);
   std::optional<std::int64_t> earlier;
   for (const DateOrder order : {DateOrder::dmy, DateOrder::mdy, DateOrder::ymd}) {
     const std::optional<std::int64_t> instant = time.instant(order);
@@ -35,6 +36,7 @@ void DateEvidence::merge(const DateEvidence& later) {
   all_dotted_ &= later.all_dotted_;
   for (std::size_t at = 0; at < against_.size(); ++at)
     against_[at].offer(later.against_[at].line, later.against_[at].cell);
+  dotted_.offer(later.dotted_.line, later.dotted_.cell);
   unclear_.offer(later.unclear_.line, later.unclear_.cell);
   for (std::size_t at = 0; at < least_.size(); ++at) {
     least_[at] = std::min(least_[at], later.least_[at]);
@@ -61,6 +63,12 @@ DateOrder DateEvidence::settle(DateOrder usual, const Origin& origin,
                                const std::string& column) const {
   if (!any_) return usual;
   if (usual == DateOrder::ymd && fits(usual)) return usual;
+  if (!all_dotted_ && dotted_.line > 0 && shown() == DateOrder::mdy)
+    refuse_input(origin.at(dotted_.line) + ", " + column,
+                 "{} has dots, which go with the day first, and {} ({}) has its month first. Write "
+                 "the dates in one order, or if they are, pass --date-order mdy.",
+                 descend::shown(dotted_.cell), descend::shown(against(DateOrder::dmy).cell),
+                 origin.within(against(DateOrder::dmy).line));
   if (const std::optional<DateOrder> order = shown()) return *order;
   const Example& no_day = against(DateOrder::dmy);
   const Example& no_month = against(DateOrder::mdy);
@@ -70,8 +78,8 @@ DateOrder DateEvidence::settle(DateOrder usual, const Origin& origin,
                  "the dates in one order.",
                  descend::shown(no_day.cell), descend::shown(no_month.cell),
                  origin.within(no_month.line));
-  if (all_dotted_ && fits(DateOrder::dmy) && !may_be_year_first()) return DateOrder::dmy;
   if (usual != DateOrder::automatic && fits(usual)) return usual;
+  if (all_dotted_ && fits(DateOrder::dmy) && !may_be_year_first()) return DateOrder::dmy;
   const Example& example = unclear_.line > 0 ? unclear_ : no_day.line > 0 ? no_day : no_month;
   if (example.line == 0) return DateOrder::automatic;
   const bool year = may_be_year_first();

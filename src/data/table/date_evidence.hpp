@@ -22,7 +22,7 @@ class DateEvidence {
   /// The order, if the dates leave only one.
   std::optional<DateOrder> shown() const;
 
-  /// The order that they show, else day first for dots, else `usual` if that is set and fits. If
+  /// The order that they show, else `usual` if that is set and fits, else day first for dots. If
   /// every order gives the same dates, that is `automatic`. If nothing tells, or no order fits, it
   /// throws InputError. `column` is for the message.
   DateOrder settle(DateOrder usual, const Origin& origin, const std::string& column) const;
@@ -41,7 +41,8 @@ class DateEvidence {
   bool any_ = false;
   bool all_dotted_ = true;
   std::array<Example, names_of(DateOrder{}).size()>
-      against_;                         ///< The first that each order fails on.
+      against_;  ///< The first that each order fails on.
+  Example dotted_;
   Example unclear_;                     ///< The first that reads differently in two orders.
   std::array<int, 2> least_{99, 9999};  ///< Of the first and the last numbers.
   std::array<int, 2> most_{};

@@ -71,8 +71,12 @@ void HashedRowWriter::keep_row(const double* slots) {
   const auto is_there = [&](Index slot) { return is_word(slot) || !std::isnan(slots[slot]); };
   const auto hash_of = [&](Index slot) {
     const std::uint64_t seed = mapping_.slots[slot].seed;
-    return is_word(slot) ? hash_category(crossed_words_[slot], seed)
-                         : hash_number(slots[slot], seed);
+    if (!is_word(slot)) return hash_number(slots[slot], seed);
+    // 1.50 in a file is 1.5 in a frame.
+    const std::string_view word = crossed_words_[slot];
+    const std::optional<double> number = parse_number(word, mapping_.decimal);
+    return number && std::abs(*number) < 0x1p53 ? hash_number(*number, seed)
+                                                : hash_category(word, seed);
   };
   const auto name_of = [&](Index slot) {
     return fmt::format(

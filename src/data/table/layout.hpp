@@ -44,8 +44,10 @@ struct ColumnSample : CellCounts {
   DateEvidence date_evidence;
   Index amounts = 0;  ///< Words that are numbers with `unit`, if that makes numbers of them.
   std::string unit;
-  /// How its amounts read if nothing else tells: $1,200 has no third decimal.
-  DecimalMark likely_mark = DecimalMark::unsettled;
+  char unclear_money_mark = 0;  ///< The mark in money such as $1,200 or 1.200 €, if there is any.
+  bool has_hundreds = false;    ///< Some money with no mark is 100 or more.
+  Index long_clock_line = 0;    ///< Of the first time such as 59:30, which may be in minutes.
+  bool has_seconds = false;     ///< Some time has three parts.
 
   bool empty() const { return numbers + words == 0; }
   bool holds_times() const { return sure_time && 2 * std::max(dates, times) > numbers + words; }

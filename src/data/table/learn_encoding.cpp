@@ -154,13 +154,15 @@ class EncodingLearner {
     return std::move(sorted.places);
   }
 
-  /// A column whose dates leave their order open follows the others.
+  /// A column whose dates leave their order open follows the others that are written like it.
   void settle_date_order(Index slot) {
-    DateOrder usual = DateOrder::automatic;
-    for (const auto& [other, dates] : table_.dates) usual = dates.shown().value_or(usual);
     const DateEvidence& dates = table_.dates[slot];
+    DateOrder usual = DateOrder::automatic;
+    for (const auto& [other, like] : table_.dates)
+      if (like.is_dotted() == dates.is_dotted()) usual = like.shown().value_or(usual);
     const DateOrder given = mapping_.slots[slot].date_order;
-    if (dates.any())
+    columns_[slot]->dotted_dates = dates.is_dotted();
+    if (dates.any() || given == DateOrder::ymd)
       columns_[slot]->date_order =
           given != DateOrder::automatic
               ? given
@@ -201,9 +203,6 @@ class EncodingLearner {
     rule.places = std::move(codes_[slot].places);
     rule.cells = std::move(codes_[slot].cells);
     rule.date_order = column.date_order;
-    // Dots say nothing of how the same user would write a date with slashes.
-    if (column.date_order == DateOrder::dmy && table_.dates[slot].is_dotted())
-      column.date_order = DateOrder::automatic;
   }
 
   void tell_of_identifiers() {

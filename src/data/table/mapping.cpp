@@ -4,6 +4,20 @@
 #include "data/text/words.hpp"
 
 namespace descend {
+namespace {
+
+/// Beside 950 €, the mark in 1.200 € separates thousands. By itself it could be a price of fuel.
+DecimalMark mark_by_money(const ColumnMapping& mapping, const ColumnMapping::Slot& slot,
+                          const ColumnSample& sample, DecimalMark known) {
+  const bool is_large = sample.has_hundreds || slot.has_hundreds;
+  if (sample.unclear_money_mark == 0 || (!is_large && known != DecimalMark::unsettled))
+    return known;
+  const bool dot_separates = is_large || mapping.separator == ';';
+  return sample.unclear_money_mark == '.' && dot_separates ? DecimalMark::comma
+                                                           : DecimalMark::point;
+}
+
+}  // namespace
 
 void ColumnMapping::add_slot(std::string name, Index position, FieldType type, bool categorical) {
   if (position >= 0) fields[position] = {type, static_cast<std::int32_t>(slots.size())};
@@ -23,8 +37,15 @@ std::optional<double> ColumnMapping::amount_in(Index slot, std::string_view word
   return amount && amount->unit == slots[slot].unit ? amount->value(decimal) : std::nullopt;
 }
 
-void ColumnMapping::check_bare_number(Index line, Index slot, double value) const {
+void ColumnMapping::check_written_number(Index line, Index slot, std::string_view cell,
+                                         double value) const {
+  if (slots[slot].may_hold_codes && looks_like_code(cell))
+    refuse_input(place(line, slot),
+                 "{0} has a leading zero, as a code does, but the column's first values are plain "
+                 "numbers. Pass --categorical {1} or --numeric {1}.",
+                 shown(cell), argument(slot));
   const std::string& unit = slots[slot].unit;
+  if (unit.empty() || missing.is_given(cell)) return;
   if (value == 0 || (!training && (unit != "%" || std::abs(value) <= 1))) return;
   refuse_input(place(line, slot),
                "{} lacks the {} of the column's {} values. Write them all with it, or all as plain "
@@ -110,8 +131,7 @@ void settle_decimal_mark(ColumnMapping& mapping, const TableLayout& layout,
     if (mapping.fields[j].type != FieldType::number) continue;
     points += layout.columns[j].point_numbers;
     commas += layout.columns[j].comma_numbers;
-    if (layout.columns[j].likely_mark != DecimalMark::unsettled)
-      known = layout.columns[j].likely_mark;
+    known = mark_by_money(mapping, mapping.slots[mapping.fields[j].slot], layout.columns[j], known);
   }
   mapping.decimal = commas > points ? DecimalMark::comma : points > 0 ? DecimalMark::point : known;
   if (commas > points && mapping.separator == ',')  // They could also be lists.

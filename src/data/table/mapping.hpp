@@ -36,6 +36,7 @@ struct ColumnMapping {
     bool takes_booleans = false;  ///< Its numbers may have been a data frame's False and True.
     std::vector<std::string> levels;  ///< Categories that it has, whether or not they occur.
     std::string unit;                 ///< Its numbers are amounts with this.
+    bool has_hundreds = false;        ///< In training, their mean was 100 or more.
     ColumnKind kind = ColumnKind::plain;
     DateOrder date_order = DateOrder::automatic;  ///< If it is known before the rows are read.
     bool crossed = false;
@@ -59,6 +60,7 @@ struct ColumnMapping {
   Precision precision = Precision::f64;
   TargetRange target_range = TargetRange::any;
   std::vector<Field> fields;
+  std::vector<std::string> header;  ///< Of the first training file.
   std::vector<Slot> slots;
   std::vector<std::string> notes;
   std::vector<std::pair<Index, Index>> crosses;  ///< By their slots.
@@ -88,8 +90,8 @@ struct ColumnMapping {
   std::optional<double> boolean_in(Index slot, std::string_view word) const;
   /// For a column of numbers: an amount with its unit, if it has one.
   std::optional<double> amount_in(Index slot, std::string_view word) const;
-  /// Refuses a plain number that could be misread among amounts, as 15 could beside 15%.
-  void check_bare_number(Index line, Index slot, double value) const;
+  /// Refuses a plain number that could be misread: 15 beside 15%, or a late code such as 01569.
+  void check_written_number(Index line, Index slot, std::string_view cell, double value) const;
 
   /// Gives the next slot to the column at `position`.
   void add_slot(std::string name, Index position, FieldType type, bool categorical = false);

@@ -117,19 +117,39 @@ FieldType trained_type(const Column& column) {
   return column.is_number() ? FieldType::number : FieldType::text;
 }
 
-/// This file may have been saved in another country than the training file was.
-void settle_date_orders(ColumnMapping& mapping, const TableLayout& layout, DateOrder given) {
-  DateOrder of_others = DateOrder::automatic;
-  for (const ColumnSample& sample : layout.columns)
-    if (sample.holds_times()) of_others = sample.date_evidence.shown().value_or(of_others);
+/// The order for dates that leave theirs open. If another of the model's columns shows a new one,
+/// this file was saved in another country than the training file.
+DateOrder usual_date_order(const ColumnMapping& mapping, const TableLayout& layout,
+                           const Schema& schema, Index slot) {
+  const auto evidence = [&](Index of) -> auto& {
+    return layout.columns[mapping.slots[of].position].date_evidence;
+  };
+  const auto trained_order = [&](Index of) {
+    const Column& column = schema.columns[of];
+    const bool is_alike = !evidence(of).any() || column.dotted_dates == evidence(of).is_dotted();
+    return is_alike ? column.date_order : DateOrder::automatic;
+  };
+  const DateOrder own = trained_order(slot);
+  for (Index other = 0; other < mapping.width(); ++other) {
+    if (mapping.slots[other].kind != ColumnKind::date ||
+        evidence(other).is_dotted() != evidence(slot).is_dotted())
+      continue;
+    const std::optional<DateOrder> order = evidence(other).shown();
+    if (order && (own == DateOrder::automatic || *order != trained_order(other))) return *order;
+  }
+  return own;
+}
+
+void settle_date_orders(ColumnMapping& mapping, const TableLayout& layout, const Schema& schema,
+                        DateOrder given) {
   for (Index slot = 0; slot < mapping.width(); ++slot) {
     ColumnMapping::Slot& of = mapping.slots[slot];
     if (of.kind != ColumnKind::date) continue;
-    const DateEvidence& evidence = layout.columns[of.position].date_evidence;
-    const DateOrder usual = of_others != DateOrder::automatic ? of_others : of.date_order;
     of.date_order = given != DateOrder::automatic
                         ? given
-                        : evidence.settle(usual, mapping.origin, mapping.column(slot));
+                        : layout.columns[of.position].date_evidence.settle(
+                              usual_date_order(mapping, layout, schema, slot), mapping.origin,
+                              mapping.column(slot));
   }
 }
 
@@ -170,8 +190,8 @@ ColumnMapping map_for_prediction(const TableLayout& layout, const Schema& schema
     if (trained == nullptr) return;
     ColumnMapping::Slot& slot = mapping.slots.back();
     slot.unit = trained->unit;
+    slot.has_hundreds = std::abs(trained->fill) >= 100;
     slot.kind = trained->kind;
-    slot.date_order = trained->date_order;
     slot.seed = hash_text(trained->name);
     const bool is_feature = std::ssize(mapping.slots) <= std::ssize(schema.columns);
     slot.takes_booleans = is_feature && trained->fill >= 0 && trained->fill <= 1;
@@ -189,7 +209,7 @@ ColumnMapping map_for_prediction(const TableLayout& layout, const Schema& schema
   add(found.weight, FieldType::number);
   mapping.hash_bits = schema.hash_bits;
   add_crosses(mapping, schema);
-  settle_date_orders(mapping, layout, options.date_order);
+  settle_date_orders(mapping, layout, schema, options.date_order);
   for (const std::string& column : options.keep) {
     mapping.kept.push_back(names.chosen_by("--keep", column));
     mapping.kept_names.push_back(names[mapping.kept.back()]);

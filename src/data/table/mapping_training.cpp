@@ -3,6 +3,7 @@
 #include "data/limits.hpp"
 #include "data/table/column_names.hpp"
 #include "data/table/mapping.hpp"
+#include "data/text/amounts.hpp"
 #include "data/text/hashing.hpp"
 #include "data/text/words.hpp"
 
@@ -117,6 +118,21 @@ bool is_leftover(const TableLayout& layout, Index position, std::vector<std::str
   return true;
 }
 
+/// Of the latest slot.
+void check_guessed_kind(ColumnMapping& mapping, const ColumnSample& sample) {
+  const Index slot = std::ssize(mapping.slots) - 1;
+  const ColumnMapping::Slot& of = mapping.slots[slot];
+  if (of.kind == ColumnKind::time && sample.has_seconds && sample.long_clock_line > 0)
+    refuse_input(mapping.place(sample.long_clock_line, slot),
+                 "the time has two parts and others have three, so it may be in minutes. Write "
+                 "them all as hours:minutes:seconds.");
+  if (!of.unit.empty() && !makes_numbers(of.unit, 0))
+    mapping.notes.push_back(fmt::format(
+        "The values in {} are read as numbers with the unit {}. If they are codes, pass "
+        "--categorical {}.",
+        mapping.column(slot), shown(of.unit), mapping.argument(slot)));
+}
+
 }  // namespace
 
 ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& options) {
@@ -128,6 +144,7 @@ ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& opt
   ColumnMapping mapping = empty_mapping(
       layout, std::max({layout.filled_columns, choices.target + 1, choices.weight + 1}));
   mapping.training = true;
+  mapping.header = layout.header;
   mapping.format_1_rules = options.format_1_rules;
   mapping.precision = options.precision;
   mapping.hash_bits = options.hash_bits;
@@ -153,6 +170,7 @@ ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& opt
     slot.may_hold_codes =
         !numeric && !options.format_1_rules && sample.digit_strings == sample.numbers;
     slot.levels = sample.levels;
+    check_guessed_kind(mapping, sample);
   };
 
   for (Index j = 0; j < std::ssize(mapping.fields); ++j) {
@@ -214,13 +232,15 @@ ColumnMapping map_like(const ColumnMapping& first, const TableLayout& layout,
       mapping.fields[*position] = first.fields[first.slots[slot].position];
       mapping.slots[slot].position = *position;
     }
-    const auto is_read = [](const ColumnMapping::Field& field) {
-      return field.type != FieldType::skipped;
+    const auto is_new = [&](const std::string& name) {
+      return !name.empty() && std::ranges::none_of(first.header, [&](const std::string& known) {
+        return folded(known) == folded(name);
+      });
     };
-    const auto unread = [&](const ColumnMapping& of) {
-      return std::ssize(of.fields) - std::ranges::count_if(of.fields, is_read);
-    };
-    if (unread(mapping) > unread(first))
+    bool has_more = false;
+    for (Index j = 0; j < layout.filled_columns; ++j)
+      has_more |= mapping.fields[j].type == FieldType::skipped && is_new(layout.header[j]);
+    if (has_more)
       mapping.notes.push_back(fmt::format("{} has columns that {} lacks, which are left out.",
                                           layout.origin.name, first.origin.name));
   }

@@ -65,7 +65,7 @@ void PieceWriter::set_time(Index slot, std::string_view cell) {
   const ColumnMapping::Slot& of = mapping_.slots[slot];
   row_[slot] = NAN;
   if (mapping_.missing.among_numbers(cell)) return;
-  const std::optional<ParsedTime> parsed = parse_time(cell);
+  const std::optional<ParsedTime> parsed = parse_time(cell, of.date_order == DateOrder::ymd);
   if (!parsed || (parsed->time.form == WrittenTime::time_of_day) != (of.kind == ColumnKind::time))
     mapping_.refuse_word(line_, slot, cell);
   WrittenTime time = parsed->time;

@@ -141,11 +141,18 @@ void TableReader::take_words(Piece& piece, Index line_offset) {
 /// Checking the first batch as well spares the wait for a long file that will be refused.
 void TableReader::check_words(bool is_first_batch) {
   for (auto& [slot, column] : table_.words) {
-    const bool is_full =
-        !column.is_hashed && std::ssize(column.vocabulary.words()) > limits::categories;
+    const Index words = std::ssize(column.vocabulary.words());
+    if (column.holds_values && words > limits::late_values)
+      refuse_input(table_.mapping.place(column.vocabulary.words()[0].first_line, slot),
+                   "the column starts only here, and has over {} different dates or amounts. Move "
+                   "a row that has one to the top.",
+                   limits::late_values);
+    const bool is_full = !column.is_hashed && !column.holds_values && words > limits::categories;
     if ((is_first_batch || is_full || has_numbers(slot)) && fault_of(slot, false))
       refuse_faulty_columns();
     if (!is_full) continue;
+    column.holds_values = LateValues::are_in(table_.mapping, slot, column.vocabulary);
+    if (column.holds_values) continue;
     column.start_hashing(table_.mapping, slot, *table_.names);
     table_.mapping.fields[table_.mapping.slots[slot].position].type = FieldType::text;
   }

@@ -145,13 +145,7 @@ class TextRowParser {
       writer_.check_number(field.slot, slots[field.slot] = *amount);
     } else if (const std::optional<double> number = parse_number(cell, mapping_.decimal)) {
       if (!range_.holds(*number)) writer_.check_number(field.slot, *number);
-      if (!mapping_.slots[field.slot].unit.empty() && !mapping_.missing.is_given(cell))
-        mapping_.check_bare_number(line_, field.slot, *number);
-      if (mapping_.slots[field.slot].may_hold_codes && looks_like_code(cell))
-        refuse_input(mapping_.place(line_, field.slot),
-                     "{0} has a leading zero, as a code does, but the column's first values are "
-                     "plain numbers. Pass --categorical {1} or --numeric {1}.",
-                     shown(cell), mapping_.argument(field.slot));
+      mapping_.check_written_number(line_, field.slot, cell, *number);
       slots[field.slot] = *number;
     } else if (const std::optional<double> truth = mapping_.boolean_in(field.slot, cell)) {
       slots[field.slot] = *truth;

@@ -14,6 +14,7 @@ struct WordColumn {
   Vocabulary vocabulary;
   /// Once the vocabulary is full, later words are hashed.
   bool is_hashed = false;
+  bool holds_values = false;  ///< Unless they are times or amounts, which must all be kept.
   Index hashed_cells = 0;
   std::vector<std::int32_t> hashed_features;  ///< Of the words that have codes.
   DistinctCounter distinct;
@@ -29,6 +30,9 @@ struct LateValues {
   std::vector<double> cells;  ///< By code.
   DateEvidence dates;
 
+  static bool are_in(ColumnMapping mapping, Index slot, const Vocabulary& vocabulary) {
+    return in(mapping, slot, vocabulary).has_value();
+  }
   /// It sets the slot's kind or unit to suit. Throws InputError if most are, and some are not.
   static std::optional<LateValues> in(ColumnMapping& mapping, Index slot,
                                       const Vocabulary& vocabulary);

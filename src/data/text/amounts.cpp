@@ -45,8 +45,8 @@ bool makes_numbers(std::string_view unit, std::int64_t distinct_values) {
 
 std::optional<Amount> Amount::in(std::string_view cell) {
   if (cell.size() > longest_amount) return std::nullopt;
-  const bool in_brackets = cell.starts_with('(') && cell.ends_with(')');
-  if (in_brackets) cell = cell.substr(1, cell.size() - 2);
+  const bool in_brackets = cell.ends_with(')') && cell.find('(') != cell.npos;
+  if (in_brackets) cell.remove_suffix(1);
   std::size_t first = cell.find_first_of("0123456789");
   if (first == cell.npos) return std::nullopt;
   if (first > 0 && cell[first - 1] == '.') --first;
@@ -54,6 +54,10 @@ std::optional<Amount> Amount::in(std::string_view cell) {
 
   std::string_view before = without_any_spaces(cell.substr(0, first));
   const std::string_view after = without_any_spaces(cell.substr(end));
+  if (in_brackets) {  // Accounts have both ($3) and $(3).
+    if (!before.starts_with('(') && !before.ends_with('(')) return std::nullopt;
+    before = without_any_spaces(before.substr(before.starts_with('(') ? 1 : 0, before.size() - 1));
+  }
   const bool negative = take_sign(before) || in_brackets;
   const Amount amount{cell.substr(first, end - first), before.empty() ? after : before, negative};
   const bool has_unit = before.empty() ? !after.empty() && after.size() <= longest_unit
@@ -64,10 +68,12 @@ std::optional<Amount> Amount::in(std::string_view cell) {
 }
 
 std::optional<double> Amount::value(DecimalMark mark) const {
-  // Money has no third decimal, so $1,200 is never in doubt.
-  if (mark == DecimalMark::unsettled && is_currency(unit)) mark = DecimalMark::point;
-  const std::optional<double> size = parse_number(number, mark);
+  const bool is_unsettled_money = mark == DecimalMark::unsettled && is_currency(unit);
+  const std::optional<double> size =
+      parse_number(number, is_unsettled_money ? DecimalMark::point : mark);
   if (!size) return std::nullopt;
+  // Money rarely has a third decimal, so $1,200 is in no doubt, and 1.200 € is.
+  if (is_unsettled_money && parse_number(number, DecimalMark::comma) > size) return std::nullopt;
   return (negative ? -*size : *size) / (unit == "%" ? 100 : 1);
 }
 

@@ -191,7 +191,7 @@ std::optional<ParsedTime> written_date(Cursor::Number year, int first, int secon
   return std::nullopt;
 }
 
-std::optional<ParsedTime> date_from(const DateFields& fields) {
+std::optional<ParsedTime> date_from(const DateFields& fields, bool year_first) {
   using enum WrittenTime::Form;
   const auto [a, b, c] = fields.numbers;
   const auto is_short = [](Cursor::Number number) { return number.digits <= 2; };
@@ -199,7 +199,8 @@ std::optional<ParsedTime> date_from(const DateFields& fields) {
     if (fields.count == 1 && a.digits == 4)
       return written_date(a, fields.month, 1, fixed, ParsedTime::period);
     if (fields.count != 2 || fields.is_quarter) return std::nullopt;
-    const auto [year, day] = a.digits == 4 ? std::pair(a, b) : std::pair(b, a);
+    const auto [year, day] =
+        a.digits == 4 || (year_first && is_short(b)) ? std::pair(a, b) : std::pair(b, a);
     return is_short(day) ? written_date(year, fields.month, day.value, fixed) : std::nullopt;
   }
   const char mark = fields.after[0];
@@ -241,14 +242,15 @@ std::optional<std::int64_t> WrittenTime::instant(DateOrder order) const {
   return chrono::milliseconds(chrono::sys_days(date).time_since_epoch()).count() + milliseconds;
 }
 
-std::optional<ParsedTime> parse_time(std::string_view cell) {
+std::optional<ParsedTime> parse_time(std::string_view cell, bool year_first) {
   if (cell.size() < 4 || cell.size() > longest_time || std::ranges::none_of(cell, is_ascii_digit))
     return std::nullopt;
   const std::string lowered = caseless(cell);  // It also makes every kind of space plain.
   const std::string_view text = lowered;
   DateFields fields;
   const std::size_t colon = text.find(':');
-  if (colon == text.npos) return fields.read(Cursor(text)) ? date_from(fields) : std::nullopt;
+  if (colon == text.npos)
+    return fields.read(Cursor(text)) ? date_from(fields, year_first) : std::nullopt;
 
   std::size_t start = colon;
   while (start > 0 && is_ascii_digit(text[start - 1])) --start;
@@ -258,7 +260,7 @@ std::optional<ParsedTime> parse_time(std::string_view cell) {
   if (!milliseconds || !fields.read(Cursor(text.substr(0, start))) || !fields.read(clock))
     return std::nullopt;
   if (start == 0 && clock.rest().empty()) return ParsedTime{{*milliseconds}};
-  std::optional<ParsedTime> date = date_from(fields);
+  std::optional<ParsedTime> date = date_from(fields, year_first);
   if (!date || date->doubt == ParsedTime::period) return std::nullopt;
   date->time.milliseconds = *milliseconds;
   return ParsedTime{date->time};

@@ -49,8 +49,8 @@ struct ParsedTime {
   Doubt doubt = none;
 };
 
-/// A whole cell as a date, a time of day, or both.
-std::optional<ParsedTime> parse_time(std::string_view cell);
+/// A whole cell as a date, a time of day, or both. `year_first` is for such as 24-Mar-09.
+std::optional<ParsedTime> parse_time(std::string_view cell, bool year_first = false);
 
 /// Months, weekdays and hours, numbered one after another.
 inline constexpr int time_parts = 12 + 7 + 24;

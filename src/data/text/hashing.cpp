@@ -46,6 +46,7 @@ std::uint64_t hash_category(std::string_view word, std::uint64_t seed) {
     return byte >= 0x80 || (byte >= 'A' && byte <= 'Z');
   };
   word = without_zero_fraction(word);
+  while (looks_like_code(word)) word.remove_prefix(1);  // Other programs drop leading zeros.
   return std::ranges::any_of(word, may_change) ? hash_text(caseless(word), seed)
                                                : hash_text(word, seed);
 }
