@@ -16,6 +16,7 @@ descend_require(libboost-dev Boost CONFIG)
 if(DESCEND_TESTS)
   descend_require(libboost-iostreams-dev Boost CONFIG COMPONENTS iostreams)
 endif()
+descend_require(libcereal-dev cereal CONFIG)
 descend_require(zlib1g-dev ZLIB)
 descend_require(libzstd-dev zstd CONFIG)
 descend_require(g++ Threads)
@@ -42,4 +43,4 @@ target_include_directories(descend_internals INTERFACE
   ${RANDOM123_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(descend_internals INTERFACE DESCEND_VERSION="${PROJECT_VERSION}")
 target_link_libraries(descend_internals INTERFACE
-  fmt::fmt nlohmann_json::nlohmann_json Threads::Threads zstd::libzstd_shared)
+  cereal::cereal fmt::fmt nlohmann_json::nlohmann_json Threads::Threads zstd::libzstd_shared)

@@ -17,7 +17,7 @@ endif()
 
 file(GLOB_RECURSE DESCEND_LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER DESCEND_LIBRARY_SOURCES EXCLUDE
-  REGEX "/src/(cli/[^/]*|backends/cuda/[^/]*|linalg/eigen_routines.cpp)$")
+  REGEX "/src/(cli/[^/]*|backends/cuda/[^/]*|ranks/mpi/[^/]*|linalg/eigen_routines.cpp)$")
 
 set(DESCEND_SIMD_SOURCES column_kernels dense_kernels row_products row_window sparse_products
   sparse_view tile_products tile_terms)

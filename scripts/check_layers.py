@@ -10,6 +10,7 @@ LEVELS = [
     ["include/descend"],
     ["src/base"],
     ["src/math", "src/linalg"],
+    ["src/ranks"],
     ["src/options", "src/scores"],
     ["src/data", "kernels"],
     ["src/backends"],

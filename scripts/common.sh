@@ -2,9 +2,9 @@
 
 build_packages=(g++ cmake make ninja-build libhwy-dev librandom123-dev libcli11-dev libfmt-dev
   nlohmann-json3-dev libfast-float-dev libeigen3-dev libboost-dev zlib1g-dev libzstd-dev
-  libutf8proc-dev libxxhash-dev)
+  libutf8proc-dev libxxhash-dev libcereal-dev)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libboost-context-dev
-  libboost-iostreams-dev libopenblas-dev python3-dev python3-venv)
+  libboost-iostreams-dev libopenblas-dev libopenmpi-dev openmpi-bin python3-dev python3-venv)
 
 # Installs those of the named Debian or Ubuntu packages that are missing.
 install_packages() {

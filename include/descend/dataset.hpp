@@ -175,6 +175,7 @@ struct ReadOptions {
   int hash_bits = 20;
   DateOrder date_order = DateOrder::automatic;
   std::vector<std::string> keep;  ///< Columns that Model::predict_file copies to its output.
+  Communicator communicator;      ///< read_dataset then gives each rank a share of the rows.
 };
 
 /// Reads training data: CSV or TSV, LIBSVM or .npy; gzip or zstd; "-" is standard input.

@@ -45,7 +45,7 @@ class DivergedError : public Error {
   using Error::Error;
 };
 
-/// The GPU is missing or failed.
+/// The GPU is missing or failed, or MPI is missing.
 class DeviceError : public Error {
  public:
   using Error::Error;

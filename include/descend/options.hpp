@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "descend/communicator.hpp"
 #include "descend/seen.hpp"
 
 namespace descend {
@@ -151,6 +152,10 @@ struct TrainOptions {
   double quantile = 0.5;
   bool alpha_cv = false;  ///< Choose `alpha` by cross-validation, over so many `folds`.
   int folds = 5;
+
+  /// With several ranks, each gives its own share of the rows, and all get the same model.
+  Communicator communicator;
+  std::int64_t sync_every = 1;  ///< Above 1, ranks take so many steps alone, and then average.
 };
 
 }  // namespace descend

@@ -70,6 +70,10 @@ struct Placement {
   bool emulated = false;
   std::string reason;   ///< Why `auto` chose the CPU, if it did.
   std::string warning;  ///< If that was because the GPU gave a wrong result.
+  int ranks = 1;
+  /// With several: the exchanges that the fit made, and the bytes that this rank gave to them.
+  std::int64_t exchanges = 0;
+  std::int64_t exchanged_bytes = 0;
 };
 
 struct Seconds {

@@ -72,6 +72,7 @@ void bind_options(nb::module_& module);
 void bind_data(nb::module_& module);
 void bind_cuda_arrays(nb::module_& module);
 void bind_tables(nb::module_& module);
+void bind_ranks(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_training(nb::module_& module);
 void bind_sweep(nb::module_& module);

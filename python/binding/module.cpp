@@ -16,6 +16,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
 
   bind_options(module);
+  bind_ranks(module);
   bind_model(module);
   bind_data(module);
   bind_cuda_arrays(module);

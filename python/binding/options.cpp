@@ -42,6 +42,8 @@ void set_given(const OptionTable<Options>& table, const nb::dict& given, Options
 TrainOptions unchecked_options_from(const nb::dict& given) {
   TrainOptions options{.score = false};
   set_given(train_option_table(), given, options);
+  if (given.contains("--distributed"))
+    options.communicator = nb::cast<Communicator>(given["--distributed"]);
   if (given.contains("--initial-seen"))
     options.initial_seen = nb::cast<Seen>(given["--initial-seen"]);
   if (given.contains("--initial-weights")) {
@@ -112,8 +114,10 @@ TrainOptions options_from(const nb::dict& given) {
 
 ReadOptions read_options_from(const nb::dict& given) {
   const TrainOptions train = options_from(given);
-  ReadOptions options{
-      .precision = train.precision, .threads = train.threads, .memory = train.memory};
+  ReadOptions options{.precision = train.precision,
+                      .threads = train.threads,
+                      .memory = train.memory,
+                      .communicator = train.communicator};
   set_given(read_option_table(), given, options);
   return options;
 }

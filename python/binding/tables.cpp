@@ -1,6 +1,5 @@
 // Frames, and streams of them, as datasets.
 
-#include "base/resources.hpp"
 #include "binding.hpp"
 #include "data/table/table_reader.hpp"
 #include "frame_table.hpp"
@@ -8,11 +7,6 @@
 
 namespace descend::python {
 namespace {
-
-ReadJob job_for_frame(const ReadOptions& options) {
-  const int threads = thread_count(options.threads);
-  return {options, {threads}, {options.precision, memory_budget(options.memory) / 4 * 3, threads}};
-}
 
 HeldDataset holding(const Frame& frame, Dataset dataset) {
   HeldDataset held{std::move(dataset)};
@@ -41,10 +35,12 @@ Dataset learn_frame(const Frame& frame, ReadOptions options) {
     if (column.name != options.target && column.name != options.weight && column.numeric &&
         column.precision() == Precision::f64)
       options.precision = Precision::f64;
-  const ReadJob job = job_for_frame(options);
+  const ReadJob job = job_for(options, {});
 
   const ColumnMapping mapping = map_for_training(table.layout(), options);
-  if (const std::optional<PlainFrame> plain = PlainFrame::of(frame, mapping, job.run.threads)) {
+  // Another rank's share may have gaps or words, which need the reader.
+  if (const std::optional<PlainFrame> plain =
+          options.communicator ? std::nullopt : PlainFrame::of(frame, mapping, job.run.threads)) {
     Schema schema{.format = Format::table,
                   .features = mapping.width(),
                   .has_header = true,
@@ -77,7 +73,7 @@ Dataset encode_frame(const Frame& frame, const Schema& schema, const ReadOptions
                             .precision = Precision::f64,
                             .threads = given.threads,
                             .date_order = given.date_order};
-  const ReadJob job = job_for_frame(options);
+  const ReadJob job = job_for(options, {});
   const Targets targets = given.target.empty() ? Targets::ignored : Targets::required;
   if (const auto plain = PlainFrame::of(
           frame, map_for_prediction(table.layout(), by_name, targets, options), job.run.threads))
@@ -106,12 +102,19 @@ class StreamReader {
     FrameTable table(frame, chunk_rows_of(frame), {}, rows_);
     if (rows_ == 0)
       complete_options(options_ = with_labels(options_, target, weight), frame, table);
-    reader_.add(table, job_for_frame(options_), true);
+    reader_.add(table, job_for(options_, {}), true);
     rows_ += frame.at(0).rows();
   }
 
+  /// Call it after the last add().
+  void end_input() {
+    if (rows_ > 0) return;
+    if (!options_.communicator)
+      throw InputError("X has no rows. A reader gives its batches only once.");
+    without_gil([&] { reader_.begin(nullptr, job_for(options_, {})); });
+  }
+
   HeldDataset finish(const std::vector<std::int32_t>& target_numbers) {
-    if (rows_ == 0) throw InputError("X has no rows. A reader gives its batches only once.");
     return {without_gil([&] {
       if (!target_numbers.empty()) reader_.renumber_targets(target_numbers);
       return reader_.finish();
@@ -147,6 +150,7 @@ void bind_tables(nb::module_& module) {
   nb::class_<StreamReader>(module, "StreamReader")
       .def(nb::init<const nb::dict&>())
       .def("add", &StreamReader::add)
+      .def("end_input", &StreamReader::end_input)
       .def("finish", &StreamReader::finish);
 }
 

@@ -5,6 +5,7 @@
 #include "interruptibly.hpp"
 #include "options/table.hpp"
 #include "report/summary.hpp"
+#include "train/rank_options.hpp"
 #include "train/setup.hpp"
 
 namespace descend::python {
@@ -75,6 +76,7 @@ void bind_training(nb::module_& module) {
         TrainOptions options = options_from(given);
         Fit fit = interruptibly(on_progress, [&](const Observer& observer) {
           Dataset rows = data.dataset;
+          agree_on_options(options);
           narrow_for_fit(rows, options);  // The model then comes back narrowed.
           return train(std::move(rows), options, observer);
         });

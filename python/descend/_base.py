@@ -16,10 +16,19 @@ from descend import _core
 from descend._core import InputError
 from descend._frames import take_column
 from descend._inputs import dataset_like, input_columns, new_dataset
-from descend._labels import Doubles, Labels, class_places, target_vector, weight_vector
+from descend._labels import (
+    Doubles,
+    Labels,
+    class_places,
+    distinct_labels,
+    numeric_targets,
+    target_vector,
+    weight_vector,
+)
 from descend._messages import library_callers, python_wording, warn
 from descend._online import Learner
 from descend._parameters import Parameters
+from descend._ranks import ONE_PROCESS, Ranks
 from descend._streams import batches_of, is_stream, learn_stream
 
 Estimator = TypeVar("Estimator", bound="BaseSGD")
@@ -50,23 +59,32 @@ class BaseSGD(Parameters, BaseEstimator):
         coef_init: Any = None,
         intercept_init: Any = None,
         sample_weight: Any = None,
+        *,
+        comm: Any = None,
     ) -> Estimator:
-        """Fit the model. If this raises, or Ctrl-C stops it, the estimator is as it was."""
+        """Fit the model. If this raises, or Ctrl-C stops it, the estimator is as it was.
+
+        With an mpi4py communicator as `comm`, each rank gives its own rows, and all get one model.
+        """
         warm = self.warm_start and self.__sklearn_is_fitted__()
-        with python_wording():
-            data, options, classes = self._training_input(X, y, sample_weight, warm)
+        ranks = Ranks(comm)
+        with python_wording(), ranks.together():
+            data, options, classes = self._training_input(X, y, sample_weight, warm, None, ranks)
             if warm and coef_init is None:
                 options["--initial-seen"] = self._seen_so_far()
             if warm and classes is not None:
-                _require_every_class(target_vector(named_labels(X, y, None)[1]), classes)
+                labels = distinct_labels(target_vector(named_labels(X, y, None)[1]))
+                _require_every_class(np.concatenate(ranks.gather(labels)), classes)
             if warm or coef_init is not None or intercept_init is not None:
-                shape = (1 if classes is None or len(classes) == 2 else len(classes), data.features)
+                outputs = 1 if classes is None or len(classes) == 2 else len(classes)
+                shape = (outputs, max(ranks.gather(data.features)))
                 options["--initial-weights"] = _joined_weights(
                     self.coef_ if warm and coef_init is None else coef_init,
                     self.intercept_ if warm and intercept_init is None else intercept_init,
                     shape,
                 )
-            model, summary, history = _core.train(data, options, self._progress_printer())
+            printer = self._progress_printer() if ranks.is_first else None
+            model, summary, history = _core.train(data, options, printer)
             _refuse_selection_by_coef(model.schema)
         for warning in summary["warnings"]:
             warn(warning, ConvergenceWarning)
@@ -111,10 +129,6 @@ class BaseSGD(Parameters, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _encode_targets(self, y: NDArray[Any], classes: Classes) -> tuple[Doubles, Classes]:
-        """The targets as the engine takes them, and the classes: those given, else those in y."""
-        raise NotImplementedError
-
     def _class_options(self, classes: Classes) -> dict[str, object]:
         return {}
 
@@ -123,7 +137,13 @@ class BaseSGD(Parameters, BaseEstimator):
         return [], [], ""
 
     def _training_input(
-        self, X: Any, y: Any, sample_weight: Any, continues: bool, classes: Classes = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        continues: bool,
+        classes: Classes = None,
+        ranks: Ranks = ONE_PROCESS,
     ) -> tuple[_core.Dataset, dict[str, object], Classes]:
         if self.loss not in self._losses:
             raise InputError(
@@ -134,16 +154,21 @@ class BaseSGD(Parameters, BaseEstimator):
                 raise InputError(
                     "only a fresh fit takes a stream. Give its batches to partial_fit."
                 )
-            options = self._engine_options()
-            data, classes = learn_stream(X, y, sample_weight, is_classifier(self), options)
+            options = self._engine_options() | ranks.options()
+            data, classes = learn_stream(X, y, sample_weight, is_classifier(self), options, ranks)
             return data, options | self._class_options(classes), classes
         X, y, sample_weight, name = named_labels(X, y, sample_weight)
         if continues:
             classes = getattr(self, "classes_", None)
-        targets, classes = self._encode_targets(target_vector(y), classes)
+        y = target_vector(y)
+        if classes is None and is_classifier(self):
+            classes = ranks.classes_in(y)
+        options = self._engine_options() | self._class_options(classes) | ranks.options()
+        if empty := ranks.empty_share(X, self._schema if continues else None, options):
+            return empty, options, classes
+        targets = numeric_targets(y) if classes is None else class_places(y, classes)
         weights = weight_vector(sample_weight, len(targets))
         labels = Labels(targets, weights, name)
-        options = self._engine_options() | self._class_options(classes)
         if continues:
             return self._dataset(X, labels), options, classes
         return new_dataset(X, labels, options), options, classes

@@ -19,10 +19,8 @@ from descend._core import InputError
 from descend._cuda import on_host
 from descend._labels import (
     Doubles,
-    class_places,
     classes_in,
     loaded_classes,
-    numeric_targets,
     saved_classes,
     target_vector,
 )
@@ -73,9 +71,6 @@ class SGDRegressor(RegressorMixin, BaseSGD):
         tags = super().__sklearn_tags__()
         tags.target_tags.positive_only = self.loss in _core.log_link_losses
         return tags
-
-    def _encode_targets(self, y: NDArray[Any], classes: Classes) -> tuple[Doubles, Classes]:
-        return numeric_targets(y), None
 
 
 def _has_probabilities(classifier: "SGDClassifier") -> bool:
@@ -138,11 +133,6 @@ class SGDClassifier(ClassifierMixin, BaseSGD):
         """Give the logarithms of `predict_proba`."""
         with np.errstate(divide="ignore"):
             return np.log(self._apply(_core.predict_proba, X))
-
-    def _encode_targets(self, y: NDArray[Any], classes: Classes) -> tuple[Doubles, Classes]:
-        if classes is None:
-            classes = classes_in(y)
-        return class_places(y, classes), classes
 
     def _class_options(self, classes: Classes) -> dict[str, object]:
         return class_weight_options(self.class_weight, [] if classes is None else classes.tolist())

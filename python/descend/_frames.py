@@ -24,11 +24,16 @@ def is_pandas_frame(X: Any) -> bool:
 
 
 def column_names(X: Any) -> list[str] | None:
-    """The names of the columns of any kind of frame, if all are strings."""
+    """The names of the columns of any kind of frame, if all are strings and it has rows."""
+    names = _names_of(X)
+    return names if names and len(X) > 0 else None
+
+
+def _names_of(X: Any) -> list[str] | None:
     if isinstance(X, np.ndarray):
         return None
     names = list(getattr(X, "column_names", None) or getattr(X, "columns", ()))
-    if not names or not all(isinstance(name, str) for name in names) or len(X) == 0:
+    if not names or not all(isinstance(name, str) for name in names):
         return None
     if len(set(names)) < len(names):
         repeated = next(name for name, count in Counter(names).items() if count > 1)
@@ -42,7 +47,7 @@ def columns_of(X: Any, names: list[str]) -> dict[str, Any]:
 
 def take_column(X: Any, name: str) -> tuple[Any, Any]:
     """The frame without a column, and that column."""
-    names = column_names(X)
+    names = _names_of(X)
     if names is None:
         raise _core.InputError(f"{name!r} names a column, so X must be a data frame here")
     if name not in names:

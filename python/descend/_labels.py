@@ -74,8 +74,8 @@ def numeric_targets(y: NDArray[Any]) -> Doubles:
     return targets
 
 
-def classes_in(y: NDArray[Any]) -> NDArray[Any]:
-    """The sorted labels. scikit-learn's own check is slow, so it only words the refusal."""
+def distinct_labels(y: NDArray[Any]) -> NDArray[Any]:
+    """Sorted."""
     if y.dtype == object:
         labels = set(y.tolist())
         if not all(isinstance(label, str) for label in labels):
@@ -83,12 +83,16 @@ def classes_in(y: NDArray[Any]) -> NDArray[Any]:
                 "Unknown label type: y holds objects that are not all strings. Remove any missing "
                 "labels, and give numbers a numeric dtype."
             )
-        classes = np.array(sorted(labels), dtype=object)
-    elif y.dtype.kind in "fiub" and len(y) > 0:
+        return np.array(sorted(labels), dtype=object)
+    if y.dtype.kind in "fiub" and len(y) > 0:
         ends = np.array([y.min(), y.max()], y.dtype)  # Two classes need no search.
-        classes = np.unique(ends if ((y == ends[0]) | (y == ends[1])).all() else y)
-    else:
-        classes = np.unique(y)
+        y = ends if ((y == ends[0]) | (y == ends[1])).all() else y
+    return np.unique(y)
+
+
+def classes_in(y: NDArray[Any]) -> NDArray[Any]:
+    """The sorted labels. scikit-learn's own check is slow, so it only words the refusal."""
+    classes = distinct_labels(y)
     if classes.dtype.kind == "f" and (classes != np.floor(classes)).any():
         check_classification_targets(y)
     if len(classes) < 2:

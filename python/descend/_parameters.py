@@ -62,6 +62,7 @@ class Parameters:
     cross: Sequence[str | tuple[str, str]] | str | None = None
     hash_bits: int = 20
     date_order: str = "auto"
+    sync_every: int = 1
     history: bool = False
     verbose: int = 0
 

@@ -12,11 +12,11 @@ from descend._frames import column_names, columns_of, engine_frame, take_column,
 from descend._labels import (
     Labels,
     class_places,
-    classes_in,
     numeric_targets,
     target_vector,
     weight_vector,
 )
+from descend._ranks import Ranks
 
 # Those of a pyarrow dataset or scanner, a Parquet file, and a polars lazy frame.
 _BATCH_METHODS = ("to_batches", "iter_batches", "collect_batches")
@@ -39,7 +39,12 @@ def batches_of(X: Any) -> Iterator[Any]:
 
 
 def learn_stream(
-    X: Any, y: Any, sample_weight: Any, classifies: bool, options: Mapping[str, object]
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    classifies: bool,
+    options: Mapping[str, object],
+    ranks: Ranks,
 ) -> tuple[_core.Dataset, NDArray[Any] | None]:
     """The rows, and any classes. It holds one batch at a time."""
     if not isinstance(y, str) or not isinstance(sample_weight, str | None):
@@ -64,8 +69,9 @@ def learn_stream(
             weights = weight_vector(np.asarray(column), len(targets))
         columns = columns_of(batch, column_names(batch) or [])
         reader.add(*engine_frame(columns, Labels(numeric_targets(targets), weights, y), {}))
-    if not number_of:
+    reader.end_input()
+    if not classifies:
         return warned(reader.finish([])), None
     met = np.array(list(number_of), label_type)
-    classes = classes_in(met)
+    classes = ranks.classes_in(met)
     return warned(reader.finish(class_places(met, classes).astype(int).tolist())), classes

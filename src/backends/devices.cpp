@@ -12,6 +12,7 @@
 #include "backends/cpu/cpu_backend.hpp"
 #include "backends/cpu/row_products.hpp"
 #include "backends/reference/reference.hpp"
+#include "base/modules.hpp"
 #include "base/resources.hpp"
 #include "base/wording.hpp"
 #include "descend/cuda_array.hpp"
@@ -20,14 +21,6 @@
 
 namespace descend {
 namespace {
-
-// Taken at load time: the library's path may be relative, and the program may change folder.
-const std::filesystem::path library_folder = [] {
-  Dl_info library{};
-  ::dladdr(reinterpret_cast<const void*>(&list_devices), &library);
-  std::error_code ignored;
-  return std::filesystem::absolute(library.dli_fname, ignored).parent_path();
-}();
 
 std::string chosen_module() {
   const char* chosen = std::getenv("DESCEND_CUDA_MODULE");
@@ -38,28 +31,24 @@ const CudaModule& cuda_module() {
   const std::string chosen = chosen_module();
   const bool is_chosen = !chosen.empty();
   const std::filesystem::path path =
-      is_chosen ? std::filesystem::absolute(chosen) : library_folder / "libdescend_cuda.so";
+      is_chosen ? std::filesystem::absolute(chosen) : library_folder() / "libdescend_cuda.so";
   if (std::error_code ignored; !std::filesystem::exists(path, ignored))
     throw DeviceError(
         is_chosen ? fmt::format("DESCEND_CUDA_MODULE names {}, which does not exist", chosen)
                   : "this copy of descend has no CUDA module; build it where the CUDA "
                     "Toolkit is installed");
-  // Never closed: CUDA's runtime does not survive being unloaded.
-  void* handle = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = handle != nullptr ? ::dlsym(handle, "descend_cuda_module") : nullptr;
-  if (entry == nullptr) {
-    const std::string cause = ::dlerror();
+  std::string cause;
+  const auto* module =
+      static_cast<const CudaModule*>(load_module(path, "descend_cuda_module", RTLD_LOCAL, cause));
+  if (module == nullptr) {
     throw DeviceError(fmt::format("{} ({})",
                                   cause.find("libcublas") != std::string::npos
                                       ? "cuBLAS is missing"
                                       : "the CUDA module did not load",
                                   cause));
   }
-  const CudaModule& module = *reinterpret_cast<const CudaModule* (*)()>(entry)();
-  if (module.version != std::string_view(DESCEND_VERSION))
-    throw DeviceError(fmt::format("{} is from descend {}, and this is {}", path.string(),
-                                  module.version, DESCEND_VERSION));
-  return module;
+  require_own_version(path, module->version);
+  return *module;
 }
 
 std::string describe_card(const GpuInfo& gpu) {
@@ -138,6 +127,12 @@ DeviceName device_for(const RowSource& rows, const std::string& option) {
   throw InputError(fmt::format(
       "the rows are on {}, so they cannot go with --device {}. Leave out --device, or move them.",
       home.text(), option));
+}
+
+DeviceName gpu_for_rank(const Ranks& ranks) {
+  if (!ranks.are_several()) return {DeviceName::Kind::cuda};
+  const auto count = static_cast<int>(cuda_module_with(0).list_devices().size());
+  return {DeviceName::Kind::cuda, ranks.rank_on_machine() % count};
 }
 
 std::unique_ptr<Backend> open_backend(DeviceName device, int threads) {

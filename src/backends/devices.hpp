@@ -6,6 +6,7 @@
 
 #include "backends/cuda_module.hpp"
 #include "descend/train.hpp"
+#include "ranks/ranks.hpp"
 
 namespace descend {
 
@@ -37,5 +38,8 @@ std::unique_ptr<Backend> open_backend(DeviceName device, int threads);
 /// Starts CUDA on another thread, if a run on a file of this size is likely to use it. That takes
 /// about as long as reading a few hundred megabytes. A failure is left for the run to report.
 std::future<void> start_device_early(const std::string& option, Index file_bytes);
+
+/// The first GPU, or with several ranks on a machine, one for each in turn.
+DeviceName gpu_for_rank(const Ranks& ranks);
 
 }  // namespace descend

@@ -13,6 +13,12 @@ namespace {
 
 constexpr Index least_pass_chunk_bytes = 8 << 20;
 
+bool is_too_large(const RowSource& source, const Scaling& scaling, const Storage& storage) {
+  const RowShape shape = scaling.shape_of(source.shape(), storage.precision);
+  return storage.memory && is_over_budget(shape, *storage.memory) &&
+         !HostRows::can_borrow(source, scaling, shape);
+}
+
 }  // namespace
 
 ScaledRows::ScaledRows(Backend& backend, std::shared_ptr<RowSource> source, const Scaling& scaling,
@@ -28,11 +34,10 @@ ScaledRows::ScaledRows(Backend& backend, std::shared_ptr<RowSource> source, cons
 
 void ScaledRows::scale(std::shared_ptr<RowSource> source, const Scaling& scaling,
                        const Storage& storage) {
-  const bool too_large = storage.memory && is_over_budget(shape_, *storage.memory) &&
-                         !HostRows::can_borrow(*source, scaling, shape_);
+  const bool too_large = is_too_large(*source, scaling, storage);
   // A seed gives one row order on every device, so rows that stream on a CPU do so on a GPU too.
   const bool must_stream = blocks_.rows > 0 || (too_large && !source->shape().gpu_only);
-  if (!must_stream && fits_on_device(storage.rows_to_come)) {
+  if (!must_stream && !storage.on_host && fits_on_device(storage.rows_to_come)) {
     if (auto kept = backend_.scale_and_keep(*source, scaling, shape_)) {
       kept_ = kept.get();
       loaded_ = std::move(kept);
@@ -42,7 +47,8 @@ void ScaledRows::scale(std::shared_ptr<RowSource> source, const Scaling& scaling
   host_ = std::make_shared<const HostRows>(
       HostRows::scale(backend_, std::move(source), scaling, shape_, too_large));
   shape_ = host_->shape();
-  if (too_large && blocks_.rows == 0) blocks_ = BlockSizes::for_budget(shape_, *storage.memory);
+  if (too_large && blocks_.rows == 0)
+    blocks_ = BlockSizes::for_budget(shape_, storage.memory.value());
   load_host_rows(storage.rows_to_come);
 }
 
@@ -64,8 +70,12 @@ ScaledRows::ScaledRows(Backend& backend, HostRows rows, const LossFunction& loss
   load_host_rows(0);
 }
 
-ScaledRows::ScaledRows(const ScaledRows& all, Index count)
-    : ScaledRows(all.backend_, all.sample(count), all.loss_) {}
+BlockSizes ScaledRows::blocks_for(const RowSource& source, const Scaling& scaling,
+                                  const Storage& storage) {
+  if (storage.blocks.rows > 0 || !is_too_large(source, scaling, storage)) return storage.blocks;
+  return BlockSizes::for_budget(scaling.shape_of(source.shape(), storage.precision),
+                                storage.memory.value());
+}
 
 bool ScaledRows::fits_on_device(Index others) const {
   return shape_.rows + others <= backend_.capacity(shape_, loss_.outputs);
@@ -94,10 +104,13 @@ Index ScaledRows::rows_in_chunk(Index bytes) const {
   return std::clamp<Index>(bytes / shape_.bytes_per_row(), 1, most);
 }
 
-HostRows ScaledRows::sample(Index count) const {
-  std::vector<Index> listed(std::min(count, rows()));
-  for (Index index = 0; index < std::ssize(listed); ++index)
-    listed[index] = sampled_row(rows(), std::ssize(listed), index);
+HostRows ScaledRows::sample(Index count) const { return copy_of(sampled_rows(share(), count)); }
+
+std::unique_ptr<TrainingRows> ScaledRows::loaded_sample(Index count) const {
+  return std::make_unique<ScaledRows>(backend_, sample(count), loss_);
+}
+
+HostRows ScaledRows::copy_of(std::span<const Index> listed) const {
   HostRows sample(shape_);
   if (host_) {
     for (const Index row : listed) sample.append_rows(*host_, row, 1);
@@ -105,8 +118,8 @@ HostRows ScaledRows::sample(Index count) const {
   }
   const Index piece_rows = rows_in_chunk(least_pass_chunk_bytes);
   for (Index first = 0; first < std::ssize(listed); first += piece_rows) {
-    const Rows fetched = kept_->fetch(
-        std::span(listed).subspan(first, std::min(piece_rows, std::ssize(listed) - first)));
+    const Rows fetched =
+        kept_->fetch(listed.subspan(first, std::min(piece_rows, std::ssize(listed) - first)));
     for (Index row = 0; row < fetched.rows; ++row) sample.append_row(fetched, row);
   }
   return sample;
@@ -221,8 +234,9 @@ Slope ScaledRows::slope(SlopeRequest request) const {
   // Each chunk has sums of its own, which should not outweigh it.
   const Index sums = std::ssize(request.weights) + request.matrix_size() * request.matrix_size();
   const Index least_bytes = std::max(least_pass_chunk_bytes, sums * Index{sizeof(double)});
+  const Index first_row = request.first_row;
   return sum_over_numbered_chunks(least_bytes, [&](LoadedRows& rows, Index first) {
-    request.first_row = first;
+    request.first_row = first_row + first;
     return rows.slope(request);
   });
 }
@@ -266,6 +280,21 @@ void ScaledRows::take_large_step(Run& run, const StepRange& step) {
     run.accumulate();
   });
   run.apply(step.job.factors(StepCursor(step.job.batching, step.first_step), step.l1_total));
+}
+
+void ScaledRows::add_gradient(const StepRange& range, Index position, Index count,
+                              std::span<const double> weights, std::span<double> sum) {
+  check_gradient();
+  const Index most = all_loaded() ? rows_in_chunk(backend_.traits().chunk_bytes) : chunk_rows_;
+  for (Index done = 0; done < count; done += most) {
+    const Rows rows = gather(range, position + done, std::min(most, count - done));
+    if (batch_) {
+      batch_->replace(rows);
+    } else {
+      batch_ = backend_.load(rows);
+    }
+    add_multiple(1, batch_->gradient(loss_, weights).gradient, sum);
+  }
 }
 
 void ScaledRows::for_each_visited(const StepRange& range,

@@ -4,9 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "backends/backend.hpp"
-#include "backends/block_stream.hpp"
-#include "backends/host_rows.hpp"
+#include "backends/training_rows.hpp"
 
 namespace descend {
 
@@ -21,6 +19,7 @@ struct Storage {
   BlockSizes blocks;
   /// So many other rows like these have the first claim to the device's memory.
   Index rows_to_come = 0;
+  bool on_host = false;  ///< The host keeps them even if a device could.
 };
 
 /// Whether such rows would fill too much of a memory budget. The rest is for what a run keeps
@@ -29,12 +28,12 @@ inline bool is_over_budget(const RowShape& shape, Index memory) {
   return shape.rows * shape.bytes_per_row() > memory / 4 * 3;
 }
 
-/// The rows that runs train on and are scored on, with the back end that does so. They are loaded
-/// there once if they fit. Otherwise they stay on the host or on disk and go a chunk at a time, and
+/// One process's rows, with the back end that works on them. They are loaded there once if they
+/// fit. Otherwise they stay on the host or on disk and go a chunk at a time, and
 /// this class adds up the chunks' sums. Its callers see no difference.
 ///
 /// It has a GPU's kernels checked before their first use, so any call may throw WrongResult.
-class ScaledRows {
+class ScaledRows final : public TrainingRows {
  public:
   /// The source's labels must be coded already. If no one else holds it, its memory may go.
   ScaledRows(Backend& backend, std::shared_ptr<RowSource> source, const Scaling& scaling,
@@ -46,40 +45,46 @@ class ScaledRows {
   /// Rows that are scaled already.
   ScaledRows(Backend& backend, HostRows rows, const LossFunction& loss);
 
-  /// A sample of so many of them, on the same back end.
-  ScaledRows(const ScaledRows& all, Index count);
+  /// The blocks that the first constructor would visit such rows in.
+  static BlockSizes blocks_for(const RowSource& source, const Scaling& scaling,
+                               const Storage& storage);
 
-  Backend& backend() const { return backend_; }
-  const LossFunction& loss() const { return loss_; }
-  const RowShape& shape() const { return shape_; }
-  Index rows() const { return shape_.rows; }
-  /// Zeros unless the rows are visited block by block.
-  const BlockSizes& blocks() const { return blocks_; }
+  Backend& backend() const override { return backend_; }
+  const LossFunction& loss() const override { return loss_; }
+  const RowShape& shape() const override { return shape_; }
+  const BlockSizes& blocks() const override { return blocks_; }
+  ScaledRows* own() override { return this; }
+  const ScaledRows* own() const override { return this; }
   /// Spent on giving the back end rows that were scaled on the host.
   double seconds_loading() const { return seconds_loading_; }
 
-  /// A copy, in host memory, of at most `count` rows from all over.
-  HostRows sample(Index count) const;
+  HostRows sample(Index count) const override;
+  std::unique_ptr<TrainingRows> loaded_sample(Index count) const override;
+  /// In host memory.
+  HostRows copy_of(std::span<const Index> listed) const;
 
   /// Throws InputError, naming the place, if a value is not finite.
   void require_finite() const;
 
-  // Passes over all the rows, as in LoadedRows.
-  RowSquares squares(bool intercept, double heavy) const;
-  Totals totals(std::span<const double> weights) const;
-  ScoreSums scores(std::span<const double> weights, std::span<const double> class_weights) const;
-  LossAndGradient gradient(std::span<const double> weights) const;
-  Slope slope(SlopeRequest request) const;
+  RowSquares squares(bool intercept, double heavy) const override;
+  Totals totals(std::span<const double> weights) const override;
+  ScoreSums scores(std::span<const double> weights,
+                   std::span<const double> class_weights) const override;
+  LossAndGradient gradient(std::span<const double> weights) const override;
+  /// The request's `first_row` is the number that the first of these rows has.
+  Slope slope(SlopeRequest request) const override;
   /// Visits the rows in order. The weights are one output's, or none.
   void for_each_scored(std::span<const double> weights,
                        const std::function<void(const ScoredRow&)>& visit) const;
 
-  /// Throws KernelRefused.
-  std::unique_ptr<Run> start(const Job& job, const State& state, KernelWish wish);
-  /// How many runs are worth advancing together.
-  Index runs_at_once() const;
-  void advance(std::span<const RunSteps> work);
+  std::unique_ptr<Run> start(const Job& job, const State& state, KernelWish wish) override;
+  Index runs_at_once() const override;
+  void advance(std::span<const RunSteps> work) override;
   void advance(Run& run, const StepRange& range);
+
+  /// Adds the gradient of the rows at `count` positions of a range. The host must have the rows.
+  void add_gradient(const StepRange& range, Index position, Index count,
+                    std::span<const double> weights, std::span<double> sum);
 
   /// Calls `visit` with host copies of the rows that a range visits, in order, some at a time. It
   /// is only for rows that the host has, as those made by the second constructor are.
@@ -117,6 +122,7 @@ class ScaledRows {
   HostRows chunk_;
   std::optional<BlockStream> stream_;
   std::unique_ptr<LoadedRows> loaded_;
+  std::unique_ptr<LoadedRows> batch_;
   mutable std::shared_ptr<CheckSample> check_sample_;
 };
 

@@ -9,12 +9,18 @@ namespace descend {
 /// Saves work at once and then every second, or less often if that would take over 5% of the time.
 class SaveTimer {
  public:
+  bool is_due() const { return host_clock() >= due_; }
+
   template <class Save>
-  void save_if_due(Save save) {
+  void save(Save write) {
     const double began = host_clock();
-    if (began < due_) return;
-    save();
+    write();
     due_ = host_clock() + std::max(1.0, 20 * (host_clock() - began));
+  }
+
+  template <class Save>
+  void save_if_due(Save write) {
+    if (is_due()) save(write);
   }
 
  private:

@@ -35,6 +35,8 @@ const char* title_of(Heading heading) {
       return "Sweep";
     case Heading::device:
       return "Device";
+    case Heading::ranks:
+      return "Several processes";
   }
   return "";
 }
@@ -170,6 +172,12 @@ void add_train(CLI::App& app, Arguments& to) {
   files.flag("--json", to.json, "Print one JSON object");
   add_options(command, train_option_table(), Heading::finish, to.train);
   add_training_options(command, to);
+  // main() has acted on it already.
+  command->add_flag(distributed_flag)
+      ->description("Train together with the other ranks of mpirun or srun")
+      ->disable_flag_override()
+      ->group(title_of(Heading::ranks));
+  add_options(command, train_option_table(), Heading::ranks, to.train);
 }
 
 /// An option of the steps asks for plain SGD even if it is given its default.
@@ -263,8 +271,9 @@ void add_generate(CLI::App& app, Arguments& to) {
 
 }  // namespace
 
-std::optional<Arguments> parse_arguments(int argc, char** argv) {
+std::optional<Arguments> parse_arguments(int argc, char** argv, const Communicator& ranks) {
   Arguments arguments;
+  arguments.read.communicator = arguments.train.communicator = ranks;
   CLI::App app("Trains linear models by minibatch SGD, on NVIDIA GPUs and on CPUs.", "descend");
   app.set_version_flag("--version", "descend " DESCEND_VERSION);
   app.require_subcommand(0, 1);
@@ -281,13 +290,14 @@ std::optional<Arguments> parse_arguments(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
-    app.exit(request);
+    if (ranks.rank() == 0) app.exit(request);
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{}. See --help.", error.what()));
   }
   if (arguments.command == nullptr) throw InputError("a command is needed.\n\n" + app.help());
   note_steering(*app.get_subcommand("train"), arguments.train);
+  arguments.quiet |= ranks.rank() > 0;
   arguments.read.threads = arguments.train.threads;
   arguments.read.memory = arguments.train.memory;
   arguments.read.target_range = target_range(loss_function(arguments.train.loss, arguments.train));

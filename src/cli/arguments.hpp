@@ -34,7 +34,9 @@ struct Arguments {
   bool quiet = false;
 };
 
+inline constexpr const char* distributed_flag = "--distributed";
+
 /// None if the help or the version was asked for, and has been printed. Throws InputError.
-std::optional<Arguments> parse_arguments(int argc, char** argv);
+std::optional<Arguments> parse_arguments(int argc, char** argv, const Communicator& ranks);
 
 }  // namespace descend::cli

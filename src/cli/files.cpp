@@ -85,24 +85,27 @@ TrainingInput read_training_input(const Arguments& arguments,
     std::erase_if(idle, [of_other = idle_option_notes(other)](const std::string& note) {
       return std::ranges::count(of_other, note) == 0;
     });
-  print_notes(idle);
+  const Ranks ranks(arguments.train.communicator);
+  if (ranks.is_first()) print_notes(idle);
   Index bytes = 0;
   for (const fs::path& data : arguments.data) {
     std::error_code unknown;
     const auto size = static_cast<Index>(fs::file_size(data, unknown));
     bytes += unknown ? 0 : size;
   }
-  const std::future<void> starting = start_device_early(arguments.train.device, bytes);
+  // Several ranks would each leave a context on the first GPU.
+  const std::future<void> starting =
+      ranks.are_several() ? std::future<void>() : start_device_early(arguments.train.device, bytes);
   ProgressBar bar("reading", arguments.quiet);
   ReadOptions read = bar.attached_to(arguments.read);
   read.precision = data_precision(arguments.train);
   const fs::path& resume = arguments.train.resume;
-  read.format_1_rules = !resume.empty() && Checkpoint::load(resume).began_in_format_1;
+  read.format_1_rules = !resume.empty() && Checkpoint::load(resume, ranks).began_in_format_1;
   TrainingInput input{read_dataset(arguments.data, read), arguments.train};
   // Models and reports then list only the features that occur.
   if (input.data.features() >= least_listed_width) narrow_for_fit(input.data, input.options);
   if (!arguments.order.empty())
-    input.options.order = read_order(arguments.order, input.data.rows());
+    input.options.order = read_order(arguments.order, ranks.sum(input.data.rows()));
   return input;
 }
 
@@ -121,6 +124,9 @@ ReportContext report_context(const Arguments& arguments, const Model* model) {
     const bool like_option = data != "-" && data.string().starts_with('-');
     context.command += ' ' + shell_word(like_option ? "." / data : data);
   }
+  if (const Communicator& ranks = arguments.train.communicator)
+    context.command =
+        fmt::format("mpirun -n {} {} {}", ranks.size(), context.command, distributed_flag);
   context.command += read_option_words(arguments.read);
   if (!arguments.order.empty()) context.command += option_words("order", arguments.order);
   if (model != nullptr && !arguments.test.empty())

@@ -7,29 +7,47 @@
 #include "cli/files.hpp"
 #include "cli/progress.hpp"
 #include "cli/summary.hpp"
+#include "data/row_source.hpp"
+#include "data/shares.hpp"
 #include "descend/report.hpp"
 #include "model/model_json.hpp"
 #include "report/summary.hpp"
 #include "scores/measures.hpp"
 
 namespace descend::cli {
+namespace {
+
+/// Only a report needs the rows again. Otherwise their memory goes as they are scaled.
+std::optional<Dataset> rows_for_report(const Arguments& arguments, const Dataset& data) {
+  constexpr Index most_gathered_values = 1 << 21;
+  const Ranks ranks(arguments.train.communicator);
+  if (arguments.report.empty()) return std::nullopt;
+  if (!ranks.are_several()) return data;
+  const Index width = std::ranges::max(ranks.gather(data.source()->shape().values_per_row()));
+  return sample_of_all(data, divide_up(most_gathered_values, width + 1), ranks);
+}
+
+}  // namespace
 
 int run_train(const Arguments& arguments) {
-  check_outputs(arguments);
+  const bool is_first = arguments.train.communicator.rank() == 0;
+  if (is_first) check_outputs(arguments);
   const double began = host_clock();
   auto [data, options] = read_training_input(arguments);
   const double load_seconds = host_clock() - began;
   const ReadSummary read = data.summary();
-  print_notes(read.notes);
-  try_test_file(arguments, data.schema());
-
-  set_unfinished_checkpoint_aside(options);
+  if (is_first) {
+    print_notes(read.notes);
+    try_test_file(arguments, data.schema());
+    set_unfinished_checkpoint_aside(options);
+  }
   options.history = !arguments.history.empty() || !arguments.report.empty();
-  // Only a report needs the rows again. Otherwise their memory goes as they are scaled.
-  const std::optional<Dataset> kept = arguments.report.empty() ? std::nullopt : std::optional(data);
+  const std::optional<Dataset> kept = rows_for_report(arguments, data);
   const Fit fit =
       train(std::move(data), options,
             ProgressBar("training", arguments.quiet).observer(!options.checkpoint.empty()));
+  if (!is_first) return 0;
+
   if (!arguments.output.empty()) fit.model.save(arguments.output);
   if (!arguments.history.empty()) write_file(arguments.history, history_csv(fit));
   const ReportContext context = report_context(arguments, &fit.model);

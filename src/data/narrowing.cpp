@@ -2,6 +2,7 @@
 
 #include "data/blocks.hpp"
 #include "data/forwarding_source.hpp"
+#include "ranks/wire.hpp"
 
 namespace descend {
 namespace {
@@ -81,8 +82,12 @@ IndexSet occurring_features(const RowSource& rows) {
   return features_up_to(rows, rows.shape().features).value();
 }
 
-std::optional<IndexSet> few_occurring_features(const RowSource& rows) {
-  return features_up_to(rows, rows.shape().features / 2);
+std::optional<IndexSet> few_occurring_features(const RowSource& rows, const Ranks& ranks) {
+  std::optional<IndexSet> features = features_up_to(rows, rows.shape().features / 2);
+  if (ranks.any(!features)) return std::nullopt;
+  if (features && ranks.are_several())
+    for (const std::int32_t j : joined(ranks, features->members())) features->insert(j);
+  return features;
 }
 
 void insert_nonzero_features(std::span<const double> weights, Index features, IndexSet& set) {

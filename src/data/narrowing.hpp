@@ -8,6 +8,7 @@
 #include "data/index_set.hpp"
 #include "data/row_source.hpp"
 #include "descend/dataset.hpp"
+#include "ranks/ranks.hpp"
 
 namespace descend {
 
@@ -28,8 +29,8 @@ inline void insert_named_features(const Schema& schema, IndexSet& set) {
 
 /// The features that sparse rows store a value for. The set is still to be counted.
 IndexSet occurring_features(const RowSource& rows);
-/// The same, or none as soon as they are too many to be worth narrowing to.
-std::optional<IndexSet> few_occurring_features(const RowSource& rows);
+/// The same over all ranks, or none as soon as one has too many to be worth narrowing to.
+std::optional<IndexSet> few_occurring_features(const RowSource& rows, const Ranks& ranks = {});
 
 /// Adds the features that have a weight, among any number of outputs with their intercepts.
 void insert_nonzero_features(std::span<const double> weights, Index features, IndexSet& set);

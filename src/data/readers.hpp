@@ -1,11 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <variant>
 
 #include "data/input/text_stream.hpp"
 #include "data/store/row_store.hpp"
 #include "data/table/table_file.hpp"
 #include "descend/dataset.hpp"
+#include "ranks/ranks.hpp"
 
 namespace descend {
 
@@ -25,7 +27,7 @@ void read_table_in_pieces(TableFile& file, const Schema& schema, Targets targets
 class LibsvmReader {
  public:
   void add(TextStream& text, const ReadJob& job);
-  Dataset finish();
+  Dataset finish(const Ranks& ranks);
 
  private:
   std::shared_ptr<RowStore> store_;
@@ -37,6 +39,16 @@ class LibsvmReader {
 
 void read_libsvm_in_pieces(TextStream& text, const Schema& schema, Targets targets,
                            const ReadJob& job, const ConsumePiece& consume);
+
+using RecognisedFile = std::variant<std::unique_ptr<TableFile>, TextStream>;
+
+/// Opens unpacked bytes as a table, or as LIBSVM text. Of a .npy file it takes the rows that fall
+/// to this one of the `readers`.
+RecognisedFile recognise(ByteStream bytes, const ReadOptions& options, const HeaderHints& hints,
+                         bool expect_libsvm, const Ranks& readers = {});
+
+/// `after_batch` is called now and then.
+ReadJob job_for(const ReadOptions& options, std::function<void()> after_batch);
 
 /// read_dataset and read_in_pieces, for a file that is already open.
 Dataset read_opened(OpenedFile file, const ReadOptions& options);

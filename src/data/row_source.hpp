@@ -27,6 +27,8 @@ struct RowBlock {
             columns.data()};
   }
 
+  void serialize(auto& archive) { archive(rows, features, values, starts, columns); }
+
   void clear() {
     rows = 0;
     values.clear();

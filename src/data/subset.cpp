@@ -8,6 +8,7 @@
 #include "data/index_set.hpp"
 #include "descend/errors.hpp"
 #include "math/row_order.hpp"
+#include "ranks/wire.hpp"
 
 namespace descend {
 namespace {
@@ -31,6 +32,29 @@ struct Strata {
     const std::uint64_t draw = derive_key(derive_key(seed, 1), stratum) % length;
     return start(stratum) + static_cast<Index>((draw + fold) % length);
   }
+
+  /// How many rows before `end` are held out.
+  Index chosen_before(Index end) const {
+    Index held = static_cast<Index>(__int128_t{end} * count / std::max<Index>(rows, 1));
+    while (held < count && chosen(held) < end) ++held;
+    return held;
+  }
+};
+
+/// What falls in one rank's share. It is only for the held-out side of a Subset.
+struct PartOfStrata {
+  PartOfStrata(const Strata& all, const Share& share)
+      : all(all),
+        first_row(share.first),
+        first(all.chosen_before(share.first)),
+        count(all.chosen_before(share.first + share.count) - first) {}
+
+  Index chosen(Index index) const { return all.chosen(first + index) - first_row; }
+
+  Strata all;
+  Index first_row;
+  Index first;
+  Index count;
 };
 
 /// Held-out rows that were picked one by one.
@@ -65,7 +89,8 @@ class Subset final : public RowSource {
   Shape shape() const override {
     Shape shape = source_->shape();
     const Index rows = held_out_ ? choice_.count : shape.rows - choice_.count;
-    shape.stored_values = static_cast<Index>(__int128_t{shape.stored_values} * rows / shape.rows);
+    shape.stored_values =
+        static_cast<Index>(__int128_t{shape.stored_values} * rows / std::max<Index>(shape.rows, 1));
     shape.rows = rows;
     return shape;
   }
@@ -207,14 +232,14 @@ class Dealer {
 /// `holds(k, i)` is asked in turn of the `i`th row of each class.
 template <class Holds>
 Split split_classes(const std::shared_ptr<RowSource>& source, std::span<const double> classes,
-                    Holds holds) {
+                    Holds holds, const Ranks& ranks = {}) {
   const auto held = std::make_shared<IndexSet>(source->shape().rows);
   std::vector<Index> met(classes.size());
   for_each_class(*source, classes, [&](Index row, Index k) {
     if (holds(k, met[k]++)) held->insert(row);
   });
   held->count();
-  if (held->size() == 0)
+  if (ranks.all(held->size() == 0))
     throw InputError(
         "the classes have too few rows to hold any out and still train on each. Use fewer "
         "--folds, or no --validation-fraction.");
@@ -261,11 +286,18 @@ std::vector<std::shared_ptr<RowSource>> split_into_folds(const std::shared_ptr<R
 }
 
 Split split_share(const std::shared_ptr<RowSource>& source, double share, std::uint64_t seed,
-                  std::span<const double> classes) {
-  const Index rows = source->shape().rows;
+                  std::span<const double> classes, const Ranks& ranks) {
+  const Index rows = ranks.sum(source->shape().rows);
   const Index wanted = rows_in_share(rows, share);
-  if (classes.empty()) return split_by(source, Strata{rows, wanted, seed, 0});
-  const std::vector<Index> sizes = class_sizes(*source, classes);
+  if (classes.empty() && !ranks.are_several())
+    return split_by(source, Strata{rows, wanted, seed, 0});
+  std::vector<Index> sizes(std::max<std::size_t>(classes.size(), 1));
+  std::vector<Index> before;  // On lower ranks.
+  int rank = 0;
+  for (const std::vector<Index>& of_rank : gather_from_all(ranks, class_sizes(*source, classes))) {
+    if (rank++ == ranks.rank()) before = sizes;
+    std::ranges::transform(sizes, of_rank, sizes.begin(), std::plus());
+  }
   std::vector<std::size_t> by_size(sizes.size());
   std::iota(by_size.begin(), by_size.end(), 0);
   std::ranges::stable_sort(by_size, {}, [&](std::size_t k) { return sizes[k]; });
@@ -277,15 +309,17 @@ Split split_share(const std::shared_ptr<RowSource>& source, double share, std::u
     rows_so_far += sizes[k];
     const auto due = static_cast<Index>((__int128_t{wanted} * rows_so_far + rows / 2) / rows);
     const Index count = std::max<Index>(std::min(due - held_so_far, sizes[k] - 1), 0);
-    strata[k] = {sizes[k], count, derive_key(seed, k + 2), 0};
+    strata[k] = {sizes[k], count, classes.empty() ? seed : derive_key(seed, k + 2), 0};
     held_so_far += count;
   }
   std::vector<Index> taken(sizes.size());
-  return split_classes(source, classes, [&](Index k, Index i) {
-    const bool held = strata[k].chosen(taken[k]) == i;
+  for (std::size_t k = 0; k < sizes.size(); ++k) taken[k] = strata[k].chosen_before(before[k]);
+  const auto holds = [&](Index k, Index i) {
+    const bool held = strata[k].chosen(taken[k]) == before[k] + i;
     taken[k] += held;
     return held;
-  });
+  };
+  return split_classes(source, classes, holds, ranks);
 }
 
 std::shared_ptr<RowSource> row_range(const std::shared_ptr<RowSource>& source, Index first,
@@ -294,18 +328,30 @@ std::shared_ptr<RowSource> row_range(const std::shared_ptr<RowSource>& source, I
   return std::make_shared<Subset<Stretch>>(source, Stretch{first, count}, true);
 }
 
-std::shared_ptr<RowSource> sample_rows(const std::shared_ptr<RowSource>& source, Index count) {
-  const Index rows = source->shape().rows;
-  return count < rows ? split_by(source, Strata{rows, count, sample_seed, 0}).held_out : source;
+std::shared_ptr<RowSource> sample_rows(const std::shared_ptr<RowSource>& source, Index count,
+                                       const Ranks& ranks) {
+  const Share share = ranks.share(source->shape().rows);
+  if (count >= share.all) return source;
+  return std::make_shared<Subset<PartOfStrata>>(
+      source, PartOfStrata({share.all, count, sample_seed, 0}, share), true);
 }
 
-RowBlock read_sample(const RowSource& source, Index count) {
-  std::vector<Index> listed(std::min(count, source.shape().rows));
-  for (Index at = 0; at < std::ssize(listed); ++at)
-    listed[at] = sampled_row(source.shape().rows, std::ssize(listed), at);
+RowBlock read_sample(const RowSource& source, Index count, const Ranks& ranks) {
+  const std::vector<Index> listed = sampled_rows(ranks.share(source.shape().rows), count);
+  RowBlock own;
+  if (!listed.empty()) source.read_listed(listed, own);
+  if (!ranks.are_several()) return own;
   RowBlock sample;
-  source.read_listed(listed, sample);
+  for (const RowBlock& part : gather_from_all(ranks, std::move(own)))
+    if (part.rows > 0) sample.append(part);
   return sample;
+}
+
+std::vector<Index> sampled_rows(const Share& share, Index count) {
+  const PartOfStrata part({share.all, std::min(count, share.all), sample_seed, 0}, share);
+  std::vector<Index> listed(part.count);
+  for (Index at = 0; at < part.count; ++at) listed[at] = part.chosen(at);
+  return listed;
 }
 
 Index sampled_row(Index rows, Index count, Index index) {

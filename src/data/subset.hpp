@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "data/row_source.hpp"
+#include "ranks/ranks.hpp"
 
 namespace descend {
 
@@ -21,9 +22,9 @@ struct Split {
 /// Each `fold` holds out other rows.
 Split split_fold(const std::shared_ptr<RowSource>& source, int folds, int fold, std::uint64_t seed,
                  std::span<const double> classes = {});
-/// It leaves at least one row on each side.
+/// It leaves at least one row on each side. Several ranks hold out the rows that one process would.
 Split split_share(const std::shared_ptr<RowSource>& source, double share, std::uint64_t seed,
-                  std::span<const double> classes = {});
+                  std::span<const double> classes = {}, const Ranks& ranks = {});
 
 /// Calls `visit(row, its fold)` in order. The folds are those of split_fold(), but that every row
 /// is in one. A class's only row is in none, and gets the number `folds`.
@@ -39,11 +40,16 @@ std::vector<std::shared_ptr<RowSource>> split_into_folds(const std::shared_ptr<R
 std::shared_ptr<RowSource> row_range(const std::shared_ptr<RowSource>& source, Index first,
                                      Index count);
 
-/// At most `count` rows from all over the source, the same ones every time.
-std::shared_ptr<RowSource> sample_rows(const std::shared_ptr<RowSource>& source, Index count);
+/// At most `count` rows from all over the source, the same ones every time. With several ranks it
+/// is this one's part of a sample of all their rows, and may be empty.
+std::shared_ptr<RowSource> sample_rows(const std::shared_ptr<RowSource>& source, Index count,
+                                       const Ranks& ranks = {});
 
-/// The features of those same rows.
-RowBlock read_sample(const RowSource& source, Index count);
+/// The features of those same rows, of all the ranks.
+RowBlock read_sample(const RowSource& source, Index count, const Ranks& ranks = {});
+
+/// The rows of a share, from its first, that are in a sample of at most `count` out of all.
+std::vector<Index> sampled_rows(const Share& share, Index count);
 
 /// The row that a sample of `count` out of `rows` takes as its `index`th.
 Index sampled_row(Index rows, Index count, Index index);

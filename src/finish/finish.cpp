@@ -76,6 +76,18 @@ Finish::Finish(FinishRows rows, const Job& job, const FinishGoal& goal, FinishSt
   if (could_go_on && state_.gap > goal.target()) state_.end.reset();
 }
 
+FinishState Finish::whole_state() const {
+  FinishState whole = state_;
+  std::vector<double>& multipliers = whole.multipliers;
+  if (multipliers.empty()) return whole;
+  const Share share = rows_.some.share();
+  std::fill_n(multipliers.begin(), share.first * job_.loss.outputs, 0);
+  std::fill(multipliers.begin() + (share.first + share.count) * job_.loss.outputs,
+            multipliers.end(), 0);
+  rows_.some.ranks().add_up(multipliers);
+  return whole;
+}
+
 LossFunction Finish::loss() const {
   LossFunction loss = job_.loss;
   if (state_.opening) loss.kind = Loss::huber;
@@ -170,8 +182,8 @@ void Finish::begin() {
 
   // The first sample's rate rests on guesses.
   const HostRows few = rows_.some.sample(32);
-  state_.row_length =
-      cpu::squares(few.view(), true, 0, 1).lengths.heavy / static_cast<double>(few.rows());
+  state_.row_length = rows_.some.ranks().as_on_first(
+      cpu::squares(few.view(), true, 0, 1).lengths.heavy / static_cast<double>(few.rows()));
   state_.point.curvature =
       usual_curvature(job_.loss) * (uses_softmax(job_.loss) ? 2 : job_.loss.outputs);
   bool from_sample = from_zero && !has_corners() && start_on_sample();
@@ -199,11 +211,11 @@ bool Finish::start_on_sample() {
   if (rows_.some.blocks().rows > 0 &&
       count * rows_.shape.values_per_row() > most_streamed_start_values)
     return false;
-  const ScaledRows sample(rows_.some, count);
+  const std::unique_ptr<TrainingRows> sample = rows_.some.loaded_sample(count);
   Job job = job_;
   // A column that is rare in the sample must not run away.
   job.rule.l2 = std::max(job.rule.l2, 0.1 / static_cast<double>(count));
-  Finish start(FinishRows::of(sample), job, {start_gap, goal_.scaled, goal_.seed},
+  Finish start(FinishRows::of(*sample), job, {start_gap, goal_.scaled, goal_.seed},
                {{state_.point.weights}});
   FinishState latest = start.state();
   while (!start.done() && start.state().passes < most_start_passes) {

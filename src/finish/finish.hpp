@@ -27,9 +27,9 @@ struct FinishGoal {
 struct FinishRows {
   RowShape shape;
   std::function<Slope(const SlopeRequest&)> slope;
-  const ScaledRows& some;  ///< All of them, or a fair share, to take samples from.
+  const TrainingRows& some;  ///< All of them, or a fair share, to take samples from.
 
-  static FinishRows of(const ScaledRows& rows) {
+  static FinishRows of(const TrainingRows& rows) {
     return {rows.shape(), [&rows](const SlopeRequest& request) { return rows.slope(request); },
             rows};
   }
@@ -46,6 +46,8 @@ class Finish {
   void advance();
 
   const FinishState& state() const { return state_; }
+  /// The same, with the multipliers that other ranks have kept up for their rows.
+  FinishState whole_state() const;
   bool done() const { return state_.end.has_value(); }
   /// Whether the objective or its gradient was not finite at the start. It is then done.
   bool overflowed() const { return overflowed_; }

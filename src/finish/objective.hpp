@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "backends/scaled_rows.hpp"
+#include "backends/training_rows.hpp"
 
 namespace descend {
 

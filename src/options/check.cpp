@@ -34,12 +34,24 @@ void check_ranges(const OptionTable<Options>& table, const Options& options) {
     if (!option.allowed.wording.empty()) check_range(option, option.field.get(options));
 }
 
+void check_for_ranks(const TrainOptions& options) {
+  refuse_if(options.alpha_cv,
+            "--alpha cv cannot go with --distributed. Choose the strength on some of the files in "
+            "one process, and pass it to --alpha.");
+  refuse_if(!options.order.empty() && options.sync_every > 1,
+            "--order names the rows of each step, so it cannot go with --sync-every");
+  refuse_if(options.kernel != Kernel::automatic && options.sync_every == 1,
+            "--kernel picks a kernel that takes many steps at once, so with --distributed it needs "
+            "--sync-every 2 or more");
+}
+
 }  // namespace
 
 void check_options(const TrainOptions& options) {
   check_ranges(train_option_table(), options);
   thread_count(options.threads);
   memory_budget(options.memory);
+  if (options.communicator) check_for_ranks(options);
   if (traits_of(options.loss).needs_positive_epsilon && options.epsilon == 0)
     throw OptionError("epsilon", "must be a positive number, not 0");
   for (const double weight : options.initial_weights)
@@ -72,8 +84,14 @@ void check_options(const TrainOptions& options) {
                         name(options.kernel), options.device));
 }
 
+void require_one_process(const TrainOptions& options, const char* what) {
+  refuse_if(static_cast<bool>(options.communicator),
+            fmt::format("{} runs in one process, so it takes no communicator", what));
+}
+
 void check_sweep_options(const SweepOptions& options) {
   TrainOptions train = options.train;
+  require_one_process(train, "a sweep");
   train.validation_fraction = options.validation_fraction.value_or(train.validation_fraction);
   check_ranges(train_option_table(), train);
   for (Variant& variant : variants_of(options)) {

@@ -34,7 +34,18 @@ struct Allowed {
 };
 
 /// Where the program's help lists an option.
-enum class Heading { none, files, columns, reading, objective, finish, steps, sweep, device };
+enum class Heading {
+  none,
+  files,
+  columns,
+  reading,
+  objective,
+  finish,
+  steps,
+  sweep,
+  device,
+  ranks
+};
 
 /// What an option has a part in.
 enum class Effect {

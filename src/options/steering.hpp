@@ -13,8 +13,8 @@ enum class Steps { sgd, full_batch };
 
 /// Any of these asks for minibatch SGD.
 inline constexpr std::array steering_options{
-    "batch-size", "sampling", "order",   "epochs", "steps",  "lr",        "schedule",
-    "momentum",   "nesterov", "average", "tol",    "kernel", "optimizer", "warmup"};
+    "batch-size", "sampling", "order", "epochs", "steps",     "lr",     "schedule",  "momentum",
+    "nesterov",   "average",  "tol",   "kernel", "optimizer", "warmup", "sync-every"};
 
 /// Whether any of them differs from its default.
 bool steers(const TrainOptions& options);
@@ -25,6 +25,11 @@ bool finishes(const TrainOptions& options);
 /// Whether they are all that it takes.
 inline bool only_finishes(const TrainOptions& options) {
   return finishes(options) && !steers(options);
+}
+
+/// Whether several ranks add up their gradients in every step of SGD.
+inline bool sums_each_step(const TrainOptions& options) {
+  return options.communicator.size() > 1 && options.sync_every == 1;
 }
 
 }  // namespace descend

@@ -54,6 +54,7 @@ bool takes_rate(const TrainOptions& options) { return options.schedule != Schedu
 bool has_power(const TrainOptions& options) { return options.schedule == Schedule::invscaling; }
 
 bool is_sgd(const TrainOptions& options) { return options.optimizer == Optimizer::sgd; }
+bool is_distributed(const TrainOptions& options) { return static_cast<bool>(options.communicator); }
 bool is_adam(const TrainOptions& options) { return options.optimizer == Optimizer::adam; }
 
 bool uses_alpha(const TrainOptions& options) {
@@ -148,6 +149,10 @@ const OptionTable<TrainOptions>& train_option_table() {
        "auto, cpu, cuda, cuda:N or reference", any_value(), Effect::placement},
       {"kernel", "kernel", field(&T::kernel), device, "GPU kernel", any_value(), Effect::placement},
       {"precision", "precision", field(&T::precision), device, "Precision of data and sums"},
+
+      {"sync-every", "sync_every", field(&T::sync_every), Heading::ranks,
+       "Steps that each rank takes alone, before the weights are averaged", between(1, 1LL << 40),
+       Effect::weights, is_distributed, "--distributed"},
 
       {"checkpoint", "", field(&T::checkpoint), files,
        "Save the run's state as it goes", any_value(), Effect::output},

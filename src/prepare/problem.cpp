@@ -1,6 +1,7 @@
 #include "prepare/problem.hpp"
 
 #include "backends/cpu/scaled_passes.hpp"
+#include "backends/shared/shared_rows.hpp"
 #include "data/blocks.hpp"
 #include "descend/errors.hpp"
 #include "scores/scorer.hpp"
@@ -8,23 +9,33 @@
 namespace descend {
 namespace {
 
-std::optional<ScaledRows> scale_held_out(Backend& backend, std::shared_ptr<RowSource> rows,
-                                         const Units& units, const Storage& for_training,
-                                         Index training_rows) {
-  if (!rows) return std::nullopt;
-  if (!first_row_that_counts(*rows))
+std::unique_ptr<TrainingRows> scaled(Backend& backend, std::shared_ptr<RowSource> rows,
+                                     const Units& units, const Preparation& how,
+                                     const Storage& storage) {
+  rows = for_scaling(std::move(rows), units);
+  const LossFunction& loss = units.targets.loss;
+  if (!how.ranks.are_several())
+    return std::make_unique<ScaledRows>(backend, std::move(rows), units.scaling, loss, storage);
+  return std::make_unique<SharedRows>(backend, std::move(rows), units.scaling, loss, storage,
+                                      how.ranks, how.sync_every);
+}
+
+std::unique_ptr<TrainingRows> scale_held_out(Backend& backend, std::shared_ptr<RowSource> rows,
+                                             const Units& units, const Preparation& how,
+                                             Index training_rows) {
+  if (!rows) return nullptr;
+  if (!how.ranks.any(first_row_that_counts(*rows).has_value()))
     throw InputError(
         "every held-out row has a weight of 0. Hold out more, with a larger --validation-fraction "
         "or fewer --folds.");
-  Storage storage{.precision = for_training.precision,
-                  .memory = for_training.memory,
+  Storage storage{.precision = how.storage.precision,
+                  .memory = how.storage.memory,
                   .rows_to_come = training_rows};
   if (storage.memory) *storage.memory /= 4;
-  return ScaledRows(backend, for_scaling(std::move(rows), units), units.scaling, units.targets.loss,
-                    storage);
+  return scaled(backend, std::move(rows), units, how, storage);
 }
 
-HostRows few_of(const ScaledRows& rows) {
+HostRows few_of(const TrainingRows& rows) {
   return rows.sample(std::clamp<Index>((1 << 20) / rows.shape().bytes_per_row(), 8, 512));
 }
 
@@ -33,7 +44,8 @@ HostRows few_of(const ScaledRows& rows) {
 Split hold_out(std::shared_ptr<RowSource>&& source, const Preparation& how) {
   const std::shared_ptr<RowSource> rows = std::move(source);
   if (how.folds > 0) return split_fold(rows, how.folds, how.fold, how.seed, how.classes);
-  if (how.held_out_share > 0) return split_share(rows, how.held_out_share, how.seed, how.classes);
+  if (how.held_out_share > 0)
+    return split_share(rows, how.held_out_share, how.seed, how.classes, how.ranks);
   return {rows};
 }
 
@@ -48,39 +60,42 @@ Problem::Problem(Backend& backend, Split rows, const Preparation& how)
     : intercept_(how.intercept),
       memory_(how.storage.memory),
       units_(how.units(rows.kept)),
-      validation_(scale_held_out(backend, std::move(rows.held_out), units_, how.storage,
-                                 rows.kept->shape().rows)),
-      rows_(backend, for_scaling(std::move(rows.kept), units_), units_.scaling, loss(),
-            how.storage),
-      few_(few_of(rows_)) {}
+      validation_(
+          scale_held_out(backend, std::move(rows.held_out), units_, how, rows.kept->shape().rows)),
+      rows_(scaled(backend, std::move(rows.kept), units_, how, how.storage)),
+      few_(few_of(*rows_)) {}
 
 const Spectrum& Problem::spectrum() const {
   if (spectrum_) return *spectrum_;
-  const Spectrum measured = measure_spectrum(rows_, intercept_);
+  const Spectrum measured = measure_spectrum(*rows_, intercept_);
   if (!std::isfinite(measured.largest_row)) {
-    rows_.require_finite();
+    rows_->ranks().together([&] {
+      if (const ScaledRows* own = rows_->own()) own->require_finite();
+    });
     throw InputError("the features are too large to train on as they are. Leave out --scale none.");
   }
   return spectrum_.emplace(measured);
 }
 
 Totals Problem::totals_of_few(std::span<const double> weights) const {
-  return cpu::totals(few_.view(), loss(), weights, 1);
+  return rows_->ranks().as_on_first(cpu::totals(few_.view(), loss(), weights, 1));
 }
 
-Scores Problem::score(const ScaledRows& rows, std::span<const double> weights) const {
+Scores Problem::score(const TrainingRows& rows, std::span<const double> weights) const {
   const TargetCoding& targets = units_.targets;
-  Scorer scorer(loss(), memory_, targets.spread);
+  Scorer scorer(loss(), memory_, targets.spread, rows.ranks());
   // Where every prediction comes to the host, a second pass would only repeat them.
   ScoreSums sums;
-  rows.for_each_scored(scorer.ranks() ? weights : std::span<const double>(), [&](ScoredRow row) {
+  const auto add = [&](ScoredRow row) {
     // Class weights steer training, but are no part of a score.
     if (!targets.class_weights.empty())
       row.sample_weight /= targets.class_weights[class_of_target(loss(), row.target)];
     scorer.add(row);
     if (scorer.ranks()) sums.add_row({loss()}, {&row.prediction, row.target, row.sample_weight});
-  });
-  if (!scorer.ranks()) sums = rows.scores(weights, targets.class_weights);
+  };
+  if (const ScaledRows* own = rows.own())
+    own->for_each_scored(scorer.ranks() ? weights : std::span<const double>(), add);
+  sums = scorer.ranks() ? rows.ranks().total(sums) : rows.scores(weights, targets.class_weights);
   return scorer.scores(sums, rows.rows());
 }
 

@@ -23,6 +23,8 @@ struct Preparation {
   std::function<Units(const std::shared_ptr<RowSource>& rows)> units;
   Storage storage;
   bool intercept = true;
+  Ranks ranks;  ///< Each has a share of the rows.
+  Index sync_every = 1;
 };
 
 /// It takes the caller's hold on the rows, so that the two parts are left as their only owners.
@@ -41,9 +43,10 @@ class Problem {
 
   const Units& units() const { return units_; }
   const LossFunction& loss() const { return units_.targets.loss; }
-  ScaledRows& rows() { return rows_; }
-  const ScaledRows& rows() const { return rows_; }
-  const std::optional<ScaledRows>& validation() const { return validation_; }
+  TrainingRows& rows() { return *rows_; }
+  const TrainingRows& rows() const { return *rows_; }
+  /// Null if none are held out.
+  const TrainingRows* validation() const { return validation_.get(); }
 
   /// Measured on first use. Throws InputError if a value is not finite.
   const Spectrum& spectrum() const;
@@ -52,7 +55,7 @@ class Problem {
   Totals totals_of_few(std::span<const double> weights) const;
 
   /// In the target's units. `rows` are this problem's.
-  Scores score(const ScaledRows& rows, std::span<const double> weights) const;
+  Scores score(const TrainingRows& rows, std::span<const double> weights) const;
 
  private:
   Problem(Backend& backend, Split rows, const Preparation& how);
@@ -60,8 +63,8 @@ class Problem {
   bool intercept_;
   std::optional<Index> memory_;
   Units units_;
-  std::optional<ScaledRows> validation_;
-  ScaledRows rows_;
+  std::unique_ptr<TrainingRows> validation_;
+  std::unique_ptr<TrainingRows> rows_;
   HostRows few_;
   mutable std::optional<Spectrum> spectrum_;
 };

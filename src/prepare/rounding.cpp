@@ -16,7 +16,7 @@ constexpr double double_rounding = 1e-14;  // Text often has only 15 digits.
 constexpr double float_rounding = 1.5e-7;
 /// From here on float32 has only whole numbers, and such values are more likely times or counts.
 constexpr double least_whole_float = 0x1p23;
-constexpr Index sampled_rows = 256;
+constexpr Index rows_for_digits = 256;
 
 /// Whether it is a float32, or the shortest text for one. Storing it may have cost the last digits.
 bool was_float(double value) {
@@ -63,10 +63,10 @@ class Digits {
 
 }  // namespace
 
-RoundingNoise::RoundingNoise(const RowSource& rows, const Scaling& scaling) {
+RoundingNoise::RoundingNoise(const RowSource& rows, const Scaling& scaling, const Ranks& ranks) {
   const std::vector<std::int32_t>& columns = scaling.whitened;
   std::vector<Digits> digits(columns.size());
-  const RowBlock sample = read_sample(rows, sampled_rows);
+  const RowBlock sample = read_sample(rows, rows_for_digits, ranks);
   for (Index row = 0; row < sample.rows; ++row)
     for_each_value(sample.view(), row, [&](Index j, double value) {
       const auto found = std::ranges::lower_bound(columns, j);
@@ -94,7 +94,7 @@ bool RoundingNoise::explains(std::span<const double> direction, double variance)
   return variance <= margin * noise;
 }
 
-void discard_rounding(const RowSource& rows, ColumnStats& stats) {
+void discard_rounding(const RowSource& rows, ColumnStats& stats, const Ranks& ranks) {
   std::vector<bool> in_doubt;
   for (Index j = 0; j < stats.features(); ++j) {
     if (stats.mostly_zero(j)) continue;
@@ -110,7 +110,7 @@ void discard_rounding(const RowSource& rows, ColumnStats& stats) {
   if (in_doubt.empty()) return;
 
   // Such a spread is real in a column with more digits than float32 has.
-  const RowBlock sample = read_sample(rows, sampled_rows);
+  const RowBlock sample = read_sample(rows, rows_for_digits, ranks);
   for (Index row = 0; row < sample.rows; ++row)
     for_each_value(sample.view(), row, [&](Index j, double value) {
       if (in_doubt[j] && !was_float(value)) in_doubt[j] = false;

@@ -79,13 +79,13 @@ Spectrum sample_spectrum(const Rows& sample, bool intercept) {
   return spectrum;
 }
 
-Spectrum measure_spectrum(const ScaledRows& rows, bool intercept) {
+Spectrum measure_spectrum(const TrainingRows& rows, bool intercept) {
   const auto count = static_cast<double>(rows.rows());
   const HostRows few = rows.sample(32);
   const double rough_nonzeros =
       cpu::squares(few.view(), intercept, 0, 1).nonzeros / static_cast<double>(few.rows());
   const HostRows sample = rows.sample(spectrum_sample_rows(rows.shape().features, rough_nonzeros));
-  Spectrum spectrum = sample_spectrum(sample.view(), intercept);
+  Spectrum spectrum = rows.ranks().as_on_first(sample_spectrum(sample.view(), intercept));
 
   const RowSquares all = rows.squares(intercept, 2 * spectrum.largest_row);
   spectrum.largest_row = all.lengths.largest;

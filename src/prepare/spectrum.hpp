@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/scaled_rows.hpp"
+#include "backends/training_rows.hpp"
 
 namespace descend {
 
@@ -22,6 +22,6 @@ Spectrum sample_spectrum(const Rows& sample, bool intercept);
 
 /// The same, corrected by a pass over all the rows for what a sample can miss: rare columns and
 /// rare heavy rows. It does not depend on whether the rows are stored sparse.
-Spectrum measure_spectrum(const ScaledRows& rows, bool intercept);
+Spectrum measure_spectrum(const TrainingRows& rows, bool intercept);
 
 }  // namespace descend

@@ -14,6 +14,7 @@
 #include "data/target_range.hpp"
 #include "descend/errors.hpp"
 #include "descend/names.hpp"
+#include "ranks/wire.hpp"
 
 namespace descend {
 namespace {
@@ -23,7 +24,8 @@ constexpr std::size_t most_libsvm_classes = 100;
 constexpr std::size_t few_values = 20;
 
 /// Sorted. It stops as soon as there are more than `limit`.
-std::vector<double> distinct_targets(const RowSource& source, std::size_t limit) {
+std::vector<double> distinct_targets(const RowSource& source, std::size_t limit,
+                                     const Ranks& ranks) {
   std::vector<double> values;
   for_each_label_block(source, [&](Index, const LabelBlock& labels) {
     for (const double target : labels.targets) {
@@ -35,6 +37,9 @@ std::vector<double> distinct_targets(const RowSource& source, std::size_t limit)
     }
     return true;
   });
+  values = joined(ranks, std::move(values));
+  std::ranges::sort(values);
+  values.erase(std::unique(values.begin(), values.end()), values.end());
   return values;
 }
 
@@ -49,13 +54,15 @@ double median(std::vector<double>& values) {
 }
 
 /// The median, and the deviation that a normal target with the same median distance would have.
-std::pair<double, double> robust_scale(const std::shared_ptr<RowSource>& rows, bool centred) {
+std::pair<double, double> robust_scale(const std::shared_ptr<RowSource>& rows, bool centred,
+                                       const Ranks& ranks) {
   std::vector<double> values;
-  for_each_label_block(*sample_rows(rows, 1 << 16), [&](Index, const LabelBlock& labels) {
+  for_each_label_block(*sample_rows(rows, 1 << 16, ranks), [&](Index, const LabelBlock& labels) {
     for (std::size_t row = 0; row < labels.targets.size(); ++row)
       if (sample_weight_of(labels, row) > 0) values.push_back(labels.targets[row]);
     return true;
   });
+  values = joined(ranks, std::move(values));
   const double centre = centred && !values.empty() ? median(values) : 0;
   // Rows at the centre say nothing of the spread, and may be most of them.
   std::erase(values, centre);
@@ -65,7 +72,7 @@ std::pair<double, double> robust_scale(const std::shared_ptr<RowSource>& rows, b
 
 /// Each class's share of the rows' weight.
 std::vector<double> class_shares(const TargetCoding& targets, const RowSource& rows,
-                                 bool class_weighted) {
+                                 bool class_weighted, const Ranks& ranks) {
   std::vector<double> shares(targets.class_values.size());
   for_each_label_block(rows, [&](Index, const LabelBlock& labels) {
     for (std::size_t row = 0; row < labels.targets.size(); ++row)
@@ -74,19 +81,20 @@ std::vector<double> class_shares(const TargetCoding& targets, const RowSource& r
                          : sample_weight_of(labels, row);
     return true;
   });
+  ranks.add_up(shares);
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
   for (double& share : shares) share /= total;
   return shares;
 }
 
-void balance(TargetCoding& targets, const RowSource& rows) {
-  const std::vector<double> shares = class_shares(targets, rows, false);
+void balance(TargetCoding& targets, const RowSource& rows, const Ranks& ranks) {
+  const std::vector<double> shares = class_shares(targets, rows, false, ranks);
   targets.class_weights.resize(shares.size(), 1);
   for (std::size_t k = 0; k < shares.size(); ++k)
     if (shares[k] > 0) targets.class_weights[k] /= static_cast<double>(shares.size()) * shares[k];
 }
 
-double farthest_target(const TargetCoding& targets, const RowSource& rows) {
+double farthest_target(const TargetCoding& targets, const RowSource& rows, const Ranks& ranks) {
   double farthest = 0;
   for_each_label_block(rows, [&](Index, const LabelBlock& labels) {
     for (std::size_t row = 0; row < labels.targets.size(); ++row)
@@ -94,10 +102,10 @@ double farthest_target(const TargetCoding& targets, const RowSource& rows) {
         farthest = std::max(farthest, std::abs(targets.encode(labels.targets[row])));
     return true;
   });
-  return farthest;
+  return std::ranges::max(ranks.gather(farthest));
 }
 
-void check_amounts(const RowSource& rows, const LossFunction& loss) {
+void check_amounts(const RowSource& rows, const LossFunction& loss, const Ranks& ranks) {
   bool any_positive = false;
   for_each_label_block(rows, [&](Index first, const LabelBlock& labels) {
     for (Index row = 0; row < std::ssize(labels.targets); ++row) {
@@ -106,7 +114,7 @@ void check_amounts(const RowSource& rows, const LossFunction& loss) {
     }
     return true;
   });
-  if (!any_positive)
+  if (!ranks.any(any_positive))
     throw InputError(
         fmt::format("every target is 0, and --loss {} needs some above 0", name(loss.kind)));
 }
@@ -208,7 +216,8 @@ void TargetCoding::set_scale(double centre, double size, const TrainOptions& opt
 
 TargetCoding identify_targets(const Dataset& data, const TrainOptions& options) {
   const RowSource& source = *data.source();
-  if (data.rows() == 0) throw InputError("the data has no rows to train on");
+  const Ranks ranks(options.communicator);
+  if (ranks.sum(data.rows()) == 0) throw InputError("the data has no rows to train on");
   if (data.features() == 0) throw InputError("the data has no features, only a target");
   if (!source.shape().has_targets) throw InputError("the data has no target to train on");
   const bool text = !data.text_labels().empty();
@@ -221,9 +230,9 @@ TargetCoding identify_targets(const Dataset& data, const TrainOptions& options) 
 
   TargetCoding targets;
   targets.loss = loss_function(options.loss, options);
-  if (has_log_link(options.loss)) check_amounts(source, targets.loss);
+  if (has_log_link(options.loss)) check_amounts(source, targets.loss, ranks);
   std::vector<double> values =
-      distinct_targets(source, must_classify ? most_classes : most_libsvm_classes);
+      distinct_targets(source, must_classify ? most_classes : most_libsvm_classes, ranks);
   if (!text && values.size() > 1 && values.size() <= few_values && all_whole(values))
     targets.few_whole_values = static_cast<int>(values.size());
   if (options.loss == Loss::automatic) {
@@ -254,16 +263,18 @@ TargetCoding identify_targets(const Dataset& data, const TrainOptions& options) 
 
 void fit_targets(TargetCoding& targets, const std::shared_ptr<RowSource>& rows,
                  const TrainOptions& options, Steps steps) {
-  if (options.balance_classes) balance(targets, *rows);
+  const Ranks ranks(options.communicator);
+  const auto all_rows = static_cast<double>(ranks.sum(rows->shape().rows));
+  if (options.balance_classes) balance(targets, *rows, ranks);
   if (classifies(targets.loss.kind) && steps == Steps::sgd &&
       !(options.lr && (options.epochs || options.steps)))
-    for (const double share : class_shares(targets, *rows, true))
+    for (const double share : class_shares(targets, *rows, true, ranks))
       if (share > 0) targets.rarest_share = std::min(targets.rarest_share, share);
   const bool scaled = options.scale != Scale::none;
   Moments moments;
   const bool weighted = rows->shape().has_sample_weights || !targets.class_weights.empty();
   if (classifies(targets.loss.kind) && !weighted) {
-    moments.weight = static_cast<double>(rows->shape().rows);
+    moments.weight = all_rows;
   } else if (scaled || rows->shape().has_sample_weights) {
     for_each_label_block(*rows, [&](Index, const LabelBlock& labels) {
       for (std::size_t row = 0; row < labels.targets.size(); ++row)
@@ -271,20 +282,21 @@ void fit_targets(TargetCoding& targets, const std::shared_ptr<RowSource>& rows,
                     targets.weigh(labels.targets[row], sample_weight_of(labels, row)));
       return true;
     });
+    moments = ranks.total(moments, &Moments::merge);
     if (!(moments.weight > 0)) throw InputError("every sample weight is zero, so no row counts");
   }
-  if (scaled) targets.weight_factor = static_cast<double>(rows->shape().rows) / moments.weight;
+  if (scaled) targets.weight_factor = all_rows / moments.weight;
   if (!scaled || classifies(targets.loss.kind)) {
     targets.set_scale(0, 1, options);
   } else if (traits_of(targets.loss.kind).resists_outliers) {
-    const auto [centre, deviation] = robust_scale(rows, options.intercept);
+    const auto [centre, deviation] = robust_scale(rows, options.intercept, ranks);
     targets.set_scale(centre, deviation, options);
-    targets.farthest = farthest_target(targets, *rows);
+    targets.farthest = farthest_target(targets, *rows, ranks);
   } else {
     targets.set_scale(moments, options);
   }
   if (has_log_link(targets.loss.kind))
-    targets.loss.largest_target = std::max(farthest_target(targets, *rows), 1.0);
+    targets.loss.largest_target = std::max(farthest_target(targets, *rows, ranks), 1.0);
 }
 
 }  // namespace descend

@@ -4,6 +4,7 @@
 
 #include "backends/check/self_check.hpp"
 #include "backends/finite.hpp"
+#include "backends/shared/sums.hpp"
 #include "prepare/rounding.hpp"
 #include "prepare/seen.hpp"
 #include "prepare/whitening.hpp"
@@ -124,16 +125,20 @@ Model Units::to_model(const Schema& schema, std::span<const double> weights, Ind
   return model;
 }
 
-void measure_columns(Backend& backend, const RowSource& rows, ColumnStats& stats) {
-  check_column_stats(backend, rows);
-  backend.add_column_stats(rows, stats);
+void measure_columns(Backend& backend, const RowSource& rows, ColumnStats& stats,
+                     const Ranks& ranks) {
+  if (rows.shape().rows > 0) {
+    check_column_stats(backend, rows);
+    backend.add_column_stats(rows, stats);
+  }
+  add_up(ranks, stats);
   for (Index j = 0; j < stats.features(); ++j) {
     if (std::isfinite(stats.stored[j].mean + stats.stored[j].squared_deviations)) continue;
-    require_finite(backend, rows);
+    ranks.together([&] { require_finite(backend, rows); });
     throw InputError(fmt::format(
         "the values of feature {} are too large to square. Give it in larger units.", j + 1));
   }
-  discard_rounding(rows, stats);
+  discard_rounding(rows, stats, ranks);
 }
 
 Scaling standard_scaling(const ColumnStats& stats, bool intercept) {
@@ -155,32 +160,34 @@ Scaling standard_scaling(const ColumnStats& stats, bool intercept) {
 Units fit_units(Backend& backend, std::shared_ptr<RowSource> rows, const Schema& schema,
                 TargetCoding targets, const TrainOptions& options, Steps steps) {
   fit_targets(targets, rows, options, steps);
-  if (options.scale == Scale::none) return {std::move(targets), {}, {.rows = rows->shape().rows}};
+  const Ranks ranks(options.communicator);
+  const Index all_rows = ranks.sum(rows->shape().rows);
+  if (options.scale == Scale::none) return {std::move(targets), {}, {.rows = all_rows}};
   ColumnStats stats(rows->shape().features);
-  measure_columns(backend, *rows, stats);
+  measure_columns(backend, *rows, stats, ranks);
   std::vector<WildColumn> wild;
-  if (classifies(targets.loss.kind)) wild = find_wild_columns(*rows, stats, schema);
+  if (classifies(targets.loss.kind)) wild = find_wild_columns(*rows, stats, schema, ranks);
   if (!wild.empty()) {
     rows = clipped(std::move(rows), wild);
     stats = ColumnStats(stats.features());
-    measure_columns(backend, *rows, stats);
+    measure_columns(backend, *rows, stats, ranks);
   }
   Scaling scaling = standard_scaling(stats, options.intercept);
   hold_shrunken_columns(options.initial_seen, stats, scaling);
   const bool penalised =
       penalty_in_use(options, targets.loss.kind) != Penalty::none && alpha_of(options) > 0;
   if (options.scale == Scale::automatic && !penalised) {
-    whiten_if_needed(backend, with_coded_labels(rows, targets), stats, options.intercept, steps,
-                     scaling);
+    whiten_if_needed({backend, with_coded_labels(rows, targets), ranks}, stats, options.intercept,
+                     steps, scaling);
     if (steps == Steps::sgd && traits_of(targets.loss.kind).least_squares && !options.lr &&
         !options.batch_size && options.schedule == Schedule::linear)
       stretch_rare_columns(stats, scaling);
   }
-  const double weight = static_cast<double>(rows->shape().rows) / targets.weight_factor;
+  const double weight = static_cast<double>(all_rows) / targets.weight_factor;
   const auto [centre, spread] = has_log_link(targets.loss.kind)
                                     ? std::pair(targets.spread, targets.deviation)
                                     : std::pair(targets.offset, targets.spread);
-  Seen seen = seen_in(rows->shape().rows, {weight, centre, weight * spread * spread}, stats);
+  Seen seen = seen_in(all_rows, {weight, centre, weight * spread * spread}, stats);
   return {std::move(targets), std::move(scaling), std::move(seen), std::move(wild)};
 }
 

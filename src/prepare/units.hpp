@@ -31,8 +31,10 @@ struct Units {
                  std::span<const double> warm_start) const;
 };
 
-/// Adds the rows to `stats`. Throws InputError if a value is not finite.
-void measure_columns(Backend& backend, const RowSource& rows, ColumnStats& stats);
+/// Adds the rows to `stats`, which with several ranks must start empty. Throws InputError if a
+/// value is not finite.
+void measure_columns(Backend& backend, const RowSource& rows, ColumnStats& stats,
+                     const Ranks& ranks = {});
 
 /// A column that is mostly zeros is divided by the root mean square of its other values, and so
 /// stays sparse. Any other is centred, if there is an intercept, and given a spread of 1.

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "backends/host_rows.hpp"
+#include "backends/shared/sums.hpp"
 #include "data/subset.hpp"
 #include "prepare/rounding.hpp"
 #include "prepare/spectrum.hpp"
@@ -30,6 +31,28 @@ constexpr Index least_sample_work = Index{1} << 30;
 /// Rows are held against a sample along this many random directions.
 constexpr Index sketch_width = 32;
 
+Index count_of(const RawRows& rows) { return rows.ranks.sum(rows.source->shape().rows); }
+
+RawRows sample_of(const RawRows& rows, Index count) {
+  return {rows.backend, sample_rows(rows.source, count, rows.ranks), rows.ranks};
+}
+
+Products products_of(const RawRows& rows, const Scaling& scaling) {
+  const Index width = scaling.whitened_width();
+  Products products = rows.source->shape().rows > 0 ? rows.backend.products(*rows.source, scaling)
+                                                    : Products{{width, width}};
+  add_up(rows.ranks, products);
+  return products;
+}
+
+/// A scaled copy of all of them, on every rank.
+HostRows scaled_copy(const RawRows& rows, const Scaling& scaling) {
+  const RowShape shape = scaling.shape_of(rows.source->shape(), Precision::f32);
+  return rows_of_all(rows.ranks, shape.rows > 0
+                                     ? HostRows::scale(rows.backend, rows.source, scaling, shape)
+                                     : HostRows());
+}
+
 /// All columns if the rows can afford to be dense, else those that are anyway.
 std::vector<std::int32_t> columns_to_whiten(const ColumnStats& stats, const Scaling& scaling) {
   const double cells = static_cast<double>(stats.rows) * static_cast<double>(stats.features());
@@ -43,15 +66,13 @@ std::vector<std::int32_t> columns_to_whiten(const ColumnStats& stats, const Scal
   return {};
 }
 
-bool is_ill_conditioned(Backend& backend, const std::shared_ptr<RowSource>& source,
-                        const Scaling& scaling, const ColumnStats& stats, bool intercept) {
+bool is_ill_conditioned(const RawRows& raw, const Scaling& scaling, const ColumnStats& stats,
+                        bool intercept) {
   const auto rows = static_cast<double>(stats.rows);
   const double nonzeros = std::accumulate(stats.nonzeros.begin(), stats.nonzeros.end(), 0.0);
-  const std::shared_ptr<RowSource> sample =
-      sample_rows(source, spectrum_sample_rows(stats.features(), nonzeros / rows));
   const HostRows scaled =
-      HostRows::scale(backend, sample, scaling, scaling.shape_of(sample->shape(), Precision::f32));
-  Spectrum spectrum = sample_spectrum(scaled.view(), intercept);
+      scaled_copy(sample_of(raw, spectrum_sample_rows(stats.features(), nonzeros / rows)), scaling);
+  Spectrum spectrum = raw.ranks.as_on_first(sample_spectrum(scaled.view(), intercept));
   // A mostly-zero column's mean square is its share of non-zeros, even if the sample has none.
   for (Index j = 0; j < stats.features(); ++j)
     if (stats.mostly_zero(j) && stats.nonzeros[j] > 0)
@@ -60,14 +81,15 @@ bool is_ill_conditioned(Backend& backend, const std::shared_ptr<RowSource>& sour
 }
 
 /// The weighted mean of z zᵀ over the whitened columns.
-Matrix second_moments(Backend& backend, const RowSource& rows, const Scaling& scaling) {
-  Matrix moments = backend.products(rows, scaling).sums;
-  for (double& moment : moments.values) moment /= static_cast<double>(rows.shape().rows);
+Matrix second_moments(const RawRows& rows, const Scaling& scaling) {
+  Matrix moments = products_of(rows, scaling).sums;
+  const auto count = static_cast<double>(count_of(rows));
+  for (double& moment : moments.values) moment /= count;
   return moments;
 }
 
 /// Categories are left out: their columns add up exactly, and stay exact when they are scaled.
-bool has_near_dependence(Backend& backend, const std::shared_ptr<RowSource>& rows, Scaling scaling,
+bool has_near_dependence(const RawRows& rows, Scaling scaling,
                          const std::vector<std::int32_t>& columns, const ColumnStats& stats) {
   constexpr double least_sampled_values = 30;
   const Index sample_size = std::min(2 * std::ssize(columns) + 256, stats.rows);
@@ -78,7 +100,7 @@ bool has_near_dependence(Backend& backend, const std::shared_ptr<RowSource>& row
     if (!stats.mostly_zero(j) || (stats.nonzeros[j] > least_nonzeros && !stats.is_indicator(j)))
       scaling.whitened.push_back(j);
   if (scaling.whitened.size() < 2) return false;
-  const Matrix moments = second_moments(backend, *sample_rows(rows, sample_size), scaling);
+  const Matrix moments = second_moments(sample_of(rows, sample_size), scaling);
   return raised_cholesky(moments).least_pivot < least_own_share;
 }
 
@@ -112,13 +134,12 @@ Matrix stretched(const Matrix& before, const EigenSystem& eigen, Index first, In
 
 /// Measures once more, by themselves, directions whose variance was lost among larger ones. Adds
 /// those that are no mere rounding to `kept`.
-void keep_fine_directions(Backend& backend, const RowSource& rows, Scaling scaling, Matrix doubtful,
-                          Matrix& kept) {
+void keep_fine_directions(const RawRows& rows, Scaling scaling, Matrix doubtful, Matrix& kept) {
   scaling.whitening = std::move(doubtful);
-  const EigenSystem eigen = eigensystem(second_moments(backend, rows, scaling));
+  const EigenSystem eigen = eigensystem(second_moments(rows, scaling));
   if (!(eigen.values.back() > least_exact_variance)) return;
   const Matrix directions = product(scaling.whitening, eigen.vectors);
-  const RoundingNoise noise(rows, scaling);
+  const RoundingNoise noise(*rows.source, scaling, rows.ranks);
   for (Index k = 0; k < directions.columns; ++k) {
     const double variance = eigen.values[k];
     std::vector<double> direction(directions.rows);
@@ -139,8 +160,8 @@ struct Whitening {
   Matrix dropping_none;
 };
 
-Whitening fit_whitening(Backend& backend, const RowSource& rows, Scaling scaling, Steps steps) {
-  Matrix moments = second_moments(backend, rows, scaling);
+Whitening fit_whitening(const RawRows& rows, Scaling scaling, Steps steps) {
+  Matrix moments = second_moments(rows, scaling);
   if (const std::optional<Matrix> factor = by_cholesky(moments)) return {*factor, *factor};
 
   EigenSystem eigen = eigensystem(moments);
@@ -150,7 +171,7 @@ Whitening fit_whitening(Backend& backend, const RowSource& rows, Scaling scaling
     scaling.whitening = stretched(scaling.whitening, eigen, 0, moments.rows, [](double variance) {
       return variance > largest_resolvable ? 1 / std::sqrt(variance) : 1;
     });
-    eigen = eigensystem(second_moments(backend, rows, scaling));
+    eigen = eigensystem(second_moments(rows, scaling));
   }
   const auto to_unit_variance = [](double variance) {
     return 1 / std::sqrt(std::max(variance, least_variance));
@@ -159,18 +180,19 @@ Whitening fit_whitening(Backend& backend, const RowSource& rows, Scaling scaling
       std::ranges::upper_bound(eigen.values, least_variance) - eigen.values.begin();
   const Index size = std::ssize(eigen.values);
   Matrix kept = stretched(scaling.whitening, eigen, dropped, size, to_unit_variance);
-  if (steps == Steps::full_batch && dropped > 0 && !rows.shape().rounded)
+  if (steps == Steps::full_batch && dropped > 0 &&
+      !rows.ranks.any(rows.source->shape().rounded && rows.source->shape().rows > 0))
     keep_fine_directions(
-        backend, rows, scaling,
-        stretched(scaling.whitening, eigen, 0, dropped, [](double) { return 1.0; }), kept);
+        rows, scaling, stretched(scaling.whitening, eigen, 0, dropped, [](double) { return 1.0; }),
+        kept);
   return {triangular_factor(kept), stretched(scaling.whitening, eigen, 0, size, to_unit_variance)};
 }
 
 /// Whether no row lies far out along a direction in which a sample of `sample_size` barely varies.
 /// If one does, the sample may have missed the few rows that tell two columns apart, or may rest on
 /// such a row by chance. Whitened lengths are estimated from a few random directions.
-bool sample_suits_all(Backend& backend, const RowSource& rows, Scaling scaling,
-                      const Whitening& whitening, Index sample_size) {
+bool sample_suits_all(const RawRows& rows, Scaling scaling, const Whitening& whitening,
+                      Index sample_size) {
   Matrix directions{whitening.dropping_none.columns, sketch_width};
   for (std::size_t at = 0; at < directions.values.size(); ++at)
     directions.values[at] =
@@ -178,31 +200,29 @@ bool sample_suits_all(Backend& backend, const RowSource& rows, Scaling scaling,
   scaling.whitening = product(whitening.dropping_none, directions);
   // A row that a direction rests on has a squared length near the sample's size, and a usual row
   // one near the number of columns. The estimates are good to a factor of 3.
-  return backend.products(rows, scaling).largest_row <= static_cast<double>(sample_size) / 3;
+  return products_of(rows, scaling).largest_row <= static_cast<double>(sample_size) / 3;
 }
 
-Matrix whitening_for(Backend& backend, const std::shared_ptr<RowSource>& rows,
-                     const Scaling& scaling, Steps steps) {
+Matrix whitening_for(const RawRows& rows, const Scaling& scaling, Steps steps) {
   const Index size = std::ssize(scaling.whitened);
   const Index sample_size =
       std::max(sample_rows_per_column * size, least_sample_work / size / size);
   // With few columns or few rows, checking a sample would cost as much as it saves.
-  if (size > 4 * sketch_width && rows->shape().rows > 2 * sample_size) {
-    const Whitening by_sample =
-        fit_whitening(backend, *sample_rows(rows, sample_size), scaling, steps);
-    if (sample_suits_all(backend, *rows, scaling, by_sample, sample_size)) return by_sample.matrix;
+  if (size > 4 * sketch_width && count_of(rows) > 2 * sample_size) {
+    const Whitening by_sample = fit_whitening(sample_of(rows, sample_size), scaling, steps);
+    if (sample_suits_all(rows, scaling, by_sample, sample_size)) return by_sample.matrix;
   }
-  return fit_whitening(backend, *rows, scaling, steps).matrix;
+  return fit_whitening(rows, scaling, steps).matrix;
 }
 
 }  // namespace
 
-void whiten_if_needed(Backend& backend, const std::shared_ptr<RowSource>& rows,
-                      const ColumnStats& stats, bool intercept, Steps steps, Scaling& scaling) {
+void whiten_if_needed(const RawRows& rows, const ColumnStats& stats, bool intercept, Steps steps,
+                      Scaling& scaling) {
   std::vector<std::int32_t> columns = columns_to_whiten(stats, scaling);
   if (columns.empty() ||
-      !(steps == Steps::sgd ? is_ill_conditioned(backend, rows, scaling, stats, intercept)
-                            : has_near_dependence(backend, rows, scaling, columns, stats)))
+      !(steps == Steps::sgd ? is_ill_conditioned(rows, scaling, stats, intercept)
+                            : has_near_dependence(rows, scaling, columns, stats)))
     return;
   scaling.whitened = std::move(columns);
   for (const std::int32_t j : scaling.whitened) {
@@ -210,7 +230,7 @@ void whiten_if_needed(Backend& backend, const std::shared_ptr<RowSource>& rows,
     if (intercept) scaling.centres[j] = column.mean;
     if (column.deviation() > 0) scaling.multipliers[j] = 1 / column.deviation();
   }
-  scaling.whitening = whitening_for(backend, rows, scaling, steps);
+  scaling.whitening = whitening_for(rows, scaling, steps);
 }
 
 }  // namespace descend

@@ -46,6 +46,10 @@ class Lowest {
     counts_[at] += count;
   }
 
+  void merge(const Lowest& other) {
+    for (int at = 0; at < kept; ++at) add(other.values_[at], other.counts_[at]);
+  }
+
   double value(int at) const { return values_[at]; }
   Index count_before(int end) const { return std::reduce(counts_.begin(), counts_.begin() + end); }
 
@@ -66,6 +70,13 @@ struct Ends {
     low.add(value, times);
     negated_high.add(-value, times);
     count += times;
+  }
+
+  void merge(const Ends& other) {
+    low.merge(other.low);
+    negated_high.merge(other.negated_high);
+    count += other.count;
+    filled += other.filled;
   }
 };
 
@@ -126,14 +137,15 @@ std::optional<WildColumn> judge(const Ends& ends) {
 }
 
 /// Only columns with many values are looked at: a few cannot show what is usual.
-std::vector<Ends> suspect_columns(const RowSource& rows, const ColumnStats& stats) {
+std::vector<Ends> suspect_columns(const RowSource& rows, const ColumnStats& stats,
+                                  const Ranks& ranks) {
   const double least_nonzeros = static_cast<double>(stats.rows) / 16;
   std::vector<std::int32_t> candidates;
   for (std::int32_t j = 0; j < stats.features(); ++j)
     if (stats.nonzeros[j] >= least_nonzeros && !stats.is_indicator(j)) candidates.push_back(j);
   if (candidates.empty()) return {};
 
-  const RowBlock sample = read_sample(rows, wild_sample_rows);
+  const RowBlock sample = read_sample(rows, wild_sample_rows, ranks);
   const Index size = sample.rows;
   std::vector<double> by_column(candidates.size() * size);
   for (Index row = 0; row < size; ++row) {
@@ -184,8 +196,8 @@ void for_cells_that_count(const RowSource& rows, Items& items, Visit visit) {
 }
 
 /// `counts` are those of each column's usual values.
-void find_fills(const RowSource& rows, std::span<const Index> counts,
-                std::vector<WildColumn>& wild) {
+void find_fills(const RowSource& rows, std::span<const Index> counts, std::vector<WildColumn>& wild,
+                const Ranks& ranks) {
   if (std::ranges::none_of(wild,
                            [](const WildColumn& each) { return each.spoiled_fill.has_value(); }))
     return;
@@ -193,7 +205,10 @@ void find_fills(const RowSource& rows, std::span<const Index> counts,
     if (value >= column.least && value <= column.most && !is_fill(value, column.spoiled_fill))
       column.fill += value;
   });
-  for (std::size_t at = 0; at < wild.size(); ++at) wild[at].fill /= static_cast<double>(counts[at]);
+  for (std::size_t at = 0; at < wild.size(); ++at) {
+    ranks.add_up({&wild[at].fill, 1});
+    wild[at].fill /= static_cast<double>(counts[at]);
+  }
 }
 
 std::vector<std::int32_t> columns_with_wild_zeros(const std::vector<WildColumn>& wild) {
@@ -238,9 +253,9 @@ class ClippedSource final : public ForwardingSource {
 }  // namespace
 
 std::vector<WildColumn> find_wild_columns(const RowSource& rows, const ColumnStats& stats,
-                                          const Schema& schema) {
+                                          const Schema& schema, const Ranks& ranks) {
   if (stats.rows < least_rows_for_wild) return {};
-  std::vector<Ends> suspects = suspect_columns(rows, stats);
+  std::vector<Ends> suspects = suspect_columns(rows, stats, ranks);
   if (suspects.empty()) return {};
   for_numeric_columns(suspects, schema,
                       [](Ends& ends, const Column& column) { ends.fill = column.fill; });
@@ -254,13 +269,14 @@ std::vector<WildColumn> find_wild_columns(const RowSource& rows, const ColumnSta
   std::vector<WildColumn> wild;
   std::vector<Index> usual_counts;
   for (Ends& ends : suspects) {
+    ends = ranks.total(ends, &Ends::merge);
     ends.add(0, stats.rows - ends.count - ends.filled);
     const std::optional<WildColumn> column = judge(ends);
     if (!column) continue;
     wild.push_back(*column);
     usual_counts.push_back(ends.count - column->cells);
   }
-  find_fills(rows, usual_counts, wild);
+  find_fills(rows, usual_counts, wild, ranks);
   return wild;
 }
 

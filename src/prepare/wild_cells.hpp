@@ -10,6 +10,7 @@
 #include "backends/column_stats.hpp"
 #include "data/row_source.hpp"
 #include "descend/dataset.hpp"
+#include "ranks/ranks.hpp"
 
 namespace descend {
 
@@ -26,7 +27,7 @@ struct WildColumn {
 
 /// In rising order. `stats` are those of these rows.
 std::vector<WildColumn> find_wild_columns(const RowSource& rows, const ColumnStats& stats,
-                                          const Schema& schema);
+                                          const Schema& schema, const Ranks& ranks);
 
 /// Puts right the fills that wild cells have spoiled.
 void mend_fills(const std::vector<WildColumn>& wild, Schema& schema);

@@ -101,6 +101,8 @@ std::string describe_steps(const Fit& fit, const TrainOptions& options) {
   const Stage& last = sgd_stages(fit).back();
   const bool full = fit.choices.batch_size == fit.rows && options.sampling != Sampling::replacement;
   std::string schedule = name(options.schedule);
+  if (fit.placement.ranks > 1 && options.sync_every > 1)
+    schedule += fmt::format(", averaged every {} steps", options.sync_every);
   if (options.warmup > 0) schedule += fmt::format(", warm-up {}", options.warmup);
   std::string text =
       options.optimizer == Optimizer::sgd ? "" : fmt::format("{}, ", name(options.optimizer));
@@ -141,9 +143,10 @@ std::string describe_opening(std::span<const Stage> opening) {
 
 std::string describe_device(const Fit& fit) {
   const Placement& placement = fit.placement;
-  return fmt::format("{}{} ({}, {}), {:.3g} s{}", placement.device,
-                     placement.emulated ? " EMULATED" : "", placement.kernel,
-                     name(fit.choices.precision), fit.seconds.fit,
+  return fmt::format("{}{}{} ({}, {}), {:.3g} s{}", placement.device,
+                     placement.emulated ? " EMULATED" : "",
+                     placement.ranks > 1 ? fmt::format(" on {} ranks", placement.ranks) : "",
+                     placement.kernel, name(fit.choices.precision), fit.seconds.fit,
                      placement.reason.empty() ? "" : "; chosen because " + placement.reason);
 }
 

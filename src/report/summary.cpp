@@ -41,6 +41,10 @@ Json summary_to_json(const Fit& fit, const TrainOptions& options, const ReadSumm
                    {"device_reason", fit.placement.reason}});
   if (const char* parameter = traits_of(fit.model.loss).parameter_name)
     json[parameter] = fit.model.loss_parameter;
+  if (const Placement& placement = fit.placement; placement.ranks > 1)
+    json.update({{"ranks", placement.ranks},
+                 {"exchanges", placement.exchanges},
+                 {"exchanged_bytes", placement.exchanged_bytes}});
   if (fit.sparsity) json["nonzero_weights"] = fit.sparsity->nonzero;
   if (const std::optional<AlphaSearch>& search = fit.alpha_search)
     json["cv"] = {{"folds", search->folds},

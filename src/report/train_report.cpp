@@ -32,8 +32,8 @@ std::vector<double> all_targets(const Dataset& data) {
   return std::move(labels.targets);
 }
 
-std::string rows_used(const Dataset& sample, const Dataset& data) {
-  return (sample.rows() < data.rows() ? "A sample of " : "All ") + counted(sample.rows(), "row") +
+std::string rows_used(const Dataset& sample, Index all_rows) {
+  return (sample.rows() < all_rows ? "A sample of " : "All ") + counted(sample.rows(), "row") +
          " of the data";
 }
 
@@ -147,7 +147,7 @@ void add_weights(Page& page, const Model& model, const Dataset& sample) {
                                  : fmt::format("the decision for \"{}\".", model.classes.back())));
 }
 
-void add_scatter(Page& page, const Model& model, const Dataset& data) {
+void add_scatter(Page& page, const Model& model, const Dataset& data, Index all_rows) {
   const Dataset sample = some_rows(data, most_scattered_rows);
   const std::vector<double> actual = all_targets(sample);
   const std::vector<double> predicted = model.predict(sample);
@@ -161,10 +161,11 @@ void add_scatter(Page& page, const Model& model, const Dataset& data) {
       line_chart("Predicted against actual",
                  {"actual " + (named ? shortened(model.schema.target->name, 48) : "target")},
                  {"predicted"}, {rows, {"exact", {{least, least}, {most, most}}, Series::guide}}),
-      rows_used(sample, data) + ".");
+      rows_used(sample, all_rows) + ".");
 }
 
-void add_confusion(Page& page, const Model& model, const Dataset& data, const Dataset& sample) {
+void add_confusion(Page& page, const Model& model, const Dataset& data, const Dataset& sample,
+                   Index all_rows) {
   std::map<std::string, std::size_t> class_named;
   for (const std::string& label : model.classes) class_named.emplace(label, class_named.size());
   std::vector<std::size_t> actual;
@@ -197,7 +198,7 @@ void add_confusion(Page& page, const Model& model, const Dataset& data, const Da
   for (std::size_t row = 0; row < actual.size(); ++row)
     ++counts[places[actual[row]] * names.size() + places[static_cast<std::size_t>(predicted[row])]];
   page.figure("confusion", confusion_chart(names, counts),
-              rows_used(sample, data) + ". A darker cell holds more of its actual class.");
+              rows_used(sample, all_rows) + ". A darker cell holds more of its actual class.");
 }
 
 }  // namespace
@@ -216,11 +217,12 @@ std::string train_report(const Fit& fit, const TrainOptions& options, const Data
   page.code(train_command(context, options));
   for (const std::string& note : data.summary().notes) page.paragraph(note, "note");
 
+  const Index all_rows = std::max(data.rows(), fit.rows);  // Several ranks give only a sample.
   const Dataset sample = some_rows(data, most_tallied_rows);
   if (fit.model.classes.empty()) {
-    add_scatter(page, fit.model, data);
+    add_scatter(page, fit.model, data, all_rows);
   } else {
-    add_confusion(page, fit.model, data, sample);
+    add_confusion(page, fit.model, data, sample, all_rows);
   }
   add_weights(page, fit.model, sample);
   if (fit.alpha_search) add_alpha_search(page, *fit.alpha_search, fit.model.loss);

@@ -9,9 +9,10 @@
 
 namespace descend {
 
-Scorer::Scorer(const LossFunction& loss, std::optional<Index> memory, double spread)
+Scorer::Scorer(const LossFunction& loss, std::optional<Index> memory, double spread, Ranks group)
     : loss_(loss),
       spread_(spread),
+      group_(std::move(group)),
       values_(memory),
       class_sizes_(classifies(loss.kind) ? std::max(loss.outputs, 2) : 0) {}
 
@@ -32,6 +33,8 @@ void Scorer::add_unknown_class(double prediction, double sample_weight) {
 Scores Scorer::scores(const ScoreSums& sums, Index rows) {
   if (!(sums.targets.weight > 0))
     throw InputError("there is no row with a target and a weight to score");
+  group_.add_up(class_sizes_);
+  values_.order_across(group_);
   Scores scores = from_sums(sums, rows);
   if (ranks()) add_ranking(scores);
   Scores constant =
@@ -65,8 +68,9 @@ Scores Scorer::from_sums(const ScoreSums& sums, Index rows) const {
 void Scorer::add_ranking(Scores& scores) {
   const double positives = class_sizes_[1];
   const double negatives = class_sizes_[0] + unknown_size_;
-  double negatives_below = 0;
-  double positives_below = 0;
+  const WeightedValues::Entry lower = values_.total_on_lower_ranks(group_);
+  double negatives_below = lower.weight - lower.positive;
+  double positives_below = lower.positive;
   double ordered_pairs = 0;
   double precisions = 0;
   WeightedValues::Entry called;  // The rows that are predicted to be positive.
@@ -80,9 +84,10 @@ void Scorer::add_ranking(Scores& scores) {
     positives_below += tie.positive;
     negatives_below += negative;
     if (best_class(&tie.value, 1) == 0) return;
-    called.weight += tie.weight;
-    called.positive += tie.positive;
+    called.add_weights(tie);
   });
+  for (double* sum : {&ordered_pairs, &precisions, &called.weight, &called.positive})
+    group_.add_up({sum, 1});
   if (called.weight > 0) scores.precision = called.positive / called.weight;
   if (positives == 0) return;
   scores.recall = called.positive / positives;
@@ -104,8 +109,8 @@ Scores Scorer::best_class_shares(Index rows) const {
 
 Scores Scorer::best_number(const Moments& targets, Index rows) {
   const LossTraits traits = traits_of(loss_.kind);
-  const double median = values_.quantile(0.5);
-  const double best = traits.pinball    ? values_.quantile(loss_.parameter)
+  const double median = values_.quantile(0.5, group_);
+  const double best = traits.pinball    ? values_.quantile(loss_.parameter, group_)
                       : traits.log_link ? std::log(targets.mean)
                                         : targets.mean;
   ScoreSums sums{.targets = targets, .error = targets.squared_deviations};
@@ -113,6 +118,7 @@ Scores Scorer::best_number(const Moments& targets, Index rows) {
     sums.absolute_error += target.weight * std::abs(target.value - median);
     sums.loss += target.weight * loss_value(loss_, best, target.value);
   });
+  for (double* sum : {&sums.absolute_error, &sums.loss}) group_.add_up({sum, 1});
   Scores scores = from_sums(sums, rows);
   scores.r2.reset();  // It is 0 by definition.
   return scores;

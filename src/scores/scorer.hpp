@@ -13,8 +13,9 @@ namespace descend {
 
 class Scorer {
  public:
-  /// Targets and predictions come in units of `spread`.
-  Scorer(const LossFunction& loss, std::optional<Index> memory, double spread = 1);
+  /// Targets and predictions come in units of `spread`. Each of the `group` adds its own rows.
+  Scorer(const LossFunction& loss, std::optional<Index> memory, double spread = 1,
+         Ranks group = {});
 
   /// Whether add() has a use for predictions.
   bool ranks() const { return classifies(loss_.kind) && loss_.outputs == 1; }
@@ -23,7 +24,7 @@ class Scorer {
   /// A row of a class that the model lacks. It counts as not positive.
   void add_unknown_class(double prediction, double sample_weight);
 
-  /// `sums` are over the same rows. Throws InputError if they have no weight.
+  /// `sums` are over the same rows, of the whole group. Throws InputError if they have no weight.
   Scores scores(const ScoreSums& sums, Index rows);
 
  private:
@@ -34,6 +35,7 @@ class Scorer {
 
   LossFunction loss_;
   double spread_;
+  Ranks group_;
   WeightedValues values_;  ///< The predictions if it ranks, and else a regression's targets.
   std::vector<double> class_sizes_;
   double unknown_size_ = 0;

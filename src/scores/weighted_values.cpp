@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <boost/sort/pdqsort/pdqsort.hpp>
+#include <cstring>
+#include <numeric>
 #include <queue>
 
 #include "base/resources.hpp"
+#include "ranks/wire.hpp"
 
 namespace descend {
 namespace {
@@ -67,7 +70,8 @@ class RunReader {
 }  // namespace
 
 WeightedValues::WeightedValues(std::optional<Index> memory)
-    : most_held_(std::clamp(memory_budget(memory) / 32, least_held_bytes, most_held_bytes) /
+    : memory_(memory),
+      most_held_(std::clamp(memory_budget(memory) / 32, least_held_bytes, most_held_bytes) /
                  entry_bytes) {}
 
 void WeightedValues::sort_held() {
@@ -121,8 +125,72 @@ void WeightedValues::for_each(const std::function<void(const Entry&)>& visit) {
   for (const Entry& entry : held_) visit(entry);
 }
 
-double WeightedValues::quantile(double share) {
-  double wanted = share * weight_;
+/// They cut a sample of all the ranks' values into equal parts.
+std::vector<double> WeightedValues::bounds_between(const Ranks& ranks) {
+  constexpr Index samples_for_rank = 64;
+  const Index stride = ranks.sum(added_) / (samples_for_rank * ranks.count()) + 1;
+  std::vector<double> sample;
+  Index met = 0;
+  for_each([&](const Entry& entry) {
+    if (met++ % stride == 0) sample.push_back(entry.value);
+  });
+  sample = joined(ranks, std::move(sample));
+  std::ranges::sort(sample);
+  std::vector<double> bounds;
+  for (int rank = 1; rank < ranks.count() && !sample.empty(); ++rank)
+    bounds.push_back(sample[sample.size() * rank / ranks.count()]);
+  return bounds;
+}
+
+void WeightedValues::order_across(const Ranks& ranks) {
+  if (!ranks.are_several()) return;
+  const std::vector<double> bounds = bounds_between(ranks);
+  // One rank may be sent all that the others send at once.
+  const Index most_waiting =
+      divide_up<Index>(std::ranges::min(ranks.gather(most_held_)), ranks.count());
+  WeightedValues received(memory_);
+  std::vector<std::string> waiting(ranks.count());
+  const auto trade = [&](bool has_more) {
+    for (const std::string& bytes :
+         ranks.deal(std::exchange(waiting, std::vector<std::string>(ranks.count()))))
+      for (Index at = 0; at < std::ssize(bytes); at += entry_bytes) {
+        Entry entry;
+        std::memcpy(&entry, &bytes[at], entry_bytes);
+        received.add(entry);
+      }
+    return ranks.any(has_more);
+  };
+  Index count = 0;
+  for_each([&](const Entry& entry) {
+    waiting[std::ranges::upper_bound(bounds, entry.value) - bounds.begin()].append(
+        reinterpret_cast<const char*>(&entry), entry_bytes);
+    if (++count % most_waiting == 0) trade(true);
+  });
+  while (trade(false)) continue;
+  *this = std::move(received);
+}
+
+Entry WeightedValues::total_on_lower_ranks(const Ranks& ranks) const {
+  const std::vector<Entry> totals = ranks.gather(total_);
+  Entry lower;
+  for (int rank = 0; rank < ranks.rank(); ++rank) lower.add_weights(totals[rank]);
+  return lower;
+}
+
+double WeightedValues::quantile(double share, const Ranks& ranks) {
+  const std::vector<double> weights = ranks.gather(total_.weight);
+  double wanted = share * std::accumulate(weights.begin(), weights.end(), 0.0);
+  int holder = 0;
+  for (int rank = 1; rank < ranks.count() && (weights[holder] < wanted || weights[holder] == 0);
+       ++rank) {
+    if (weights[rank] == 0) continue;
+    wanted -= weights[holder];
+    holder = rank;
+  }
+  return ranks.gather(holder == ranks.rank() ? value_after(wanted) : 0)[holder];
+}
+
+double WeightedValues::value_after(double wanted) {
   if (!run_ends_.empty()) {
     double found = 0;
     for_each_rising([&](const Entry& entry) {

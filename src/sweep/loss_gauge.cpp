@@ -18,7 +18,7 @@ constexpr Index most_gauge_rows = 1 << 14;
 
 LossGauge::LossGauge(const Problem& problem, std::optional<Job> penalised)
     : problem_(problem), loss_(problem.loss()), penalised_(penalised) {
-  const ScaledRows& rows = problem.rows();
+  const TrainingRows& rows = problem.rows();
   if (traits_of(loss_.kind).least_squares && rows.shape().features <= most_features_for_products) {
     sum_products(rows.sample(rows_for_products).view());
     has_all_rows_ = rows.rows() <= rows_for_products;

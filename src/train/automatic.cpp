@@ -43,8 +43,8 @@ constexpr double adam_rate_for_one_step = 3;
 
 /// Over a sample of the rows.
 double root_mean_square_target(const Problem& problem) {
-  constexpr Index sampled_rows = 256;
-  const HostRows sample = problem.rows().sample(sampled_rows);
+  constexpr Index count = 256;
+  const HostRows sample = problem.rows().sample(count);
   Moments targets;
   for (Index row = 0; row < sample.rows(); ++row) targets.add(target_of(sample.view(), row), 1);
   return targets.root_mean_square();
@@ -217,7 +217,8 @@ Choices choose(const Problem& problem, const TrainOptions& options, const LossFu
   // AdaGrad and Adam get the length that SGD would.
   choices.lr = rate && (asked || options.optimizer == Optimizer::sgd)
                    ? *rate
-                   : stable_rate(problem.spectrum(), rows, choices.batch_size, loss, options);
+                   : stable_rate(problem.spectrum(), rows,
+                                 problem.rows().least_batch(choices.batch_size), loss, options);
   choices.planned_steps =
       asked ? *asked : choose_steps(problem, options, loss, choices.batch_size, choices.lr);
   choices.lr = rate ? *rate

@@ -34,7 +34,8 @@ struct Checkpoint {
   bool is_under_way() const;
 
   void save(const std::filesystem::path& path) const;
-  static Checkpoint load(const std::filesystem::path& path);
+  /// Only the first of the ranks needs the file.
+  static Checkpoint load(const std::filesystem::path& path, const Ranks& ranks = {});
 };
 
 }  // namespace descend

@@ -16,6 +16,16 @@ double round_down_to_two_digits(double value) {
   return std::floor(value / unit) * unit;
 }
 
+/// All the ranks diverge together. The one with the longest row is the place to look.
+[[noreturn]] void throw_for_longest_row(const TrainingRows& rows, const std::string& message) {
+  const Ranks ranks = rows.ranks();
+  if (!ranks.are_several()) throw DivergedError(message);
+  const std::vector<double> lengths =
+      ranks.gather(rows.own() != nullptr ? rows.own()->squares(false, 0).lengths.largest : 0);
+  if (std::ranges::max_element(lengths) - lengths.begin() != ranks.rank()) ranks.wait_for_all();
+  throw DivergedError(message + " The row with the largest values is on this rank.");
+}
+
 }  // namespace
 
 DivergenceCheck::DivergenceCheck(const Problem& problem, std::vector<double> initial_weights,
@@ -60,7 +70,8 @@ void throw_diverged(const Problem& problem, const TrainOptions& options, const J
                     Index step) {
   // A rate that is given applies in full to a short last batch, so it must suit that too.
   const Batching& batching = job.batching;
-  const Index last_batch = StepCursor(batching, batching.steps_per_pass() - 1).size;
+  const Index last_batch =
+      problem.rows().least_batch(StepCursor(batching, batching.steps_per_pass() - 1).size);
   const double stable =
       job.rule.adaptive()
           ? adaptive_rate(problem, options, job.schedule.total_steps)
@@ -69,14 +80,17 @@ void throw_diverged(const Problem& problem, const TrainOptions& options, const J
   if (!optimal && job.schedule.initial <= stable &&
       problem.rows().shape().precision == Precision::f32)
     throw_overflowed(problem);
-  throw DivergedError(fmt::format(
-      "training diverged by epoch {}: the rate {:.3g} is too high for this data. Use {}--lr "
-      "{:.2g}, or "
-      "leave out {} to have the rate chosen{}.",
-      divide_up(step, job.epoch_steps), job.schedule.without_warmup(job.steps_before),
-      optimal ? "--schedule linear " : "", round_down_to_two_digits(stable),
-      optimal ? "--schedule" : "--lr",
-      options.scale == Scale::none ? ". Without --scale none it would also converge faster" : ""));
+  throw_for_longest_row(
+      problem.rows(),
+      fmt::format(
+          "training diverged by epoch {}: the rate {:.3g} is too high for this data. Use {}--lr "
+          "{:.2g}, or "
+          "leave out {} to have the rate chosen{}.",
+          divide_up(step, job.epoch_steps), job.schedule.without_warmup(job.steps_before),
+          optimal ? "--schedule linear " : "", round_down_to_two_digits(stable),
+          optimal ? "--schedule" : "--lr",
+          options.scale == Scale::none ? ". Without --scale none it would also converge faster"
+                                       : ""));
 }
 
 }  // namespace descend

@@ -2,24 +2,31 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
+#include "base/wording.hpp"
 #include "data/blocks.hpp"
 #include "math/columns.hpp"
 
 namespace descend {
 
 Json describe_data(Backend& backend, const RowSource& rows,
-                   const std::vector<std::string>& text_labels) {
-  std::uint64_t hash = backend.hash(rows);
+                   const std::vector<std::string>& text_labels, const Ranks& ranks) {
+  std::uint64_t hash = rows.shape().rows > 0 ? backend.hash(rows) : 0;
   for_each_label_block(rows, [&](Index first, const LabelBlock& labels) {
     for (Index row = 0; row < std::ssize(labels.targets); ++row)
       hash += hash_cell(first + row, -1, labels.targets[row]) +
               hash_cell(first + row, -2, sample_weight_of(labels, row));
     return true;
   });
-  return {{"features", rows.shape().features},
-          {"rows", rows.shape().rows},
-          {"labels", text_labels},
-          {"hash", fmt::format("{:016x}", hash)}};
+  const std::vector<std::uint64_t> hashes = ranks.gather(hash);
+  hash = std::accumulate(hashes.begin() + 1, hashes.end(), hashes.front(), derive_key);
+  Json data{{"features", rows.shape().features},
+            {"rows", ranks.sum(rows.shape().rows)},
+            {"labels", text_labels},
+            {"hash", fmt::format("{:016x}", hash)}};
+  if (ranks.are_several()) data["ranks"] = ranks.count();
+  return data;
 }
 
 void require_same_data(const Json& saved, const Json& given, const std::string& origin) {
@@ -27,6 +34,9 @@ void require_same_data(const Json& saved, const Json& given, const std::string& 
     if (saved.at(count) != given.at(count))
       throw InputError(fmt::format("{} is for data with {} {}, but this data has {}", origin,
                                    saved[count].dump(), count, given[count].dump()));
+  if (const int ranks = saved.value("ranks", 1); ranks != given.value("ranks", 1))
+    throw InputError(fmt::format("{} is from a run on {}, and goes on only on as many", origin,
+                                 counted(ranks, "rank")));
   if (saved != given)
     throw InputError(
         fmt::format("{} is for other data: the size is the same, but the values differ", origin));

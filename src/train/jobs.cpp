@@ -64,7 +64,7 @@ Job make_job(const RowShape& shape, const LossFunction& loss, const TrainOptions
 
   job.rule.separate_l2 = options.optimizer == Optimizer::adagrad && job.rule.l2 > 0 &&
                          shape.sparse && shape.features >= least_separate_l2_features;
-  job.lazy = shape.sparse && job.rule.memoryless() &&
+  job.lazy = shape.sparse && !sums_each_step(options) && job.rule.memoryless() &&
              batch < job.features / divide_up<Index>(shape.stored_values + 1, count);
   job.settle_steps = settle_steps(shape, job);
   return job;

@@ -1,6 +1,7 @@
 #include "train/largest_weights.hpp"
 
 #include "data/hashed_names.hpp"
+#include "ranks/wire.hpp"
 
 namespace descend {
 namespace {
@@ -15,7 +16,7 @@ Index hash_of_feature(const Schema& schema, Index feature) {
 
 }  // namespace
 
-void name_largest_hashed(const HashedNames& names, Model& model) {
+void name_largest_hashed(const HashedNames& names, Model& model, const Ranks& ranks) {
   Schema& schema = model.schema;
   IndexSet wanted(Index{1} << schema.hash_bits);
   const auto want_largest = [&](std::span<const double> values) {
@@ -37,6 +38,8 @@ void name_largest_hashed(const HashedNames& names, Model& model) {
   names.for_each([&](std::int32_t hash, std::string_view name) {
     if (wanted.contains(hash)) schema.hashed_names.emplace(hash, name);
   });
+  for (auto& of_rank : gather_from_all(ranks, std::exchange(schema.hashed_names, {})))
+    schema.hashed_names.merge(of_rank);
 }
 
 std::string WeightNamer::operator()(Index at) const {

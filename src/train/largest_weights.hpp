@@ -43,7 +43,7 @@ inline std::vector<Index> largest_first(std::span<const double> values, Index co
 
 /// Gives the model the names of its hashed features with the largest weights, alone and times their
 /// deviations.
-void name_largest_hashed(const HashedNames& names, Model& model);
+void name_largest_hashed(const HashedNames& names, Model& model, const Ranks& ranks);
 
 struct WeightNamer {
   const Schema& schema;

@@ -6,6 +6,7 @@
 #include "descend/names.hpp"
 #include "model/listed_form.hpp"
 #include "model/predictor.hpp"
+#include "options/check.hpp"
 #include "prepare/seen.hpp"
 #include "train/jobs.hpp"
 #include "train/online_epoch.hpp"
@@ -25,6 +26,7 @@ TrainOptions open_ended(TrainOptions options, bool has_classes) {
     options.power_t = classifies(options.loss) || options.optimizer == Optimizer::adam ? 0.25 : 0.5;
   }
   check_options(options);
+  require_one_process(options, "partial_fit");
   if (classifies(options.loss) != has_classes)
     throw InputError(
         fmt::format("partial_fit with {} {}", name(options.loss),

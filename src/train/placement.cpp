@@ -1,5 +1,7 @@
 #include "train/placement.hpp"
 
+#include <fmt/format.h>
+
 #include "backends/cost/cpu_costs.hpp"
 #include "backends/cost/gpu_costs.hpp"
 #include "backends/cost/stored_speeds.hpp"
@@ -111,10 +113,12 @@ Estimate estimate_alpha_search(const Machine& machine, const RowShape& shape,
 Placement run_on_device(std::shared_ptr<RowSource> rows, const RowShape& shape, int outputs,
                         const TrainOptions& options, const Estimator& estimate,
                         const DeviceWork& work) {
+  const Ranks ranks(options.communicator);
   const auto run_on = [&](DeviceName device, bool may_fall_back, std::string reason) {
     const std::unique_ptr<Backend> backend = open_backend(device, thread_count(options.threads));
     const bool costs_a_copy = rows.use_count() == 1 && !rows->shape().on_disk;
-    std::shared_ptr<RowSource> uploaded = backend->upload(rows, shape, outputs);
+    std::shared_ptr<RowSource> uploaded =
+        shape.rows > 0 ? backend->upload(rows, shape, outputs) : rows;
     // Rows that are kept for the CPU cannot give way to a scaled copy on the host.
     const bool no_room = costs_a_copy && uploaded == rows &&
                          is_over_budget(shape, memory_budget(options.memory) / 2);
@@ -124,27 +128,35 @@ Placement run_on_device(std::shared_ptr<RowSource> rows, const RowShape& shape, 
     return Placement{traits.name.text(), "", traits.emulated, std::move(reason)};
   };
   const DeviceName named = device_for(*rows, options.device);
-  if (named.kind != DeviceName::Kind::automatic) return run_on(named, false, "");
+  if (!ranks.any(named.kind == DeviceName::Kind::automatic))
+    return run_on(named.any_index ? gpu_for_rank(ranks) : named, false, "");
+
+  // All the ranks take one kind of device, and go back to the CPU together.
   std::string reason;
-  bool gpu_was_wrong = false;
+  std::string wrong;
   try {
-    const auto for_cpu =
-        options.kernel == Kernel::automatic ? reason_for_cpu(estimate) : std::nullopt;
-    if (!for_cpu) {
+    const std::optional<Placement> placement = ranks.together([&]() -> std::optional<Placement> {
+      if (options.kernel == Kernel::automatic && shape.rows > 0)
+        reason = reason_for_cpu(estimate).value_or("");
+      if (!ranks.any(shape.rows > 0 && reason.empty())) return std::nullopt;
       require_driver();
-      return run_on({DeviceName::Kind::cuda}, true, "");
-    }
-    reason = *for_cpu;
-  } catch (const WrongResult& error) {
-    if (!rows) throw;
-    reason = error.finding();
-    gpu_was_wrong = true;
+      try {
+        return run_on(named.kind == DeviceName::Kind::cuda ? named : gpu_for_rank(ranks), true, "");
+      } catch (const WrongResult& error) {
+        wrong = error.finding();
+        throw;
+      }
+    });
+    if (placement) return *placement;
   } catch (const DeviceError& error) {
-    if (!rows) throw;
+    if (ranks.any(!rows)) throw;
     reason = error.what();
+    if (const std::optional<int> rank = ranks.lowest_with(!wrong.empty()))
+      reason = wrong = (ranks.are_several() ? fmt::format("rank {}: ", *rank) : "") +
+                       ranks.bytes_from(*rank, wrong);
   }
   Placement placement = run_on({DeviceName::Kind::cpu}, false, reason);
-  if (gpu_was_wrong) placement.warning = reason + "; the CPU did the work instead";
+  if (!wrong.empty()) placement.warning = reason + "; the CPU did the work instead";
   return placement;
 }
 

@@ -6,6 +6,7 @@
 #include "backends/finite.hpp"
 #include "base/resources.hpp"
 #include "data/narrowing.hpp"
+#include "data/shares.hpp"
 #include "options/saved_options.hpp"
 #include "options/steering.hpp"
 #include "train/automatic.hpp"
@@ -42,7 +43,7 @@ void require_same_options_but_length(const Checkpoint& checkpoint, const TrainOp
 Json checked_fingerprint(Backend& backend, const RowSource& rows, const FitRequest& request) {
   const TrainOptions& options = request.options;
   if (!request.resumed && options.checkpoint.empty()) return {};
-  Json data = describe_data(backend, rows, request.text_labels);
+  Json data = describe_data(backend, rows, request.text_labels, options.communicator);
   if (request.resumed) {
     require_same_data(request.resumed->data, data, options.resume);
     require_same_options_but_length(*request.resumed, options);
@@ -53,6 +54,7 @@ Json checked_fingerprint(Backend& backend, const RowSource& rows, const FitReque
 Preparation preparation_for(Backend& backend, const FitRequest& request) {
   Preparation how = usual_preparation(backend, request.schema, request.targets, request.options);
   how.storage.precision = request.precision;
+  how.storage.on_host = request.sgd && sums_each_step(request.options);
   if (!request.sgd)
     how.units = [&](const std::shared_ptr<RowSource>& rows) {
       return fit_units(backend, rows, request.schema, request.targets, request.options,
@@ -94,7 +96,7 @@ Plan resumed_plan(const Problem& problem, const FitRequest& request, const Check
 
 Precision data_precision(const TrainOptions& options) {
   if (options.resume.empty()) return precision_asked_for(options);
-  return Checkpoint::load(options.resume).read_precision();
+  return Checkpoint::load(options.resume, options.communicator).read_precision();
 }
 
 Preparation usual_preparation(Backend& backend, const Schema& schema, const TargetCoding& targets,
@@ -107,7 +109,9 @@ Preparation usual_preparation(Backend& backend, const Schema& schema, const Targ
           .classes = targets.class_values,
           .units = fit,
           .storage = {precision_asked_for(options), memory_budget(options.memory)},
-          .intercept = options.intercept};
+          .intercept = options.intercept,
+          .ranks = options.communicator,
+          .sync_every = options.sync_every};
 }
 
 std::shared_ptr<RowSource> in_form_for_finish(const Backend& backend,
@@ -115,29 +119,31 @@ std::shared_ptr<RowSource> in_form_for_finish(const Backend& backend,
                                               const TrainOptions& options) {
   const bool may_copy = options.scale != Scale::none;
   if (!may_copy || backend.traits().name.kind != DeviceName::Kind::cpu) return rows;
-  return cpu::sparse_if_quicker(std::move(rows));
+  return cpu::sparse_if_quicker(std::move(rows), options.communicator);
 }
 
-Precision precision_for_finish(const RowSource& rows, Precision asked) {
-  return expected_shape(rows, asked).stored_values <= most_values_in_double ? Precision::f64
-                                                                            : asked;
+Precision precision_for_finish(const RowSource& rows, Precision asked, const Ranks& ranks) {
+  return ranks.sum(expected_shape(rows, asked).stored_values) <= most_values_in_double
+             ? Precision::f64
+             : asked;
 }
 
 void settle_penalty(const Dataset& data, TrainOptions& options) {
   constexpr Index ample_rows_for_weight = 5;
   const Index features = std::max(data.features(), data.schema().all_features);
-  const bool may_run_away =
-      has_log_link(options.loss) && data.rows() < ample_rows_for_weight * features;
+  const Index rows = Ranks(options.communicator).sum(data.rows());
+  const bool may_run_away = has_log_link(options.loss) && rows < ample_rows_for_weight * features;
   if (options.penalty == Penalty::automatic && (data.schema().hash_bits > 0 || may_run_away))
     options.penalty = Penalty::l2;
   // Rare values are what hashing is for, and the usual strength would flatten them in large data.
   constexpr double rows_times_alpha = 5;
-  const double fitting = rows_times_alpha / static_cast<double>(data.rows());
+  const double fitting = rows_times_alpha / static_cast<double>(rows);
   if (data.schema().hash_bits > 0 && !options.alpha && fitting < alpha_of(options))
     options.alpha = std::strtod(fmt::format("{:.1g}", fitting).c_str(), nullptr);
 }
 
 bool narrow_for_fit(Dataset& data, TrainOptions& options) {
+  data = like_other_shares(std::move(data), options.communicator);
   const Index width = data.features();
   if (!data.source()->shape().sparse || width < least_narrowed_width ||
       !may_narrow(data.schema()) ||
@@ -146,9 +152,9 @@ bool narrow_for_fit(Dataset& data, TrainOptions& options) {
     return false;
   // A run goes on at the width that it began with.
   if (!options.resume.empty() &&
-      Checkpoint::load(options.resume).data.value("features", 0L) == width)
+      Checkpoint::load(options.resume, options.communicator).data.value("features", 0L) == width)
     return false;
-  std::optional<IndexSet> occurring = few_occurring_features(*data.source());
+  std::optional<IndexSet> occurring = few_occurring_features(*data.source(), options.communicator);
   if (!occurring) return false;
   IndexSet& features = *occurring;
   insert_named_features(data.schema(), features);
@@ -175,9 +181,9 @@ FitRequest::FitRequest(const Dataset& data, const TrainOptions& options)
       precision(read_precision),
       finish(finishes(options)),
       sgd(!only_finishes(options)) {
-  if (!sgd) precision = precision_for_finish(*data.source(), precision);
+  if (!sgd) precision = precision_for_finish(*data.source(), precision, options.communicator);
   if (options.resume.empty()) return;
-  resumed = Checkpoint::load(options.resume);
+  resumed = Checkpoint::load(options.resume, options.communicator);
   precision = resumed->choices.precision;
   read_precision = resumed->read_precision();
   sgd = resumed->has_sgd();

@@ -18,7 +18,7 @@ std::shared_ptr<RowSource> in_form_for_finish(const Backend& backend,
                                               std::shared_ptr<RowSource> rows,
                                               const TrainOptions& options);
 
-Precision precision_for_finish(const RowSource& rows, Precision asked);
+Precision precision_for_finish(const RowSource& rows, Precision asked, const Ranks& ranks = {});
 
 /// Turns an automatic penalty into L2 where weights with none would be absurd: for hashed features,
 /// and for a log link with few rows. Hashed features of many rows also get a weaker default.

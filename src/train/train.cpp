@@ -5,6 +5,7 @@
 #include "backends/finite.hpp"
 #include "base/clock.hpp"
 #include "base/save_timer.hpp"
+#include "data/shares.hpp"
 #include "model/listed_form.hpp"
 #include "options/saved_options.hpp"
 #include "train/alpha_search.hpp"
@@ -12,6 +13,7 @@
 #include "train/largest_weights.hpp"
 #include "train/online_epoch.hpp"
 #include "train/placement.hpp"
+#include "train/rank_options.hpp"
 #include "train/saved_fields.hpp"
 #include "train/setup.hpp"
 #include "train/warnings.hpp"
@@ -23,6 +25,7 @@ void save_checkpoint(const Setup& setup, const FitRequest& request, const Traine
   const TrainOptions& options = request.options;
   auto [position, state, finish] = trainer.snapshot();
   if (!all_finite(state)) return;  // The run is about to be found diverged.
+  if (options.communicator.rank() > 0) return;
   Checkpoint{setup.data,
              describe_options(options),
              setup.problem.units(),
@@ -43,11 +46,13 @@ void run_to_end(Trainer& trainer, const Setup& setup, const FitRequest& request,
   const auto save = [&] {
     if (saves) save_checkpoint(setup, request, trainer);
   };
+  const Ranks ranks(options.communicator);
   SaveTimer timer;
   const auto before_steps = [&] {
     const Progress progress{trainer.steps_taken(), trainer.planned_steps()};
-    if (!observer || observer(progress)) return timer.save_if_due(save);
-    save();
+    const bool goes_on = ranks.all(!observer || observer(progress));
+    if (!goes_on || (saves && ranks.any(ranks.is_first() && timer.is_due()))) timer.save(save);
+    if (goes_on) return;
     throw Interrupted(fmt::format(
         "interrupted at step {} of {}{}{}", progress.done, trainer.is_finishing() ? "about " : "",
         progress.total, saves ? ". To go on, add --resume " + options.checkpoint.string() : ""));
@@ -101,7 +106,7 @@ Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const FitRequest& 
   const Problem& problem = setup.problem;
   Trainer trainer(setup.problem, options, setup.plan, std::move(setup.resumed));
   const double steps_began = backend.clock();
-  fit.seconds.upload += problem.rows().seconds_loading();
+  if (const ScaledRows* own = problem.rows().own()) fit.seconds.upload += own->seconds_loading();
   fit.seconds.setup = host_clock() - began - fit.seconds.upload;
   if (fit.alpha_search) fit.seconds.setup -= fit.alpha_search->seconds;
 
@@ -111,7 +116,8 @@ Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const FitRequest& 
   // partial_fit goes on gently from a model at its optimum, however few steps that took.
   const Index age = std::max(trainer.steps_taken(), request.finish ? settled_steps : 0);
   fit.model = problem.units().to_model(request.schema, weights, age, options.initial_weights);
-  if (request.hashed_names) name_largest_hashed(*request.hashed_names, fit.model);
+  if (request.hashed_names)
+    name_largest_hashed(*request.hashed_names, fit.model, options.communicator);
   fit.rows = problem.rows().rows();
   fit.few_whole_targets = problem.units().targets.few_whole_values;
   describe_run(trainer, fit);
@@ -125,20 +131,27 @@ Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const FitRequest& 
   return fit;
 }
 
-}  // namespace
+/// SGD cannot reach the directions that rounding blurs, but the finish can.
+std::shared_ptr<RowSource> rows_for(const FitRequest& request, std::shared_ptr<RowSource> rows) {
+  std::shared_ptr<RowSource> unrounded = request.sgd ? nullptr : rows->unrounded();
+  return unrounded ? std::move(unrounded) : std::move(rows);
+}
 
-Fit train(Dataset data, const TrainOptions& given, const Observer& observer) {
+Fit train_on_share(Dataset data, TrainOptions options, const Observer& observer) {
   const double began = host_clock();
-  TrainOptions options = given;
+  const Ranks ranks(options.communicator);
+  const auto [exchanges_before, bytes_before] = ranks.traffic();
+  agree_on_options(options);
+  data = like_other_shares(std::move(data), ranks);
   settle_penalty(data, options);
   const bool is_narrowed = narrow_for_fit(data, options);
   const FitRequest request(data, options);
-  std::shared_ptr<RowSource> rows = Dataset(std::move(data)).source();
-  // SGD cannot reach the directions that rounding blurs, but the finish can.
-  if (auto unrounded = request.sgd ? nullptr : rows->unrounded()) rows = std::move(unrounded);
+  std::shared_ptr<RowSource> rows = rows_for(request, Dataset(std::move(data)).source());
   const RowShape shape = expected_shape(*rows, request.precision);
   const LossFunction& loss = request.targets.loss;
   const auto estimate = [&, &source = *rows](const Machine& machine) {
+    // A GPU cannot keep up with steps that each go through the host.
+    if (request.sgd && sums_each_step(options)) return Estimate{.gpu = HUGE_VAL};
     Estimate seconds = request.sgd ? estimate_fit(machine, source, shape, loss, options)
                                    : estimate_set_up(machine, source, shape, options);
     if (request.finish) seconds.add(estimate_finish(machine, shape, loss, options));
@@ -154,10 +167,21 @@ Fit train(Dataset data, const TrainOptions& given, const Observer& observer) {
                                                      observer, began, asked);
                                       });
   placement.kernel = fit.placement.kernel;
+  placement.ranks = ranks.count();
+  placement.exchanges = ranks.traffic().first - exchanges_before;
+  placement.exchanged_bytes = ranks.traffic().second - bytes_before;
   if (!placement.warning.empty()) fit.warnings.push_back(placement.warning);
   fit.placement = std::move(placement);
   if (is_narrowed) fit.model = widened(std::move(fit.model));
   return fit;
+}
+
+}  // namespace
+
+Fit train(Dataset data, const TrainOptions& options, const Observer& observer) {
+  return Ranks(options.communicator).together([&] {
+    return train_on_share(std::move(data), options, observer);
+  });
 }
 
 }  // namespace descend

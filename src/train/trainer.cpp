@@ -41,6 +41,9 @@ void Trainer::start_run(const State& state) {
   run_ = rows().start(job(), state, wish_);
   kernel_name_ = run_->kernel_name();
   range_steps_ = range_steps(rows().shape(), job());
+  // Ranks average where a range ends, so it must end where they would anyway.
+  if (rows().ranks().are_several())
+    range_steps_ = round_up(range_steps_, std::min(options_.sync_every, job().epoch_steps));
 }
 
 void Trainer::start_finish(FinishState state) {
@@ -66,7 +69,7 @@ Index Trainer::planned_steps() const {
 }
 
 Snapshot Trainer::snapshot() const {
-  if (finish_) return {position_, {}, finish_->state()};
+  if (finish_) return {position_, {}, finish_->whole_state()};
   return {position_, run_->state()};
 }
 

@@ -40,7 +40,7 @@ class Trainer {
   void advance_finish();
   const Finish* finish() const { return finish_.get(); }
 
-  ScaledRows& rows() const { return problem_.rows(); }
+  TrainingRows& rows() const { return problem_.rows(); }
   const Units& units() const { return problem_.units(); }
   Run& run() const { return *run_; }
   const Plan& plan() const { return plan_; }

@@ -27,7 +27,7 @@ double error_of_loss(const ScaledRows& device, const ScaledRows& reference, cons
 }  // namespace
 
 Verdict compare_steps(Setup& setup, const TrainOptions& options) {
-  ScaledRows& rows = setup.problem.rows();
+  ScaledRows& rows = *setup.problem.rows().own();
   Plan plan = setup.plan;
   for (Job& stage : plan.stages)
     stage.settle_steps = std::min(stage.settle_steps, most_compared_steps);

@@ -5,6 +5,7 @@
 #include "backends/devices.hpp"
 #include "descend/devices.hpp"
 #include "descend/names.hpp"
+#include "options/check.hpp"
 #include "train/placement.hpp"
 #include "verify/compare.hpp"
 #include "verify/compare_passes.hpp"
@@ -74,6 +75,7 @@ bool verify_on(Backend& backend, const std::shared_ptr<RowSource>& rows, const F
 bool verify_job(const Dataset& data, TrainOptions options, const std::string& device,
                 bool must_take, const VerdictSink& report) {
   if (options.alpha_cv) throw InputError("verify checks one job, so give --alpha a number");
+  require_one_process(options, "verify");
   options.checkpoint.clear();
   options.finish = FinishMode::off;  // Its passes are compared with the others.
   const FitRequest request(data, options);
@@ -98,6 +100,7 @@ bool verify(const Dataset& data, const TrainOptions& options, const VerdictSink&
 
 bool verify_grid(const TrainOptions& options, bool quick, const VerdictSink& report) {
   check_options(options);
+  require_one_process(options, "verify");
   const std::string device = device_to_verify(options);
   bool passed = true;
   for (GridCase each : verification_grid(quick)) {

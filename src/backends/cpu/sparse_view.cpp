@@ -117,11 +117,11 @@ class SparseView final : public ForwardingSource {
 
 }  // namespace
 
-std::shared_ptr<RowSource> sparse_if_quicker(std::shared_ptr<RowSource> rows) {
+std::shared_ptr<RowSource> sparse_if_quicker(std::shared_ptr<RowSource> rows, const Ranks& ranks) {
   const RowSource::Shape shape = rows->shape();
   if (shape.sparse || shape.gpu_only || shape.features < 2 * sparse_value_cost) return rows;
-  const RowBlock sample =
-      read_sample(*rows, std::clamp<Index>((1 << 18) / shape.features, 8, density_sample_rows));
+  const RowBlock sample = read_sample(
+      *rows, std::clamp<Index>((1 << 18) / shape.features, 8, density_sample_rows), ranks);
   const Index nonzeros = std::ssize(sample.values) - std::ranges::count(sample.values, 0.0);
   const Index per_row = nonzeros / sample.rows + 1;
   if (per_row * sparse_value_cost > shape.features) return rows;

@@ -54,6 +54,16 @@ std::string_view ByteStream::peek(Index count) {
   return std::string_view(ahead_).substr(0, count);
 }
 
+void ByteStream::skip(Index count) {
+  const Index waiting = std::min(count, std::ssize(ahead_));
+  ahead_.erase(0, waiting);
+  count -= waiting;
+  if (count == 0 || (skipper_ && skipper_(count))) return;
+  std::string unwanted(std::min<Index>(count, 1 << 16), '\0');
+  while (count > 0 && !ended_)
+    count -= produce(unwanted.data(), std::min(count, std::ssize(unwanted)));
+}
+
 OpenedFile open_input(const std::filesystem::path& path) {
   const Origin origin{path == "-" ? "standard input" : path.string()};
   const auto file = std::make_shared<InputDescriptor>(path);
@@ -66,8 +76,10 @@ OpenedFile open_input(const std::filesystem::path& path) {
     file->bytes_read += got;
     return got;
   };
-  return {
-      {origin, read_some}, {file, &file->bytes_read}, S_ISREG(status.st_mode) ? status.st_size : 0};
+  const auto seek = [file](Index count) { return ::lseek(file->number, count, SEEK_CUR) >= 0; };
+  return {{origin, read_some, seek},
+          {file, &file->bytes_read},
+          S_ISREG(status.st_mode) ? status.st_size : 0};
 }
 
 }  // namespace descend

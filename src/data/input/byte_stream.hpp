@@ -16,19 +16,24 @@ class ByteStream {
   /// Fills some of a buffer and says how much; 0 at the end.
   using Producer = std::function<Index(char*, Index)>;
 
-  ByteStream(Origin origin, Producer producer)
-      : origin_(std::move(origin)), producer_(std::move(producer)) {}
+  /// Moves on by so many bytes, and says whether it could.
+  using Skipper = std::function<bool(Index)>;
+
+  ByteStream(Origin origin, Producer producer, Skipper skipper = {})
+      : origin_(std::move(origin)), producer_(std::move(producer)), skipper_(std::move(skipper)) {}
 
   const Origin& origin() const { return origin_; }
   /// Both give fewer than `count` bytes only at the end.
   Index read(char* bytes, Index count);
   std::string_view peek(Index count);
+  void skip(Index count);
 
  private:
   Index produce(char* bytes, Index count);
 
   Origin origin_;
   Producer producer_;
+  Skipper skipper_;
   std::string ahead_;
   bool ended_ = false;
 };

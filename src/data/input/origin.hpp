@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -13,12 +14,18 @@ namespace descend {
 /// Where input comes from, as messages name it.
 struct Origin {
   std::string name;
-  const char* unit = "line";  ///< An array has rows.
+  std::string unit = "line";  ///< An array has rows.
 
   /// Where several files are read as one, these follow. A line's number then also has its file's.
   std::vector<std::string> later_names;
 
   static constexpr Index lines_in_file = Index{1} << 40;
+
+  /// What is added to the lines of the file with that name.
+  Index line_offset(const std::string& file) const {
+    const auto later = std::ranges::find(later_names, file);
+    return later == later_names.end() ? 0 : (1 + (later - later_names.begin())) * lines_in_file;
+  }
 
   /// Such as "a.csv, line 3".
   std::string at(Index line) const {

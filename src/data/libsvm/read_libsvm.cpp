@@ -3,6 +3,7 @@
 #include "data/label_spellings.hpp"
 #include "data/libsvm/lines.hpp"
 #include "data/readers.hpp"
+#include "ranks/wire.hpp"
 
 namespace descend {
 namespace {
@@ -53,8 +54,13 @@ void LibsvmReader::add(TextStream& text, const ReadJob& job) {
   });
 }
 
-Dataset LibsvmReader::finish() {
+Dataset LibsvmReader::finish(const Ranks& ranks) {
+  base_ = std::ranges::min(ranks.gather(base_));
+  most_index_ = std::ranges::max(ranks.gather(most_index_));
+  const int root = ranks.lowest_with(store_ != nullptr).value();
+  std::tie(first_name_, spellings_) = value_from(ranks, root, std::pair(first_name_, spellings_));
   if (most_index_ < 0) refuse_input(first_name_, "no line has an index:value pair.");
+  if (!store_) store_ = std::make_shared<RowStore>(StoreSettings());
   const Index features = most_index_ + 1 - base_;
   store_->set_columns(base_, features);
   return {std::move(store_),

@@ -27,11 +27,16 @@ class DateEvidence {
   /// throws InputError. `column` is for the message.
   DateOrder settle(DateOrder usual, const Origin& origin, const std::string& column) const;
 
+  void serialize(auto& archive) {
+    archive(any_, all_dotted_, against_, dotted_, unclear_, least_, most_);
+  }
+
  private:
   struct Example {
     Index line = 0;
     std::string cell;
     void offer(Index at, std::string_view text);
+    void serialize(auto& archive) { archive(line, cell); }
   };
 
   bool fits(DateOrder order) const { return against(order).line == 0; }

@@ -27,6 +27,11 @@ struct TimeRange {
     for (const int part : parts_of(instant)) parts.set(part);
   }
 
+  void merge(const TimeRange& other) {
+    features.merge(other.features);
+    parts |= other.parts;
+  }
+
   /// The months, weekdays and hours that occur, of each kind that varies.
   std::vector<std::string> varying_parts(ColumnKind kind) const {
     std::vector<std::string> names;
@@ -46,7 +51,7 @@ class EncodingLearner {
   explicit EncodingLearner(TableContents& table)
       : table_(table),
         mapping_(table.mapping),
-        rows_(table.cells->shape().rows),
+        rows_(table.rows),
         columns_(mapping_.width()),
         codes_(mapping_.width()) {}
 
@@ -109,7 +114,7 @@ class EncodingLearner {
       return mapping_.slots[slot].crossed ? std::optional(column) : std::nullopt;
     }
     table_.summary.missing_values += rows_ - words.cells();
-    encoding_.category_cells += words.cells();
+    encoding_.category_cells += words.cells() - words.other_ranks_cells;
     if (words.is_hashed) {
       column.kind = ColumnKind::hashed;
       codes_[slot].places = std::move(words.hashed_features);
@@ -127,18 +132,18 @@ class EncodingLearner {
   Column column_of_values(Index slot, const Vocabulary& vocabulary, LateValues late) {
     Column column = plain_column(slot);
     table_.dates[slot] = std::move(late.dates);
-    codes_[slot].cells = std::move(late.cells);
+    codes_[slot].cells = table_.words.at(slot).by_own_codes(late.cells);
     if (column.kind != ColumnKind::plain) return column;
     Moments amounts;
     for (std::size_t code = 0; code < vocabulary.words().size(); ++code)
-      if (const double amount = codes_[slot].cells[code]; !std::isnan(amount))
+      if (const double amount = late.cells[code]; !std::isnan(amount))
         amounts.add(amount, static_cast<double>(vocabulary.words()[code].count));
     column.fill = amounts.mean;
     count_numbers(static_cast<Index>(amounts.weight));
     return column;
   }
 
-  /// Returns each code's place.
+  /// Returns the place of each code that the cells hold.
   std::vector<std::int32_t> learn_categories(Index slot, Column& column) {
     const Vocabulary& vocabulary = table_.words.at(slot).vocabulary;
     column.as_written = mapping_.slots[slot].categorical;
@@ -151,7 +156,7 @@ class EncodingLearner {
                       "amounts, pass --numeric {}.",
                       mapping_.column(slot), shown(sorted.words.front()), mapping_.argument(slot)));
     column.categories = std::move(sorted.words);
-    return std::move(sorted.places);
+    return table_.words.at(slot).by_own_codes(std::move(sorted.places));
   }
 
   /// A column whose dates leave their order open follows the others that are written like it.
@@ -185,7 +190,8 @@ class EncodingLearner {
               CellRule::cell_for(codes_[slot].cells, block.values[row * block.features + slot]),
               *columns_[slot]);
     });
-    for (const auto& [slot, range] : ranges) {
+    for (const auto& [slot, own] : ranges) {
+      const TimeRange range = table_.ranks.total(own, &TimeRange::merge);
       columns_[slot]->fill = range.features.mean;
       columns_[slot]->parts = range.varying_parts(columns_[slot]->kind);
       count_numbers(static_cast<Index>(range.features.weight));

@@ -12,23 +12,29 @@ namespace {
 
 class NpyTable final : public TableFile {
  public:
-  NpyTable(ByteStream bytes, const MissingValues& missing)
+  NpyTable(ByteStream bytes, const MissingValues& missing, int part, int parts)
       : bytes_(std::move(bytes)),
         header_(read_npy_header(bytes_)),
         row_bytes_(header_.columns * header_.item_bytes),
         layout_{.origin = {bytes_.origin().name, "row"},
                 .columns = std::vector<ColumnSample>(header_.columns, {{.numbers = 1}}),
                 .filled_columns = header_.columns,
-                .missing = missing} {}
+                .missing = missing},
+        first_row_(header_.rows * part / parts),
+        end_row_(header_.rows * (part + 1) / parts),
+        next_row_(first_row_),
+        slab_first_(first_row_) {
+    if (!header_.by_column) bytes_.skip(first_row_ * row_bytes_);
+  }
 
   Format format() const override { return Format::array; }
   const TableLayout& layout() const override { return layout_; }
 
   bool next(Chunk& chunk) override {
     const Index rows =
-        std::min(header_.rows - next_row_, std::max<Index>(1, chunk_bytes / 4 / header_.columns));
+        std::min(end_row_ - next_row_, std::max<Index>(1, chunk_bytes / 4 / header_.columns));
     if (rows == 0) {
-      if (!bytes_.peek(1).empty() && header_.rows > 0)
+      if (end_row_ == header_.rows && end_row_ > first_row_ && !bytes_.peek(1).empty())
         refuse_input(layout_.origin.name, "more data follows the array. Save one array a file.");
       return false;
     }
@@ -89,11 +95,16 @@ class NpyTable final : public TableFile {
   /// An array in column order has its first row complete only at the end of the stream.
   void keep_all_columns() {
     std::string part;
-    for (Index left = header_.rows * row_bytes_; left > 0; left -= std::ssize(part)) {
-      part.resize(std::min(left, chunk_bytes));
-      read_exactly(part);
-      if (all_columns_.size() > slab_bytes) all_columns_.move_to_disk();
-      all_columns_.append(part.data(), std::ssize(part));
+    const Index item = header_.item_bytes;
+    for (Index j = 0; j < header_.columns; ++j) {
+      bytes_.skip(first_row_ * item);
+      for (Index left = (end_row_ - first_row_) * item; left > 0; left -= std::ssize(part)) {
+        part.resize(std::min(left, chunk_bytes));
+        read_exactly(part);
+        if (all_columns_.size() > slab_bytes) all_columns_.move_to_disk();
+        all_columns_.append(part.data(), std::ssize(part));
+      }
+      bytes_.skip((header_.rows - end_row_) * item);
     }
   }
 
@@ -101,12 +112,13 @@ class NpyTable final : public TableFile {
   void load_slab() {
     if (slab_rows_ == 0) keep_all_columns();
     slab_first_ += slab_rows_;
-    slab_rows_ = std::min(header_.rows - slab_first_, slab_bytes / row_bytes_);
+    slab_rows_ = std::min(end_row_ - slab_first_, slab_bytes / row_bytes_);
     const Index column_bytes = slab_rows_ * header_.item_bytes;
     slab_.resize(slab_rows_ * row_bytes_);
     for (Index j = 0; j < header_.columns; ++j)
-      all_columns_.read((j * header_.rows + slab_first_) * header_.item_bytes,
-                        slab_.data() + j * column_bytes, column_bytes);
+      all_columns_.read(
+          (j * (end_row_ - first_row_) + slab_first_ - first_row_) * header_.item_bytes,
+          slab_.data() + j * column_bytes, column_bytes);
   }
 
   void gather_rows(Index count, char* out) {
@@ -125,17 +137,20 @@ class NpyTable final : public TableFile {
   NpyHeader header_;
   Index row_bytes_;
   TableLayout layout_;
-  Index next_row_ = 0;
+  Index first_row_;
+  Index end_row_;
+  Index next_row_;
   ByteStore all_columns_;
   std::string slab_;
-  Index slab_first_ = 0;
+  Index slab_first_;
   Index slab_rows_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<TableFile> open_npy_table(ByteStream bytes, const MissingValues& missing) {
-  return std::make_unique<NpyTable>(std::move(bytes), missing);
+std::unique_ptr<TableFile> open_npy_table(ByteStream bytes, const MissingValues& missing, int part,
+                                          int parts) {
+  return std::make_unique<NpyTable>(std::move(bytes), missing, part, parts);
 }
 
 }  // namespace descend

@@ -4,15 +4,18 @@
 #include <vector>
 
 #include "data/table/piece.hpp"
+#include "ranks/ranks.hpp"
 
 namespace descend {
 
 /// The sum and count of each slot's numbers.
 class NumberTotals {
  public:
+  explicit NumberTotals(Index slots = 0) : sums_(slots), counts_(slots) {}
+
   void measure(const TablePiece& piece) {
     const RowBlock& block = piece.block;
-    reset(block.features + 1);
+    *this = NumberTotals(block.features + 1);
     for (Index row = 0; row < block.rows; ++row) {
       const double* values = block.values.data() + row * block.features;
       for (Index j = 0; j < block.features; ++j) add(j, values[j]);
@@ -20,8 +23,12 @@ class NumberTotals {
     }
   }
 
+  void add_up(const Ranks& ranks) {
+    ranks.add_up(sums_);
+    ranks.add_up(counts_);
+  }
+
   void merge(const NumberTotals& other) {
-    if (sums_.empty()) reset(std::ssize(other.sums_));
     for (std::size_t j = 0; j < sums_.size(); ++j) {
       sums_[j] += other.sums_[j];
       counts_[j] += other.counts_[j];
@@ -43,10 +50,6 @@ class NumberTotals {
  private:
   static constexpr double scale = 0x1p-40;  // Exact, and keeps sums of huge numbers finite.
 
-  void reset(Index slots) {
-    sums_.assign(slots, 0);
-    counts_.assign(slots, 0);
-  }
   void add(Index slot, double value) {
     sums_[slot] += std::isnan(value) ? 0 : value * scale;
     counts_[slot] += std::isnan(value) ? 0.0 : 1.0;

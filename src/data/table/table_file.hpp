@@ -25,6 +25,8 @@ class TableFile {
 std::unique_ptr<TableFile> open_text_table(TextStream text, const HeaderHints& hints);
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
-std::unique_ptr<TableFile> open_npy_table(ByteStream bytes, const MissingValues& missing);
+/// It gives one of so many equal parts of the rows.
+std::unique_ptr<TableFile> open_npy_table(ByteStream bytes, const MissingValues& missing,
+                                          int part = 0, int parts = 1);
 
 }  // namespace descend

@@ -4,24 +4,41 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "data/limits.hpp"
 #include "data/table/category_checks.hpp"
 
 namespace descend {
 
-void TableReader::begin(TableFile& file, const ReadJob& job) {
-  const TableLayout& layout = file.layout();
-  const ColumnMapping& mapping = table_.mapping = map_for_training(layout, options_);
-  table_.schema = {
-      .format = file.format(),
-      .has_header = mapping.has_header,
-      .file_columns = std::ssize(mapping.fields),
-      .decimal_comma = mapping.decimal == DecimalMark::comma,
-      .missing = layout.missing.given(),
-      .units = layout.units,
-      .label_spellings = file.spellings_in(mapping.slots[mapping.target_slot()].position)};
-  table_.summary.notes = mapping.notes;
+void TableReader::begin(TableFile* first, const ReadJob& job,
+                        const std::vector<std::string>& names) {
+  const Ranks& ranks = table_.ranks = options_.communicator;
+  const std::optional<int> root = ranks.lowest_with(first != nullptr);
+  if (!root) throw InputError("no rank has any rows to train on");
+  if (first != nullptr && root == ranks.rank()) {
+    const TableLayout& layout = first->layout();
+    ColumnMapping& mapping = table_.mapping = map_for_training(layout, options_);
+    std::ranges::remove_copy(names, std::back_inserter(mapping.origin.later_names),
+                             mapping.origin.name);
+    table_.schema = {
+        .format = first->format(),
+        .has_header = mapping.has_header,
+        .file_columns = std::ssize(mapping.fields),
+        .decimal_comma = mapping.decimal == DecimalMark::comma,
+        .missing = layout.missing.given(),
+        .units = layout.units,
+        .label_spellings = first->spellings_in(mapping.slots[mapping.target_slot()].position)};
+    table_.summary.notes = mapping.notes;
+    first_file_ = first;
+  }
+  share_columns(table_, *root);
+  open_stores(job);
+}
+
+void TableReader::open_stores(const ReadJob& job) {
+  const ColumnMapping& mapping = table_.mapping;
+  table_.totals = NumberTotals(mapping.width() + 1);
   table_.names = std::make_shared<HashedNames>(mapping.hash_bits);
 
   StoreSettings storage = job.storage;
@@ -38,22 +55,21 @@ void TableReader::begin(TableFile& file, const ReadJob& job) {
   if (std::ranges::count(mapping.fields, FieldType::time, &ColumnMapping::Field::type) > 0)
     storage.precision = Precision::f64;
   table_.cells = std::make_shared<RowStore>(storage);
+  table_.cells->set_columns(0, mapping.width());
   for (Index slot = 0; slot < mapping.width(); ++slot)
     for (const std::string& level : mapping.slots[slot].levels)
       table_.words[slot].vocabulary.add(level, 0);
 }
 
 void TableReader::add(TableFile& file, const ReadJob& job, bool continues) {
-  const bool is_first = !table_.cells;
-  if (is_first) begin(file, job);
+  if (!table_.cells) begin(&file, job);
+  const bool is_first = &file == first_file_;
+  if (is_first) first_file_ = nullptr;
   ColumnMapping mapping =
       is_first ? table_.mapping : map_like(table_.mapping, file.layout(), options_);
-  if (!is_first && !continues) {
-    std::vector<std::string>& later_names = table_.mapping.origin.later_names;
-    later_names.push_back(mapping.origin.name);
-    mapping.line_offset = std::ssize(later_names) * Origin::lines_in_file;
+  mapping.line_offset = is_first ? 0 : table_.mapping.origin.line_offset(mapping.origin.name);
+  if (!is_first && !continues)
     for (std::string& note : mapping.notes) table_.note(std::move(note));
-  }
   mapping.hashed_names = table_.names.get();
   share_words(mapping);
   run_in_batches<Piece>(
@@ -68,8 +84,8 @@ void TableReader::add(TableFile& file, const ReadJob& job, bool continues) {
         share_words(mapping);
       });
   for (const auto& [slot, column] : table_.words)
-    if (!continues && !has_numbers(slot))
-      check_no_summary_row(table_.mapping, slot, column.vocabulary, last_row_.line);
+    if (!continues && !table_.has_numbers(slot))
+      check_no_summary_row(table_.mapping, slot, column.vocabulary, table_.last_row.line);
 }
 
 /// Lets the parsers code the words that are known, and hash where there are too many.
@@ -94,9 +110,9 @@ void TableReader::commit(std::span<Piece> pieces, Index line_offset) {
     for (const auto& [feature, name] : piece.hashed.names) table_.names->add(feature, name);
     for (const auto& [slot, hash] : piece.hashed.sampled) table_.words.at(slot).distinct.add(hash);
     if (piece.block.rows == 0) continue;
-    last_row_ = {line_offset + piece.last_line,
-                 {piece.block.values.end() - piece.block.features, piece.block.values.end()}};
-    last_row_.cells.push_back(piece.labels.targets.back());
+    table_.last_row = {line_offset + piece.last_line,
+                       {piece.block.values.end() - piece.block.features, piece.block.values.end()}};
+    table_.last_row.cells.push_back(piece.labels.targets.back());
   }
   check_words(table_.cells->shape().rows == 0);
   table_.cells->append(pieces);
@@ -148,7 +164,7 @@ void TableReader::check_words(bool is_first_batch) {
                    "a row that has one to the top.",
                    limits::late_values);
     const bool is_full = !column.is_hashed && !column.holds_values && words > limits::categories;
-    if ((is_first_batch || is_full || has_numbers(slot)) && fault_of(slot, false))
+    if ((is_first_batch || is_full || table_.has_numbers(slot)) && fault_of(slot, false))
       refuse_faulty_columns();
     if (!is_full) continue;
     column.holds_values = LateValues::are_in(table_.mapping, slot, column.vocabulary);
@@ -158,19 +174,14 @@ void TableReader::check_words(bool is_first_batch) {
   }
 }
 
-bool TableReader::has_numbers(Index slot) const {
-  const FieldType type = table_.mapping.fields[table_.mapping.slots[slot].position].type;
-  return type == FieldType::number ||
-         (type == FieldType::undecided && table_.totals.count(slot) > 0);
-}
-
 /// Why a column with words cannot be read as it is, if it cannot.
 std::optional<std::string> TableReader::fault_of(Index slot, bool complete) {
   WordColumn& column = table_.words.at(slot);
   column.vocabulary.settle_counts();
+  if (column.vocabulary.words().empty()) return std::nullopt;  // Only other ranks have any.
   try {
     const Vocabulary::Word& word = column.vocabulary.words()[0];
-    if (has_numbers(slot)) table_.mapping.refuse_word(word.first_line, slot, word.text);
+    if (table_.has_numbers(slot)) table_.mapping.refuse_word(word.first_line, slot, word.text);
     if (!column.is_hashed) check_categories(table_.mapping, slot, column.vocabulary, complete);
     return std::nullopt;
   } catch (const InputError& error) {
@@ -197,24 +208,25 @@ void TableReader::check_for_unlabelled_total() {
   const ColumnMapping& mapping = table_.mapping;
   const NumberTotals& totals = table_.totals;
   const auto is_total = [&](Index slot) {
-    return has_numbers(slot) && totals.is_sum_of_others(slot, last_row_.cells[slot]);
+    return table_.has_numbers(slot) && totals.is_sum_of_others(slot, table_.last_row.cells[slot]);
   };
-  if (table_.cells->shape().rows <= 5 || !is_total(mapping.target_slot())) return;
+  if (table_.rows <= 5 || !is_total(mapping.target_slot())) return;
   // The target alone may add up by chance. With no ordinary value beside it, it does not.
   bool any_ordinary = false;
   for (Index slot = 0; slot < mapping.width(); ++slot)
-    any_ordinary |= !std::isnan(last_row_.cells[slot]) && !is_total(slot);
+    any_ordinary |= !std::isnan(table_.last_row.cells[slot]) && !is_total(slot);
   if (!any_ordinary && !mapping.format_1_rules)
-    refuse_input(mapping.origin.at(last_row_.line),
+    refuse_input(mapping.origin.at(table_.last_row.line),
                  "the row holds the sums of the others. Remove it, or if it is data, move it up.");
   table_.note(fmt::format(
       "The target on {} is the sum of all the others. Remove the row if it holds totals.",
-      mapping.origin.within(last_row_.line)));
+      mapping.origin.within(table_.last_row.line)));
 }
 
 Dataset TableReader::finish() {
   const ColumnMapping& mapping = table_.mapping;
-  const Index rows = table_.cells->shape().rows;
+  merge_findings(table_);
+  const Index rows = table_.rows;
   if (rows == 0 && table_.summary.rows_without_target > 0)
     refuse_input(mapping.origin.name,
                  "no row has a value in the target, {}. Pass another --target.",

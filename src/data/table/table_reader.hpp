@@ -18,15 +18,33 @@ struct TableContents {
   std::shared_ptr<RowStore> hashed_rows;  ///< Null unless there are texts or crosses.
   std::shared_ptr<HashedNames> names;
   ReadSummary summary;
-  NumberTotals totals;
+  NumberTotals totals{0};
   std::map<Index, WordColumn> words;  ///< By slot, as is the next.
   std::map<Index, DateEvidence> dates;
+  struct LastRow {
+    Index line = 0;
+    std::vector<double> cells;  ///< Up to the target.
+  } last_row;
+  Index rows = 0;  ///< Of all the ranks. It is set at the end.
+  Ranks ranks;
+
+  bool has_numbers(Index slot) const {
+    const FieldType type = mapping.fields[mapping.slots[slot].position].type;
+    return type == FieldType::number || (type == FieldType::undecided && totals.count(slot) > 0);
+  }
 
   void note(std::string sentence) {
     constexpr std::size_t most_notes = 20;
     if (summary.notes.size() < most_notes) summary.notes.push_back(std::move(sentence));
   }
 };
+
+// For tables of which each rank reads a share.
+
+/// Gives every rank the mapping and the schema that `root` has.
+void share_columns(TableContents& table, int root);
+/// Adds what the other ranks have found, so that all go on to the same encoding.
+void merge_findings(TableContents& table);
 
 /// Decides how each column is encoded. Throws InputError.
 Dataset learn_encoding(TableContents table);
@@ -37,6 +55,9 @@ class TableReader {
   /// `options` must outlive it.
   explicit TableReader(const ReadOptions& options) : options_(options) {}
 
+  /// Settles the columns by the lowest rank's `first` file, which is null on a rank that has none.
+  /// `names` are those of all the ranks' files. The first add() calls it, if nothing else has.
+  void begin(TableFile* first, const ReadJob& job, const std::vector<std::string>& names = {});
   /// If it `continues` the last one, it has the same name in messages.
   void add(TableFile& file, const ReadJob& job, bool continues = false);
   /// Replaces each numeric target t so far with `numbers[t]`.
@@ -47,26 +68,22 @@ class TableReader {
 
  private:
   struct Piece : TablePiece {
-    NumberTotals totals;
+    NumberTotals totals{0};
   };
 
-  void begin(TableFile& file, const ReadJob& job);
+  void open_stores(const ReadJob& job);
   void commit(std::span<Piece> pieces, Index line_offset);
   void count_codes(std::span<Piece> pieces, int threads);
   void take_words(Piece& piece, Index line_offset);
   void check_words(bool is_first_batch);
   void share_words(ColumnMapping& mapping);
-  bool has_numbers(Index slot) const;
   std::optional<std::string> fault_of(Index slot, bool complete);
   void refuse_faulty_columns();
   void check_for_unlabelled_total();
 
   const ReadOptions& options_;
   TableContents table_;
-  struct {
-    Index line = 0;
-    std::vector<double> cells;  ///< Up to the target.
-  } last_row_;
+  const TableFile* first_file_ = nullptr;  ///< Until it is added.
 };
 
 }  // namespace descend

@@ -33,7 +33,7 @@ class Vocabulary {
   /// Gives a new spelling a code, without listing it among the words.
   void insert(std::string_view cell, std::int32_t code);
 
-  void count(std::int32_t code) { ++counts_[code]; }
+  void count(std::int32_t code, Index times = 1) { counts_[code] += times; }
   /// Call it before reading the words' counts.
   void settle_counts();
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "data/store/encoded_source.hpp"
@@ -18,8 +19,20 @@ struct WordColumn {
   Index hashed_cells = 0;
   std::vector<std::int32_t> hashed_features;  ///< Of the words that have codes.
   DistinctCounter distinct;
+  /// Once other ranks' words have joined: what each of this one's codes has become.
+  std::optional<std::vector<std::int32_t>> new_codes;
+  Index other_ranks_cells = 0;
 
   Index cells() const { return vocabulary.cells() + hashed_cells; }
+  /// Turns a list by code into one by the codes that this rank's cells hold.
+  template <class T>
+  std::vector<T> by_own_codes(std::vector<T> by_code) const {
+    if (!new_codes || by_code.empty()) return by_code;
+    std::vector<T> own(new_codes->size());
+    std::ranges::transform(*new_codes, own.begin(),
+                           [&](std::int32_t code) { return by_code[code]; });
+    return own;
+  }
   void start_hashing(const ColumnMapping& mapping, Index slot, HashedNames& names);
   /// Whether the column is to be left out.
   bool is_identifier(const ColumnMapping::Slot& slot) const;

@@ -33,6 +33,8 @@ class MissingValues {
     return spellings_.empty() ? is_missing_number(cell) : is_given(cell);
   }
 
+  void serialize(auto& archive) { archive(spellings_, numbers_); }
+
  private:
   std::vector<std::string> spellings_;
   std::vector<double> numbers_;

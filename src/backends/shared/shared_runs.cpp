@@ -1,0 +1,160 @@
+#include "backends/shared/shared_runs.hpp"
+
+#include <stdexcept>
+
+namespace descend {
+namespace {
+
+class SharedRun : public Run {
+ public:
+  SharedRun(RunShare share, State state) : share_(std::move(share)), state_(std::move(state)) {}
+
+  State state() final { return state_; }
+  // Only ScaledRows cuts a step in two, and only for the runs that it has started.
+  void accumulate() final { throw std::logic_error("a shared run takes whole steps"); }
+  void apply(const StepFactors& /*step*/) final { accumulate(); }
+
+ protected:
+  Index all_rows() const { return share_.starts.back(); }
+
+  /// Each rank shuffles its own rows, with a seed of its own.
+  RowOrder own_order(const RowOrder& order) const {
+    return {order.sampling, share_.own->rows(), derive_key(order.seed, share_.ranks.rank())};
+  }
+
+  RunShare share_;
+  State state_;
+};
+
+class SynchronousRun final : public SharedRun {
+ public:
+  SynchronousRun(const RunShare& share, const Job& job, State state)
+      : SharedRun(share, std::move(state)), gradient_(job.weight_count()) {}
+
+  void advance(const StepRange& range) override {
+    const Job& job = range.job;
+    const WeightArrays arrays = arrays_in(state_.data(), job.rule, job.weight_count());
+    StepFactors step{.l1_total = range.l1_total};
+    for (StepCursor at(job.batching, range.first_step); at.step < range.end_step();
+         at.next(job.batching)) {
+      std::ranges::fill(gradient_, 0);
+      if (share_.own != nullptr) add_own_gradient(range, at);
+      share_.ranks.add_up(gradient_);
+      step = job.factors(at, step.l1_total);
+      for (Index first = 0; first < job.weight_count(); first += job.features + 1)
+        for (Index j = 0; j <= job.features; ++j)
+          update_weight(job.rule, step, arrays, first + j, gradient_[first + j], j == job.features);
+    }
+  }
+
+  std::string kernel_name() const override { return "synchronous"; }
+
+ private:
+  void add_own_gradient(const StepRange& range, const StepCursor& at) {
+    ScaledRows& own = *share_.own;
+    const std::span<const double> weights(state_.data(), gradient_.size());
+    const int rank = share_.ranks.rank();
+    if (range.listed != nullptr) {
+      std::vector<Index> rows;
+      for (const Index row : std::span(range.listed + at.position, at.size))
+        if (row >= share_.starts[rank] && row < share_.starts[rank + 1])
+          rows.push_back(row - share_.starts[rank]);
+      return own.add_gradient({.listed = rows.data()}, 0, std::ssize(rows), weights, gradient_);
+    }
+    if (at.size == all_rows() && range.job.order.sampling != Sampling::replacement) {
+      gradient_ = own.gradient(weights).gradient;
+      return;
+    }
+    const StepRange visits{
+        {.batching = {own.rows(), own.rows()}, .order = own_order(range.job.order)}};
+    const Index first = own_position(share_.starts, rank, at.position);
+    const Index end = own_position(share_.starts, rank, at.position + at.size);
+    own.add_gradient(visits, first, end - first, weights, gradient_);
+  }
+
+  std::vector<double> gradient_;
+};
+
+class AveragingRun final : public SharedRun {
+ public:
+  AveragingRun(const RunShare& share, const Job& job, State state, KernelWish wish,
+               Index sync_every)
+      : SharedRun(share, std::move(state)), wish_(wish), sync_every_(sync_every) {
+    if (share.own != nullptr)
+      kernel_name_ = share.own->start(own_job(job), state_, wish)->kernel_name();
+  }
+
+  void advance(const StepRange& range) override {
+    const Index epoch = range.job.epoch_steps;
+    StepRange part = range;
+    part.steps = 0;
+    while (part.end_step() < range.end_step()) {
+      const Index in_epoch = part.end_step() % epoch;
+      const Index steps = std::min(round_up(in_epoch + 1, sync_every_), epoch) - in_epoch;
+      part = part.followed_until(std::min(part.end_step() + steps, range.end_step()));
+      take_and_average(part);
+    }
+  }
+
+  std::string kernel_name() const override { return kernel_name_; }
+
+ private:
+  Job own_job(Job job) const {
+    const Index rows = share_.own->rows();
+    const Index batch = batch_alone(rows, all_rows(), job.batching.batch_size);
+    job.order = own_order(job.order);
+    job.epoch_steps = divide_up(rows, batch);
+    const bool draws = job.order.sampling == Sampling::replacement;
+    job.batching = {batch, draws ? job.epoch_steps * batch : rows};
+    return job;
+  }
+
+  void take_and_average(StepRange steps) {
+    double share = 0;
+    if (share_.own != nullptr) {
+      steps.job = own_job(steps.job);
+      const std::unique_ptr<Run> run = share_.own->start(steps.job, state_, wish_);
+      share_.own->advance(*run, steps);
+      state_ = run->state();
+      share = static_cast<double>(share_.own->rows()) / static_cast<double>(all_rows());
+    }
+    for (double& value : state_) value *= share;
+    share_.ranks.add_up(state_);
+  }
+
+  KernelWish wish_;
+  Index sync_every_;
+  std::string kernel_name_;
+};
+
+}  // namespace
+
+/// Halving the ranks each time keeps every count rising, and their sum exact.
+Index own_position(std::span<const Index> starts, int rank, Index position) {
+  const Index passes = position / starts.back();
+  position %= starts.back();
+  for (Index low = 0, high = std::ssize(starts) - 1; high - low > 1 && position > 0;) {
+    const Index middle = (low + high) / 2;
+    const auto lower = static_cast<Index>(__int128_t{position} * (starts[middle] - starts[low]) /
+                                          (starts[high] - starts[low]));
+    if (rank < middle) {
+      position = lower;
+      high = middle;
+    } else {
+      position -= lower;
+      low = middle;
+    }
+  }
+  return passes * (starts[rank + 1] - starts[rank]) + position;
+}
+
+std::unique_ptr<Run> start_synchronous_run(const RunShare& share, const Job& job, State state) {
+  return std::make_unique<SynchronousRun>(share, job, std::move(state));
+}
+
+std::unique_ptr<Run> start_averaging_run(const RunShare& share, const Job& job, State state,
+                                         KernelWish wish, Index sync_every) {
+  return std::make_unique<AveragingRun>(share, job, std::move(state), wish, sync_every);
+}
+
+}  // namespace descend

@@ -1,0 +1,193 @@
+// From training files to a dataset, in one process or over several ranks.
+
+#include <array>
+
+#include "base/clock.hpp"
+#include "base/wording.hpp"
+#include "data/file_shares.hpp"
+#include "data/input/decoders.hpp"
+#include "data/readers.hpp"
+#include "data/table/table_reader.hpp"
+
+namespace descend {
+namespace {
+
+/// The names among the options' columns, which the header must hold. Numbers may be positions.
+HeaderHints hints_in_options(const ReadOptions& options) {
+  std::vector<std::string> names{options.target, options.weight};
+  names.insert(names.end(), options.ignore.begin(), options.ignore.end());
+  names.insert(names.end(), options.categorical.begin(), options.categorical.end());
+  names.insert(names.end(), options.numeric.begin(), options.numeric.end());
+  names.insert(names.end(), options.text.begin(), options.text.end());
+  HeaderHints hints{.missing = MissingValues(options.missing)};
+  std::erase(names, "");
+  std::ranges::partition_copy(names, std::back_inserter(hints.numbers),
+                              std::back_inserter(hints.names), is_all_digits);
+  return hints;
+}
+
+/// Reports the bytes that all the ranks have read. That is also how a rank with much left to read
+/// learns that another has failed.
+class ReadingProgress {
+ public:
+  ReadingProgress(const ReadOptions& options, Index all_bytes)
+      : options_(options), ranks_(options.communicator), all_bytes_(all_bytes) {}
+
+  void watch(const OpenedFile& file) {
+    earlier_ += *bytes_read_;
+    bytes_read_ = file.bytes_read;
+  }
+
+  void report() {
+    if (!ranks_.are_several() || host_clock() > due_) exchange(true);
+  }
+
+  void wait_for_other_ranks() {
+    while (ranks_.are_several() && exchange(false)) continue;
+  }
+
+ private:
+  static constexpr double seconds_between_exchanges = 0.5;
+
+  /// Says whether any rank is still reading.
+  bool exchange(bool is_reading) {
+    std::array<double, 2> sums{static_cast<double>(earlier_ + *bytes_read_),
+                               is_reading ? 1.0 : 0.0};
+    ranks_.add_up(sums);
+    if (options_.on_progress) options_.on_progress(static_cast<Index>(sums[0]), all_bytes_);
+    due_ = host_clock() + seconds_between_exchanges;
+    return sums[1] > 0;
+  }
+
+  const ReadOptions& options_;
+  Ranks ranks_;
+  Index all_bytes_;
+  Index earlier_ = 0;
+  std::shared_ptr<const Index> bytes_read_ = std::make_shared<const Index>(0);
+  double due_ = host_clock() + seconds_between_exchanges;
+};
+
+/// As a job that writes a file for each part leaves one for a part with no rows.
+bool is_blank(ByteStream& bytes) {
+  constexpr Index longest = 16;
+  const std::string_view start = bytes.peek(longest);
+  return std::ssize(start) < longest && start.find_first_not_of(" \r\n\xEF\xBB\xBF") == start.npos;
+}
+
+bool has_only_header(const RecognisedFile& file) {
+  const auto is_empty = [](auto& column) { return column.empty() && column.placeholders == 0; };
+  return file.index() == 0 && std::ranges::all_of(std::get<0>(file)->layout().columns, is_empty);
+}
+
+/// Reads training files one after another, which must all be tables or all LIBSVM text.
+class TrainingReader {
+ public:
+  /// `open(at)` opens one of this rank's `count` files. `names` are those of all the ranks' files.
+  TrainingReader(const ReadOptions& options, std::size_t count,
+                 std::function<OpenedFile(std::size_t)> open, std::vector<std::string> names,
+                 Index all_bytes, Ranks readers_of_a_file = {})
+      : options_(options),
+        ranks_(options.communicator),
+        readers_of_a_file_(std::move(readers_of_a_file)),
+        count_(count),
+        open_(std::move(open)),
+        names_(std::move(names)),
+        progress_(options, all_bytes),
+        job_(job_for(options, [this] { progress_.report(); })) {}
+
+  Dataset read() {
+    // The columns' types come from the first file that has rows.
+    std::vector<RecognisedFile> opened;
+    while (opened.empty() || has_only_header(opened.back())) {
+      std::optional<RecognisedFile> file = next();
+      if (!file) break;
+      opened.push_back(*std::move(file));
+    }
+    begin(opened.empty() ? nullptr : &opened.back());
+    for (RecognisedFile& file : opened) add(file);
+    while (std::optional<RecognisedFile> file = next()) add(*file);
+    progress_.wait_for_other_ranks();
+    return is_libsvm_ ? libsvm_.finish(ranks_) : table_.finish();
+  }
+
+ private:
+  std::optional<RecognisedFile> next() {
+    while (next_ < count_) {
+      OpenedFile file = open_(next_++);
+      progress_.watch(file);
+      ByteStream bytes = unpacked(std::move(file.bytes));
+      if (names_.size() == 1 || !is_blank(bytes))
+        return recognise(std::move(bytes), options_, hints_in_options(options_), is_libsvm_,
+                         readers_of_a_file_);
+    }
+    return std::nullopt;
+  }
+
+  void begin(RecognisedFile* own) {
+    std::optional<int> root = ranks_.lowest_with(own != nullptr && !has_only_header(*own));
+    if (!root) root = ranks_.lowest_with(own != nullptr);
+    if (!root) refuse_input(names_.front(), "the file is empty, as are the others.");
+    if (root != ranks_.rank()) own = nullptr;
+    is_libsvm_ = ranks_.any(own != nullptr && own->index() == 1);
+    if (!is_libsvm_) table_.begin(own != nullptr ? std::get<0>(*own).get() : nullptr, job_, names_);
+  }
+
+  void add(RecognisedFile& file) {
+    auto* text = std::get_if<TextStream>(&file);
+    if (is_libsvm_ != (text != nullptr))
+      refuse_input(text != nullptr ? text->origin().name : std::get<0>(file)->layout().origin.name,
+                   "this is {}, and the files before it are not.",
+                   text != nullptr ? "LIBSVM text" : "a table");
+    if (text != nullptr) return libsvm_.add(*text, job_);
+    table_.add(*std::get<0>(file), job_);
+  }
+
+  const ReadOptions& options_;
+  Ranks ranks_;
+  Ranks readers_of_a_file_;
+  std::size_t count_;
+  std::size_t next_ = 0;
+  std::function<OpenedFile(std::size_t)> open_;
+  std::vector<std::string> names_;
+  ReadingProgress progress_;
+  ReadJob job_;
+  bool is_libsvm_ = false;
+  TableReader table_{options_};
+  LibsvmReader libsvm_;
+};
+
+Dataset noting_idle_ranks(const Dataset& data, int idle) {
+  ReadSummary summary = data.summary();
+  if (idle > 0)
+    summary.notes.push_back(
+        fmt::format("{} no file to read. To use every rank, give as many files, or one .npy file.",
+                    counted(idle, "rank has", "ranks have")));
+  return {data.source(), data.schema(), data.text_labels(), std::move(summary)};
+}
+
+}  // namespace
+
+Dataset read_opened(OpenedFile file, const ReadOptions& options) {
+  const auto open = [&](std::size_t) { return std::move(file); };
+  return TrainingReader(options, 1, open, {file.bytes.origin().name}, file.size).read();
+}
+
+Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& options) {
+  if (options.communicator) return read_dataset({&path, 1}, options);
+  return read_opened(open_input(path), options);
+}
+
+Dataset read_dataset(std::span<const std::filesystem::path> paths, const ReadOptions& options) {
+  const Ranks ranks(options.communicator);
+  return ranks.together([&] {
+    if (paths.empty()) throw InputError("there is no file to read");
+    if (paths.size() == 1 && !options.communicator) return read_dataset(paths.front(), options);
+    const FileShare files(paths, ranks);
+    const auto open = [&](std::size_t at) { return open_input(files.own[at]); };
+    TrainingReader reader(options, files.own.size(), open, files.all_names, files.all_bytes,
+                          files.by_rows ? ranks : Ranks());
+    return noting_idle_ranks(reader.read(), files.idle_ranks);
+  });
+}
+
+}  // namespace descend

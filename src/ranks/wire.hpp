@@ -1,0 +1,64 @@
+#pragma once
+
+// Exchanges of containers and structs, through cereal. A struct that is more than plain bytes lists
+// its members in a function named `serialize`.
+
+#include <cereal/archives/binary.hpp>
+#include <cereal/types/array.hpp>
+#include <cereal/types/map.hpp>
+#include <cereal/types/optional.hpp>
+#include <cereal/types/string.hpp>
+#include <cereal/types/utility.hpp>
+#include <cereal/types/vector.hpp>
+#include <sstream>
+
+#include "ranks/ranks.hpp"
+
+namespace descend {
+
+template <class T>
+std::string to_wire(const T& value) {
+  std::ostringstream bytes;
+  cereal::BinaryOutputArchive{bytes}(value);
+  return std::move(bytes).str();
+}
+
+template <class T>
+T from_wire(std::string bytes) {
+  std::istringstream stream(std::move(bytes));
+  T value;
+  cereal::BinaryInputArchive{stream}(value);
+  return value;
+}
+
+/// Every rank's value.
+template <class T>
+std::vector<T> gather_from_all(const Ranks& ranks, T own) {
+  std::vector<T> all;
+  if (!ranks.are_several()) {
+    all.push_back(std::move(own));
+    return all;
+  }
+  for (std::string& bytes : ranks.gather_bytes(to_wire(own)))
+    all.push_back(from_wire<T>(std::move(bytes)));
+  return all;
+}
+
+/// Every rank's items, one after another.
+template <class T>
+std::vector<T> joined(const Ranks& ranks, std::vector<T> own) {
+  if (!ranks.are_several()) return own;
+  std::vector<T> all;
+  for (const std::vector<T>& part : gather_from_all(ranks, std::move(own)))
+    all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
+/// The value that `root` has.
+template <class T>
+T value_from(const Ranks& ranks, int root, T own) {
+  if (!ranks.are_several()) return own;
+  return from_wire<T>(ranks.bytes_from(root, ranks.rank() == root ? to_wire(own) : ""));
+}
+
+}  // namespace descend
