@@ -234,7 +234,7 @@ template <class Holds>
 Split split_classes(const std::shared_ptr<RowSource>& source, std::span<const double> classes,
                     Holds holds, const Ranks& ranks = {}) {
   const auto held = std::make_shared<IndexSet>(source->shape().rows);
-  std::vector<Index> met(classes.size());
+  std::vector<Index> met(std::max<std::size_t>(classes.size(), 1));
   for_each_class(*source, classes, [&](Index row, Index k) {
     if (holds(k, met[k]++)) held->insert(row);
   });

@@ -142,6 +142,8 @@ TEST(Dates, AndAmountsAreFoundInAColumnThatStartsLate) {
   EXPECT_EQ(pieces_of(text, data.schema()).rows, rows_of(data));
 }
 
+TEST(Dates, ADurationMayBeLongerThanADay) { EXPECT_EQ(days_in("112:30:00"), 112.5); }
+
 TEST(Amounts, AreNumbersInAnyCountrysSpelling) {
   const Matrix expected{{1200, 0.155}, {-5.5, 1}, {0, 0}};
   for (const char* text : {"a,b,y\n\"$1,200\",15.5%,1\n-$5.50,100%,2\n0,0%,3\n",

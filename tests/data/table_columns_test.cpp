@@ -8,6 +8,19 @@ std::string column_a_of(int rows, Cell cell) {
   return text_of("a,y\n", rows, [&](int row) { return fmt::format("\"{}\",{}", cell(row), row); });
 }
 
+TEST(Table, ARowWhoseValuesNameAColumnIsNotTheHeader) {
+  EXPECT_THAT(targets_of(read_with_y("truth,y,guess\ny,0.5,y\nn,0.25,y\n")),
+              ElementsAre(0.5, 0.25));
+}
+
+TEST(Table, FilesWithNoRowsAmongOthersArePassedOver) {
+  const ScratchFolder folder;
+  const std::vector<std::filesystem::path> paths{folder.write("a", ""), folder.write("b", "x,y\n"),
+                                                 folder.write("c", "x;y\n1,5;2\n"),
+                                                 folder.write("d", "\n")};
+  EXPECT_EQ(rows_of(read_dataset(paths, {.target = "y"})), Matrix{{1.5}});
+}
+
 }  // namespace
 
 TEST(TableColumns, OneHotEncodesText) {

@@ -41,7 +41,6 @@ void check_not_numbers(const ColumnMapping& mapping, Index slot, const Vocabular
     } else if (!mapping.missing.among_numbers(word.text)) {
       counts.words += word.count;
       ++counts.distinct_words;
-      if (std::ranges::any_of(word.text, is_ascii_digit)) counts.words_with_digits += word.count;
       if (stray == nullptr) stray = &word;
     }
   }

@@ -109,13 +109,15 @@ class HeaderFinder {
   Contents contents_of(const SampleRow& row) const {
     Contents contents{.wide_enough = std::ssize(row.cells) >= filled_};
     std::unordered_set<std::string_view> words;
+    std::unordered_set<std::string_view> names;
     Index expected_numbers = 0;
     for (Index j = 0; j < row.filled; ++j) {
       const std::string_view cell = row.cells[j];
       if (cell.empty()) continue;
       ++contents.cells;
       const CellKind kind = hints_.missing.is_given(cell) ? CellKind::missing : kind_of_cell(cell);
-      if (!expected_.empty() && expected_.contains(folded(cell))) {
+      // A class may have a column's name, and then comes several times in a row of data.
+      if (!expected_.empty() && expected_.contains(folded(cell)) && names.insert(cell).second) {
         expected_numbers += kind == CellKind::number;
         contents.expected += kind != CellKind::number;
       }

@@ -112,14 +112,16 @@ std::optional<int> read_zone(Cursor& text) {
   return minutes + sign * (60 * hours.value + more);
 }
 
-/// Milliseconds after midnight in UTC. With no date it may be a duration, of up to 99 hours.
+/// Milliseconds after midnight in UTC. With no date it may be a duration, of up to 130 hours, which
+/// a WrittenTime holds.
 std::optional<int> read_clock(Cursor& text, bool has_date) {
   const Cursor::Number hour = text.number();
   text.take(":");
   const Cursor::Number minute = text.number();
   const Cursor::Number second = text.take(":") ? text.number() : Cursor::Number{0, 2};
-  if (hour.digits == 0 || hour.digits > 2 || (has_date && hour.value > 24) || minute.digits != 2 ||
-      minute.value > 59 || second.digits != 2 || second.value > 60)
+  if (hour.digits == 0 || hour.digits > (hour.value < 100 ? 2 : 3) ||
+      hour.value > (has_date ? 24 : 130) || minute.digits != 2 || minute.value > 59 ||
+      second.digits != 2 || second.value > 60)
     return std::nullopt;
   int milliseconds = 0;
   if (text.take(".") || text.take(","))
