@@ -14,7 +14,7 @@ from typing import Any
 
 from program import Program
 
-PARTS = ["optimum", "cv", "batches", "tasks", "tables"]
+PARTS = ["optimum", "cv", "batches", "tasks", "tables", "ranks"]
 PEERS = {
     "cpu": ("sklearn", "liblinear", "snapml", "torch", "pyarrow", "vowpalwabbit"),
     "cuda": ("sklearn", "torch", "cuml"),
@@ -60,6 +60,7 @@ def main() -> int:
     import cross_validation
     import large_optimum
     import optimum
+    import ranks
     import tables
     import tasks
 
@@ -115,6 +116,8 @@ def main() -> int:
             collect(outcomes, tasks.measure(program, scratch, threads, repeats))
         if "tables" in parts and on_cpu:
             collect(comparisons, tables.measure(arguments.build / "descend", scratch, repeats))
+        if "ranks" in parts and on_cpu and (arguments.build / "libdescend_mpi.so").exists():
+            collect(comparisons, ranks.measure(arguments.build / "descend", scratch, repeats))
     if timings and importlib.util.find_spec("matplotlib"):
         batch_sizes.plot(timings, hardware, stem.with_suffix(".png"))
     print("", report_text(), f"Written to {arguments.output}", sep="\n")

@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
 
-install_packages "${build_packages[@]}" python3-dev python3-venv time
+install_packages "${build_packages[@]}" python3-dev python3-venv time libopenmpi-dev openmpi-bin
 install_python_packages bench/requirements.txt
 build -DDESCEND_PYTHON=ON -DPython_EXECUTABLE="$PWD/.venv/bin/python"
 .venv/bin/python bench/compare.py "$@"

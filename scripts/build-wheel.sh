@@ -20,5 +20,6 @@ rm -rf "$work/plain"
 pip wheel . --verbose --disable-pip-version-check --no-deps --no-build-isolation \
   --config-settings build-dir="$work/cmake" --wheel-dir "$work/plain"
 
-# The driver belongs to the machine, and cuBLAS is NVIDIA's to ship.
-auditwheel repair --exclude 'libcuda.so*' --exclude 'libcublas*' --wheel-dir dist "$work"/plain/*.whl
+# The driver and MPI belong to the machine, and cuBLAS is NVIDIA's to ship.
+auditwheel repair --exclude 'libcuda.so*' --exclude 'libcublas*' --exclude 'libmpi*' \
+  --wheel-dir dist "$work"/plain/*.whl

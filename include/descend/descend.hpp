@@ -1,6 +1,7 @@
 #pragma once
 
 #include "descend/bench.hpp"
+#include "descend/communicator.hpp"
 #include "descend/cuda_array.hpp"
 #include "descend/dataset.hpp"
 #include "descend/devices.hpp"

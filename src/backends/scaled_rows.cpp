@@ -218,9 +218,10 @@ void ScaledRows::check_gradient() const {
     check_passes(*this, "gradient", check_sample_, &ScaledPasses::gradient);
 }
 
-LossAndGradient ScaledRows::gradient(std::span<const double> weights) const {
+LossAndGradient ScaledRows::gradient(const LossFunction& loss,
+                                     std::span<const double> weights) const {
   check_gradient();
-  return sum_over_chunks([&](LoadedRows& rows) { return rows.gradient(loss_, weights); });
+  return sum_over_chunks([&](LoadedRows& rows) { return rows.gradient(loss, weights); });
 }
 
 Slope ScaledRows::slope(SlopeRequest request) const {
@@ -293,7 +294,7 @@ void ScaledRows::add_gradient(const StepRange& range, Index position, Index coun
     } else {
       batch_ = backend_.load(rows);
     }
-    add_multiple(1, batch_->gradient(loss_, weights).gradient, sum);
+    add_multiple(1, batch_->gradient(range.job.loss, weights).gradient, sum);
   }
 }
 

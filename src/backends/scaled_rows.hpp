@@ -70,7 +70,10 @@ class ScaledRows final : public TrainingRows {
   Totals totals(std::span<const double> weights) const override;
   ScoreSums scores(std::span<const double> weights,
                    std::span<const double> class_weights) const override;
-  LossAndGradient gradient(std::span<const double> weights) const override;
+  LossAndGradient gradient(std::span<const double> weights) const override {
+    return gradient(loss_, weights);
+  }
+  LossAndGradient gradient(const LossFunction& loss, std::span<const double> weights) const;
   /// The request's `first_row` is the number that the first of these rows has.
   Slope slope(SlopeRequest request) const override;
   /// Visits the rows in order. The weights are one output's, or none.
@@ -82,7 +85,7 @@ class ScaledRows final : public TrainingRows {
   void advance(std::span<const RunSteps> work) override;
   void advance(Run& run, const StepRange& range);
 
-  /// Adds the gradient of the rows at `count` positions of a range. The host must have the rows.
+  /// Adds the gradient of its loss at `count` positions of a range. The host must have the rows.
   void add_gradient(const StepRange& range, Index position, Index count,
                     std::span<const double> weights, std::span<double> sum);
 

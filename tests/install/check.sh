@@ -42,3 +42,11 @@ output=$(project/build/regression "$source"/data/diabetes_{train,test}.csv targe
 echo "$output"
 [[ $output == *"test R2 0.4"* ]] || fail "the example's score is off"
 $program evaluate model.json "$source/data/diabetes_test.csv"
+
+[[ $loaded != *libmpi* ]] || fail "the program needs MPI to start"
+if [[ -e $build/libdescend_mpi.so ]]; then
+  # Shared memory alone works in any container.
+  slopes=$(timeout 60 mpirun --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 \
+    --mca btl self,vader -n 4 project/build/distributed </dev/null | sort | paste -sd ' ')
+  [[ $slopes == "slope 2 slope 3" ]] || fail "the MPI example gave: $slopes"
+fi

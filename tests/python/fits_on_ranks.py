@@ -94,6 +94,15 @@ def synchronous_steps_match_the_reference(sparse):
         np.testing.assert_allclose(shared(model, X, y).coef_, expected.coef_, rtol=1e-9, atol=1e-12)
 
 
+def a_robust_fit_opens_with_the_same_stages():
+    X, y = problem(0, False)
+    y[-1] = 1000
+    model = SGDRegressor(loss="huber", batch_size="full", max_iter=3, precision="f64")
+    expected = clone(model).set_params(device="reference").fit(X, y)
+    assert len(expected.summary_["stages"]) > 1
+    np.testing.assert_allclose(shared(model, X, y).coef_, expected.coef_, rtol=1e-8)
+
+
 def automatic_sgd_comes_near_and_repeats(sparse):
     X, y = problem(2, sparse)
     best = objective(SGDClassifier(alpha=0.01, history=True, device="cpu").fit(X, y))
@@ -178,6 +187,7 @@ for is_sparse in (False, True):
     synchronous_steps_match_the_reference(is_sparse)
     if DEVICE == "cpu":
         automatic_sgd_comes_near_and_repeats(is_sparse)
+a_robust_fit_opens_with_the_same_stages()
 averaging_takes_each_ranks_own_steps()
 if DEVICE == "cpu":
     frames_and_streams_agree_on_their_columns()

@@ -59,14 +59,16 @@ class SynchronousRun final : public SharedRun {
       for (const Index row : std::span(range.listed + at.position, at.size))
         if (row >= share_.starts[rank] && row < share_.starts[rank + 1])
           rows.push_back(row - share_.starts[rank]);
-      return own.add_gradient({.listed = rows.data()}, 0, std::ssize(rows), weights, gradient_);
+      return own.add_gradient({.job = range.job, .listed = rows.data()}, 0, std::ssize(rows),
+                              weights, gradient_);
     }
     if (at.size == all_rows() && range.job.order.sampling != Sampling::replacement) {
-      gradient_ = own.gradient(weights).gradient;
+      gradient_ = own.gradient(range.job.loss, weights).gradient;
       return;
     }
-    const StepRange visits{
-        {.batching = {own.rows(), own.rows()}, .order = own_order(range.job.order)}};
+    const StepRange visits{{.loss = range.job.loss,
+                            .batching = {own.rows(), own.rows()},
+                            .order = own_order(range.job.order)}};
     const Index first = own_position(share_.starts, rank, at.position);
     const Index end = own_position(share_.starts, rank, at.position + at.size);
     own.add_gradient(visits, first, end - first, weights, gradient_);
