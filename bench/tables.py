@@ -110,7 +110,7 @@ def _best_time(work: Callable[[], object], repeats: int) -> float:
 
 
 def loading(program: Path, data: Path, task: str, target: str, repeats: int) -> Comparison:
-    train = [program, "train", data, "--target", target, "--threads", "1", "--json"]
+    train: list[Any] = [program, "train", data, "--target", target, "--threads", "1", "--json"]
     train += ["--steps", "1", "--lr", "0.01", "--scale", "none"]
     seconds = min(
         json.loads(subprocess.check_output(train, stderr=subprocess.DEVNULL))["seconds"]["load"]
@@ -143,7 +143,7 @@ def frames(repeats: int) -> Iterator[Comparison]:
 
     rng = np.random.default_rng(0)
     for features, dtype in ((10, np.float64), (100, np.float32), (100, np.float64)):
-        x = rng.normal(size=(1_000_000, features)).astype(dtype)
+        x: Any = rng.normal(size=(1_000_000, features)).astype(dtype)
         y = x[:, 0] + rng.normal(size=len(x))
         frame = pandas.DataFrame({f"x{j}": x[:, j] for j in range(features)})
         model = descend.SGDRegressor(device="cpu", n_jobs=1)

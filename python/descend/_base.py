@@ -164,7 +164,8 @@ class BaseSGD(Parameters, BaseEstimator):
         if classes is None and is_classifier(self):
             classes = ranks.classes_in(y)
         options = self._engine_options() | self._class_options(classes) | ranks.options()
-        if empty := ranks.empty_share(X, self._schema if continues else None, options):
+        X = ranks.with_common_types(X)
+        if empty := ranks.empty_share(X, continues, options):
             return empty, options, classes
         targets = numeric_targets(y) if classes is None else class_places(y, classes)
         weights = weight_vector(sample_weight, len(targets))
@@ -261,8 +262,8 @@ class BaseSGD(Parameters, BaseEstimator):
         check_is_fitted(self)
         coef, intercept = self._weights()
         seen, classes = self._seen_so_far(), self._saved_classes()
-        loss = (self._fitted_loss, self._loss_parameter)
-        return _core.Model.of(self._schema, *loss, coef, intercept, seen, *classes)
+        loss, parameter = self._fitted_loss, self._loss_parameter
+        return _core.Model.of(self._schema, loss, parameter, coef, intercept, seen, *classes)
 
     def _dataset(self, X: Any, labels: Labels) -> _core.Dataset:
         return dataset_like(X, labels, self._schema, type(self).__name__, self._reading_options())

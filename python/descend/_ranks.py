@@ -1,6 +1,8 @@
 """A fit over several MPI ranks, each with its own share of the rows."""
 
 import pickle
+import sys
+from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -10,7 +12,7 @@ from numpy.typing import NDArray
 
 from descend import _core
 from descend._core import InputError
-from descend._frames import column_names, warned
+from descend._frames import column_names, is_pandas_frame, warned
 from descend._labels import classes_in, distinct_labels
 
 Value = TypeVar("Value")
@@ -60,10 +62,22 @@ class Ranks:
             raise InputError("y holds numbers on some ranks, and text on others")
         return classes_in(np.concatenate(parts or [y]))
 
+    def with_common_types(self, X: Any) -> Any:
+        """pandas takes a column with no values for numbers. This gives it another rank's type."""
+        if not self:
+            return X
+        is_frame = is_pandas_frame(X) and column_names(X) is not None
+        own = {name: cells.dtype for name, cells in X.items() if cells.count()} if is_frame else {}
+        types = ChainMap(*self.gather(own))
+        for name, dtype in types.items():
+            if is_frame and name in X and name not in own and dtype.kind not in "biuf":
+                X = X.assign(**{name: sys.modules["pandas"].Series(None, X.index, dtype)})
+        return X
+
     def empty_share(
-        self, X: Any, schema: _core.Schema | None, options: dict[str, object]
+        self, X: Any, is_warm: bool, options: dict[str, object]
     ) -> _core.Dataset | None:
-        """A dataset like the other ranks', if this one has no rows. `schema` is a warm start's."""
+        """A dataset like the other ranks', if this one has no rows."""
         if not self:
             return None
         is_empty = (X.shape[0] if hasattr(X, "shape") else len(X)) == 0
@@ -72,7 +86,7 @@ class Ranks:
             raise InputError("X is a data frame on some ranks, and a matrix on others")
         if not is_empty:
             return None
-        if True not in kinds or schema is not None:
+        if True not in kinds or is_warm:
             return _core.dense(np.empty(0), 1, None, None)
         reader = _core.StreamReader(options)
         reader.end_input()

@@ -44,8 +44,8 @@ class TrainingRows {
   virtual LossAndGradient gradient(std::span<const double> weights) const = 0;
   virtual Slope slope(SlopeRequest request) const = 0;
 
-  /// The fewest rows that any step rests on, where batches have so many.
-  virtual Index least_batch(Index batch_size) const { return batch_size; }
+  /// The rows that a step rests on, where batches have so many. They are fewer if ranks step alone.
+  virtual Index rows_in_step(Index batch_size) const { return batch_size; }
   /// Throws KernelRefused.
   virtual std::unique_ptr<Run> start(const Job& job, const State& state, KernelWish wish) = 0;
   /// How many runs are worth advancing together.

@@ -47,6 +47,7 @@ int run_train(const Arguments& arguments) {
       train(std::move(data), options,
             ProgressBar("training", arguments.quiet).observer(!options.checkpoint.empty()));
   if (!is_first) return 0;
+  Ranks(options.communicator).set_files({});  // They have no part in what can still fail.
 
   if (!arguments.output.empty()) fit.model.save(arguments.output);
   if (!arguments.history.empty()) write_file(arguments.history, history_csv(fit));

@@ -13,8 +13,8 @@ enum class Steps { sgd, full_batch };
 
 /// Any of these asks for minibatch SGD.
 inline constexpr std::array steering_options{
-    "batch-size", "sampling", "order", "epochs", "steps",     "lr",     "schedule",  "momentum",
-    "nesterov",   "average",  "tol",   "kernel", "optimizer", "warmup", "sync-every"};
+    "batch-size", "sampling", "order",   "epochs", "steps",  "lr",        "schedule",
+    "momentum",   "nesterov", "average", "tol",    "kernel", "optimizer", "warmup"};
 
 /// Whether any of them differs from its default.
 bool steers(const TrainOptions& options);

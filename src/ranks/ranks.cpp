@@ -60,12 +60,12 @@ std::string error_bytes(const std::exception_ptr& thrown) {
   throw Error(message);
 }
 
-/// Such as " (a.csv to d.csv)". Empty if the message has the name of one.
+/// Such as ", which read a.csv to d.csv". Empty if the message has the name of one.
 std::string files_beside(const std::string& message, const std::vector<std::string>& files) {
   const auto is_named = [&](const std::string& file) { return message.find(file) != message.npos; };
   if (files.empty() || std::ranges::any_of(files, is_named)) return "";
-  return files.size() == 1 ? fmt::format(" ({})", files.front())
-                           : fmt::format(" ({} to {})", files.front(), files.back());
+  return files.size() == 1 ? fmt::format(", which read {}", files.front())
+                           : fmt::format(", which read {} to {}", files.front(), files.back());
 }
 
 }  // namespace

@@ -169,7 +169,7 @@ std::optional<std::string> suggest_cross_validation(const Fit& fit, const TrainO
   const std::int64_t weights = std::ssize(fit.model.coef);
   const bool left_to_us = !options.alpha && !options.alpha_cv && options.penalty != Penalty::none;
   if (!left_to_us || !fit.choices.finish || fit.rows >= ample_rows_for_weight * weights ||
-      fit.rows < 2 * std::int64_t{options.folds})
+      fit.rows < 2 * std::int64_t{options.folds} || options.communicator)
     return std::nullopt;
   return fmt::format("{} are few for {}, so --alpha cv may predict new rows better",
                      counted(fit.rows, "row"), counted(weights, "weight"));

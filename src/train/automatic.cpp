@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "descend/errors.hpp"
+#include "math/stability.hpp"
 #include "options/table.hpp"
 #include "train/jobs.hpp"
 
@@ -175,9 +176,7 @@ double stable_rate(const Spectrum& spectrum, Index rows, Index batch_size, const
                                 : 1;
   const double smoothness =
       (1 - row_share) * mean_share * spectrum.largest + row_share * spectrum.largest_row;
-  const UpdateRule rule = make_rule(options, loss.kind);
-  const double bound = curvature_bound(loss) * smoothness + rule.l2 + rule.l1;
-  return (1 - options.momentum) / (bound > 0 ? bound : 1);
+  return rate_for_smoothness(loss, make_rule(options, loss.kind), smoothness);
 }
 
 double adaptive_rate(const Problem& problem, const TrainOptions& options, Index steps,
@@ -218,7 +217,7 @@ Choices choose(const Problem& problem, const TrainOptions& options, const LossFu
   choices.lr = rate && (asked || options.optimizer == Optimizer::sgd)
                    ? *rate
                    : stable_rate(problem.spectrum(), rows,
-                                 problem.rows().least_batch(choices.batch_size), loss, options);
+                                 problem.rows().rows_in_step(choices.batch_size), loss, options);
   choices.planned_steps =
       asked ? *asked : choose_steps(problem, options, loss, choices.batch_size, choices.lr);
   choices.lr = rate ? *rate

@@ -71,7 +71,7 @@ void throw_diverged(const Problem& problem, const TrainOptions& options, const J
   // A rate that is given applies in full to a short last batch, so it must suit that too.
   const Batching& batching = job.batching;
   const Index last_batch =
-      problem.rows().least_batch(StepCursor(batching, batching.steps_per_pass() - 1).size);
+      problem.rows().rows_in_step(StepCursor(batching, batching.steps_per_pass() - 1).size);
   const double stable =
       job.rule.adaptive()
           ? adaptive_rate(problem, options, job.schedule.total_steps)

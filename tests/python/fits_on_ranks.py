@@ -1,5 +1,6 @@
 """Checks that every rank runs, under mpirun. test_distributed_fits.py starts it."""
 
+import math
 import sys
 import warnings
 
@@ -122,13 +123,15 @@ def averaging_takes_each_ranks_own_steps():
     common = {"scale": "none", "learning_rate": "constant", "eta0": 0.05, "precision": "f64"}
     model = SGDRegressor(shuffle=False, batch_size=11, max_steps=4, sync_every=2, **common)
     X1, weights = np.column_stack([X, np.ones(ROWS)]), np.zeros(6)
+    usual_part = round(11 * np.sum((np.diff(STARTS) / ROWS) ** 2))
     for first in (0, 2):
         mean = np.zeros(6)
         for start, count in zip(STARTS[:-1], np.diff(STARTS), strict=True):
-            own, batch = weights.copy(), count * 11 // ROWS
+            own, batch = weights.copy(), max(count * 11 // ROWS, usual_part)
+            batch = count and math.ceil(count / math.ceil(count / batch))
             for step in (first, first + 1) if count else ():
-                rows = slice(start + step * batch, start + (step + 1) * batch)
-                own -= 0.05 * X1[rows].T @ (X1[rows] @ own - y[rows]) / batch
+                rows = start + np.arange(step * batch, min((step + 1) * batch, count))
+                own -= 0.05 * X1[rows].T @ (X1[rows] @ own - y[rows]) / len(rows)
             mean += own * count / ROWS
         weights = mean
     np.testing.assert_allclose(shared(model, X, y).coef_, weights[:-1], rtol=1e-9)
@@ -154,6 +157,17 @@ def frames_and_streams_agree_on_their_columns():
         )
     model.fit(frame[OWN], "y", comm=COMM)
     np.testing.assert_allclose(model.predict_proba(frame), expected.predict_proba(frame), atol=1e-3)
+
+
+def a_column_with_no_values_takes_the_type_that_it_has_elsewhere():
+    X, y = problem(0, False)
+    late = np.arange(ROWS) >= STARTS[-2]
+    days = pandas.Series(pandas.date_range("2024-01-01", periods=ROWS)).where(late)
+    codes = pandas.Series(np.arange(ROWS) % 3, dtype="category").where(late)
+    frame = pandas.DataFrame({"x": X[:, 0], "day": days, "code": codes})
+    own = frame[OWN] if RANK == SIZE - 1 else frame[OWN].assign(day=np.nan, code=np.nan)
+    model = SGDRegressor().fit(own, y[OWN], comm=COMM)
+    assert model.coef_names_ == SGDRegressor().fit(frame, y).coef_names_
 
 
 def a_fault_on_one_rank_raises_on_all():
@@ -191,5 +205,6 @@ a_robust_fit_opens_with_the_same_stages()
 averaging_takes_each_ranks_own_steps()
 if DEVICE == "cpu":
     frames_and_streams_agree_on_their_columns()
+    a_column_with_no_values_takes_the_type_that_it_has_elsewhere()
     a_fault_on_one_rank_raises_on_all()
 print("passed")

@@ -128,6 +128,19 @@ def test_files_with_no_rows_and_a_report():
     assert "mpirun -n 4 descend train" in Path("r.html").read_text()
 
 
+def test_a_column_is_judged_by_the_words_of_all_the_ranks():
+    sizes = ["S", "M", "sum", "L"] * 30 + ["38", "40"] * 10 + ["sum"]
+    frame = pandas.DataFrame({"size": sizes, "y": np.arange(len(sizes)) % 5})
+    assert_same_fit(2, *shards(frame, (120,)), "--target", "y")
+
+
+def test_averaging_finds_the_optimum_with_short_batches_and_a_tiny_share():
+    files = shards(orders(400)[["x", "size", "y"]], (165, 398))
+    arguments = [*files, "--target", "y", "--penalty", "l1", "--alpha", 0.3]
+    found = together(3, *arguments, "--sync-every", 3, "--epochs", 2000, "--batch-size", 90)
+    np.testing.assert_allclose(found["coef"], alone(*arguments)["coef"], atol=0.003)
+
+
 def test_categories_that_are_too_many_only_together_are_hashed():
     rows = np.arange(240_000)
     frame = pandas.DataFrame({"user": [f"u{row // 2}" for row in rows], "y": rows // 2 % 3 == 0})
@@ -243,7 +256,7 @@ def test_divergence_names_the_rank_with_the_largest_values():
     arguments = [*shards(frame), "--target", "y", "--scale", "none", "--lr", 0.1, "--sync-every", 5]
     status, message = failure(start(3, *arguments, "--epochs", 3))
     assert status == 3
-    assert message.startswith("descend: rank 2 (part-2.csv): training diverged")
+    assert message.startswith("descend: rank 2, which read part-2.csv: training diverged")
 
 
 def test_a_full_disk_on_one_rank_ends_all():
@@ -260,7 +273,7 @@ def test_a_full_disk_on_one_rank_ends_all():
             pipe.write(Path("rows").read_bytes())
     status, message = failure(job)
     assert status == 1
-    assert message.startswith("descend: rank 1 (part-1.csv): ")
+    assert message.startswith("descend: rank 1, which read part-1.csv: ")
     assert "File too large" in message
 
 

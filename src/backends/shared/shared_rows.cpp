@@ -96,12 +96,8 @@ Slope SharedRows::slope(SlopeRequest request) const {
   return slope;
 }
 
-Index SharedRows::least_batch(Index batch_size) const {
-  Index least = batch_size;
-  for (int rank = 0; sync_every_ > 1 && rank < ranks_.count(); ++rank)
-    if (const Index count = starts_[rank + 1] - starts_[rank]; count > 0)
-      least = std::min(least, batch_alone(count, rows(), batch_size));
-  return least;
+Index SharedRows::rows_in_step(Index batch_size) const {
+  return sync_every_ > 1 ? usual_part(starts_, batch_size) : batch_size;
 }
 
 std::unique_ptr<Run> SharedRows::start(const Job& job, const State& state, KernelWish wish) {

@@ -34,7 +34,7 @@ class SharedRows final : public TrainingRows {
   LossAndGradient gradient(std::span<const double> weights) const override;
   Slope slope(SlopeRequest request) const override;
 
-  Index least_batch(Index batch_size) const override;
+  Index rows_in_step(Index batch_size) const override;
   std::unique_ptr<Run> start(const Job& job, const State& state, KernelWish wish) override;
   void advance(std::span<const RunSteps> work) override;
 

@@ -1,9 +1,20 @@
 #include "backends/shared/shared_runs.hpp"
 
+#include <cmath>
 #include <stdexcept>
+
+#include "math/stability.hpp"
 
 namespace descend {
 namespace {
+
+/// A short last batch that is slowed makes the mean step less than a whole one.
+double mean_step(const Job& job) {
+  const Batching& batching = job.batching;
+  if (!job.slow_short_batch) return 1;
+  return static_cast<double>(batching.pass_rows) /
+         static_cast<double>(batching.steps_per_pass() * batching.batch_size);
+}
 
 class SharedRun : public Run {
  public:
@@ -82,8 +93,10 @@ class AveragingRun final : public SharedRun {
   AveragingRun(const RunShare& share, const Job& job, State state, KernelWish wish,
                Index sync_every)
       : SharedRun(share, std::move(state)), wish_(wish), sync_every_(sync_every) {
-    if (share.own != nullptr)
-      kernel_name_ = share.own->start(own_job(job), state_, wish)->kernel_name();
+    if (share.own == nullptr) return;
+    if (share.own->rows() < job.batching.batch_size)
+      largest_row_ = share.own->squares(job.rule.intercept, 0).lengths.largest;
+    kernel_name_ = share.own->start(own_job(job, 0), state_, wish)->kernel_name();
   }
 
   void advance(const StepRange& range) override {
@@ -101,20 +114,34 @@ class AveragingRun final : public SharedRun {
   std::string kernel_name() const override { return kernel_name_; }
 
  private:
-  Job own_job(Job job) const {
+  /// A small share takes more than its part of a batch, or its steps would need a lower rate. Its
+  /// weight in the average is what makes it count for less.
+  Job own_job(const Job& whole, Index step) const {
     const Index rows = share_.own->rows();
-    const Index batch = batch_alone(rows, all_rows(), job.batching.batch_size);
-    job.order = own_order(job.order);
-    job.epoch_steps = divide_up(rows, batch);
+    const Index usual = usual_part(share_.starts, whole.batching.batch_size);
+    const auto part = static_cast<Index>(
+        divide_up<__int128_t>(__int128_t{rows} * whole.batching.batch_size, all_rows()));
+    Job job = whole;
+    job.order = own_order(whole.order);
+    job.epoch_steps = divide_up(rows, std::max(part, usual));
+    const Index batch = divide_up(rows, job.epoch_steps);
     const bool draws = job.order.sampling == Sampling::replacement;
     job.batching = {batch, draws ? job.epoch_steps * batch : rows};
+    // Every rank must go as far in a mean step, or the optimum would move.
+    job.schedule.initial *= mean_step(whole) / mean_step(job);
+    // An automatic rate is for the usual part. With fewer rows, wait for it to fall.
+    if (!whole.slow_short_batch || whole.rule.adaptive() || rows >= usual) return job;
+    const double most =
+        std::max(whole.schedule.initial * static_cast<double>(rows) / static_cast<double>(usual),
+                 rate_for_smoothness(job.loss, job.rule, largest_row_));
+    job.schedule.initial *= std::min(most / whole.schedule.without_warmup(step), 1.0);
     return job;
   }
 
   void take_and_average(StepRange steps) {
     double share = 0;
     if (share_.own != nullptr) {
-      steps.job = own_job(steps.job);
+      steps.job = own_job(steps.job, steps.first_step);
       const std::unique_ptr<Run> run = share_.own->start(steps.job, state_, wish_);
       share_.own->advance(*run, steps);
       state_ = run->state();
@@ -126,10 +153,21 @@ class AveragingRun final : public SharedRun {
 
   KernelWish wish_;
   Index sync_every_;
+  double largest_row_ = 0;  ///< Of s |x|². Only a share of less than a batch needs it.
   std::string kernel_name_;
 };
 
 }  // namespace
+
+Index usual_part(std::span<const Index> starts, Index batch_size) {
+  double squares = 0;
+  for (std::size_t rank = 1; rank < starts.size(); ++rank) {
+    const double share =
+        static_cast<double>(starts[rank] - starts[rank - 1]) / static_cast<double>(starts.back());
+    squares += share * share;
+  }
+  return std::max<Index>(std::llround(squares * static_cast<double>(batch_size)), 1);
+}
 
 /// Halving the ranks each time keeps every count rising, and their sum exact.
 Index own_position(std::span<const Index> starts, int rank, Index position) {

@@ -19,10 +19,8 @@ struct RunShare {
 /// proportion to its rows, and in a pass gives them all.
 Index own_position(std::span<const Index> starts, int rank, Index position);
 
-/// The size of a rank's own batches, if it has `own_rows` and takes steps alone.
-inline Index batch_alone(Index own_rows, Index all_rows, Index batch_size) {
-  return static_cast<Index>(divide_up<__int128_t>(__int128_t{own_rows} * batch_size, all_rows));
-}
+/// The ranks' parts of a batch, on average over the rows.
+Index usual_part(std::span<const Index> starts, Index batch_size);
 
 /// Each step adds up the ranks' parts of one batch.
 std::unique_ptr<Run> start_synchronous_run(const RunShare& share, const Job& job, State state);

@@ -1,6 +1,7 @@
 #include "data/table/category_checks.hpp"
 
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include "data/limits.hpp"
@@ -121,15 +122,16 @@ void check_categories(const ColumnMapping& mapping, Index slot, const Vocabulary
 }
 
 void check_no_summary_row(const ColumnMapping& mapping, Index slot, const Vocabulary& vocabulary,
-                          Index last_line) {
-  const Word& newest = vocabulary.words().back();
-  if (newest.first_line != last_line || mapping.slots[slot].categorical) return;
-  for (const std::string_view label : {"total", "total:", "totals", "grandtotal", "sum"})
-    if (folded(newest.text) == label)
-      refuse_input(mapping.place(last_line, slot),
+                          std::span<const Index> last_lines) {
+  constexpr std::array labels{"total", "total:", "totals", "grandtotal", "sum"};
+  if (mapping.slots[slot].categorical) return;
+  for (const Word& word : vocabulary.words())
+    if (word.first_line > 0 && std::ranges::binary_search(last_lines, word.first_line) &&
+        std::ranges::count(labels, folded(word.text)) > 0)
+      refuse_input(mapping.place(word.first_line, slot),
                    "{} marks a row that sums up the others. Remove the line, or pass --categorical "
                    "{} if it is data.",
-                   shown(newest.text), mapping.argument(slot));
+                   shown(word.text), mapping.argument(slot));
 }
 
 std::optional<std::string> doubtful_category(const ColumnMapping& mapping, Index slot,

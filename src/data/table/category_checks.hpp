@@ -18,7 +18,7 @@ bool holds_identifiers(const Vocabulary& vocabulary);
 
 /// Refuses a last row that is labelled as the total of the others.
 void check_no_summary_row(const ColumnMapping& mapping, Index slot, const Vocabulary& vocabulary,
-                          Index last_line);
+                          std::span<const Index> last_lines);
 
 /// A note on a category that may be another one mistyped.
 std::optional<std::string> doubtful_category(const ColumnMapping& mapping, Index slot,

@@ -227,8 +227,9 @@ ColumnMapping map_like(const ColumnMapping& first, const TableLayout& layout,
       const std::optional<Index> position = names.find(first.slots[slot].name);
       if (!position || *position >= layout.filled_columns ||
           mapping.fields[*position].type != FieldType::skipped)
-        refuse_input(layout.origin.name, "{} has a column {}, and this file has only {}.",
-                     first.origin.name, shown(first.slots[slot].name), names.listed());
+        refuse_input(layout.origin.name, "{} has a column {}, and here there are only {}.",
+                     first.origin.name == layout.origin.name ? "its first part" : first.origin.name,
+                     shown(first.slots[slot].name), names.listed());
       mapping.fields[*position] = first.fields[first.slots[slot].position];
       mapping.slots[slot].position = *position;
     }

@@ -31,6 +31,7 @@ void TableReader::begin(TableFile* first, const ReadJob& job,
         .label_spellings = first->spellings_in(mapping.slots[mapping.target_slot()].position)};
     table_.summary.notes = mapping.notes;
     first_file_ = first;
+    has_first_rows_ = true;
   }
   share_columns(table_, *root);
   open_stores(job);
@@ -83,9 +84,7 @@ void TableReader::add(TableFile& file, const ReadJob& job, bool continues) {
         commit(pieces, mapping.line_offset);
         share_words(mapping);
       });
-  for (const auto& [slot, column] : table_.words)
-    if (!continues && !table_.has_numbers(slot))
-      check_no_summary_row(table_.mapping, slot, column.vocabulary, table_.last_row.line);
+  if (!continues) table_.last_lines.push_back(table_.last_row.line);
 }
 
 /// Lets the parsers code the words that are known, and hash where there are too many.
@@ -114,7 +113,7 @@ void TableReader::commit(std::span<Piece> pieces, Index line_offset) {
                        {piece.block.values.end() - piece.block.features, piece.block.values.end()}};
     table_.last_row.cells.push_back(piece.labels.targets.back());
   }
-  check_words(table_.cells->shape().rows == 0);
+  check_words(has_first_rows_ && table_.cells->shape().rows == 0);
   table_.cells->append(pieces);
   if (table_.hashed_rows) table_.hashed_rows->append(pieces, &Piece::hashed);
 }
@@ -232,6 +231,10 @@ Dataset TableReader::finish() {
                  "no row has a value in the target, {}. Pass another --target.",
                  mapping.column(mapping.target_slot()));
   if (rows == 0) refuse_input(mapping.origin.name, "there are no rows of data.");
+  std::ranges::sort(table_.last_lines);
+  for (const auto& [slot, column] : table_.words)
+    if (!table_.has_numbers(slot))
+      check_no_summary_row(mapping, slot, column.vocabulary, table_.last_lines);
   refuse_faulty_columns();
   check_for_unlabelled_total();
   return learn_encoding(std::move(table_));

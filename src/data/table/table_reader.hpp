@@ -25,7 +25,8 @@ struct TableContents {
     Index line = 0;
     std::vector<double> cells;  ///< Up to the target.
   } last_row;
-  Index rows = 0;  ///< Of all the ranks. It is set at the end.
+  std::vector<Index> last_lines;  ///< Of each file.
+  Index rows = 0;                 ///< Of all the ranks. It is set at the end.
   Ranks ranks;
 
   bool has_numbers(Index slot) const {
@@ -84,6 +85,7 @@ class TableReader {
   const ReadOptions& options_;
   TableContents table_;
   const TableFile* first_file_ = nullptr;  ///< Until it is added.
+  bool has_first_rows_ = false;            ///< Another rank cannot judge a column by its own words.
 };
 
 }  // namespace descend

@@ -112,11 +112,9 @@ void merge_findings(TableContents& table) {
 
   const std::map<Index, WordsFound> worded = columns_with_words(table);
   // A column that starts empty may have come to numbers here, and to words elsewhere.
-  ranks.together([&] {
-    for (const auto& [slot, found] : worded)
-      if (table.has_numbers(slot) && !table.words.contains(slot))
-        table.mapping.refuse_word(found.first.first_line, slot, found.first.text);
-  });
+  for (const auto& [slot, found] : worded)
+    if (ranks.any(table.has_numbers(slot)))
+      table.mapping.refuse_word(found.first.first_line, slot, found.first.text);
   for (const auto& [slot, found] : worded) merge_words(table, slot, found);
 
   table.totals.add_up(ranks);
@@ -124,6 +122,7 @@ void merge_findings(TableContents& table) {
     for (const auto& [slot, dates] : of_rank) table.dates[slot].merge(dates);
   for (TableContents::LastRow& row : gather_from_all(ranks, table.last_row))
     if (row.line > 0) table.last_row = std::move(row);
+  table.last_lines = joined(ranks, std::move(table.last_lines));
   table.summary.rows_without_target = ranks.sum(table.summary.rows_without_target);
   for (std::string& note : joined(ranks, std::exchange(table.summary.notes, {})))
     table.note(std::move(note));
