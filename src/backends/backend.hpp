@@ -129,6 +129,13 @@ class LoadedRows {
   /// Throws KernelRefused.
   virtual std::unique_ptr<Run> start(const Job& job, const State& state, KernelWish wish) = 0;
 
+  /// Adds the gradient of a range's loss over all the rows that it visits, as a step would sum it.
+  /// False if the back end can do that only for rows that have been gathered.
+  virtual bool add_gradient_of(const StepRange& /*visits*/, std::span<const double> /*weights*/,
+                               std::span<double> /*sum*/) {
+    return false;
+  }
+
   /// Advances independent runs, side by side where the device can.
   virtual void advance_together(std::span<const RunSteps> work) {
     for (const auto& [run, range] : work) run->advance(range);

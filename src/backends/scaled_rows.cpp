@@ -283,8 +283,11 @@ void ScaledRows::take_large_step(Run& run, const StepRange& step) {
   run.apply(step.job.factors(StepCursor(step.job.batching, step.first_step), step.l1_total));
 }
 
-void ScaledRows::add_gradient(const StepRange& range, Index position, Index count,
-                              std::span<const double> weights, std::span<double> sum) {
+void ScaledRows::add_gradient_of(const StepRange& range, std::span<const double> weights,
+                                 std::span<double> sum) {
+  const Index position = range.first_position();
+  const Index count = range.end_position() - position;
+  if (count == 0 || (all_loaded() && loaded_->add_gradient_of(range, weights, sum))) return;
   check_gradient();
   const Index most = all_loaded() ? rows_in_chunk(backend_.traits().chunk_bytes) : chunk_rows_;
   for (Index done = 0; done < count; done += most) {

@@ -85,9 +85,9 @@ class ScaledRows final : public TrainingRows {
   void advance(std::span<const RunSteps> work) override;
   void advance(Run& run, const StepRange& range);
 
-  /// Adds the gradient of its loss at `count` positions of a range. The host must have the rows.
-  void add_gradient(const StepRange& range, Index position, Index count,
-                    std::span<const double> weights, std::span<double> sum);
+  /// As in LoadedRows, on any back end. The host must have the rows.
+  void add_gradient_of(const StepRange& visits, std::span<const double> weights,
+                       std::span<double> sum);
 
   /// Calls `visit` with host copies of the rows that a range visits, in order, some at a time. It
   /// is only for rows that the host has, as those made by the second constructor are.

@@ -29,8 +29,24 @@ BatchSteps<T>::BatchSteps(const StepRows<T>& data, const Job& job, State& state)
       rounded_(aligned_zeros<T>(job.loss.outputs * width_)),
       sums_(job.weight_count()),
       workers_(data.threads) {
-  for (int k = 0; k < job.loss.outputs; ++k)
-    std::copy_n(&state[k * (job.features + 1)], job.features + 1, &rounded_[k * width_]);
+  round_weights();
+}
+
+template <class T>
+void BatchSteps<T>::round_weights() {
+  for (int k = 0; k < job_.loss.outputs; ++k)
+    std::copy_n(&state_[k * (job_.features + 1)], job_.features + 1, &rounded_[k * width_]);
+}
+
+template <class T>
+void BatchSteps<T>::set_weights(std::span<const double> weights) {
+  std::ranges::copy(weights, state_.begin());
+  if (!data_.rows.sparse()) round_weights();
+}
+
+template <class T>
+void BatchSteps<T>::move_sums_to(std::span<double> sum) {
+  for (std::size_t at = 0; at < sum.size(); ++at) sum[at] += std::exchange(sums_[at], 0);
 }
 
 template <class T>

@@ -24,6 +24,14 @@ class BatchSteps {
   void accumulate(const StepRange& range, Index position, Index count);
   void apply(const StepFactors& step);
 
+  // For a caller that applies the sums itself.
+  bool has_loss(const LossFunction& loss) const {
+    return loss.kind == job_.loss.kind && loss.epsilon == job_.loss.epsilon;
+  }
+  void set_weights(std::span<const double> weights);
+  /// Adds them, and starts again from 0.
+  void move_sums_to(std::span<double> sum);
+
  private:
   struct Worker {
     RowWindow window;
@@ -32,6 +40,7 @@ class BatchSteps {
     std::optional<Tile<T>> tile;  ///< Only for many classes.
   };
 
+  void round_weights();
   Index parts_for(Index count) const;
   Worker& worker(int index);
   /// Adds the gradient of some dense rows to the worker's.

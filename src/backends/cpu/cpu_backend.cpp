@@ -113,6 +113,22 @@ class CpuRows final : public LoadedRows {
     return std::make_unique<CpuRun<T>>(data_, job, state);
   }
 
+  bool add_gradient_of(const StepRange& range, std::span<const double> weights,
+                       std::span<double> sum) override {
+    const Index position = range.first_position();
+    const Index count = range.end_position() - position;
+    if (!summer_ || !summer_->has_loss(range.job.loss)) {
+      summed_at_.assign(weights.begin(), weights.end());
+      Job job = range.job;
+      job.batching.batch_size = count;
+      summer_.emplace(data_, job, summed_at_);
+    }
+    summer_->set_weights(weights);
+    summer_->accumulate(range, position, count);
+    summer_->move_sums_to(sum);
+    return true;
+  }
+
   void advance_together(std::span<const RunSteps> work) override {
     parallel_for(std::ssize(work), data_.threads,
                  [&](Index at, int) { work[at].run->advance(work[at].range); });
@@ -120,6 +136,8 @@ class CpuRows final : public LoadedRows {
 
  private:
   StepRows<T> data_;
+  State summed_at_;
+  std::optional<BatchSteps<T>> summer_;
 };
 
 class CpuBackend final : public Backend {

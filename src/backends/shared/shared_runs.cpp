@@ -65,24 +65,26 @@ class SynchronousRun final : public SharedRun {
     ScaledRows& own = *share_.own;
     const std::span<const double> weights(state_.data(), gradient_.size());
     const int rank = share_.ranks.rank();
-    if (range.listed != nullptr) {
-      std::vector<Index> rows;
-      for (const Index row : std::span(range.listed + at.position, at.size))
-        if (row >= share_.starts[rank] && row < share_.starts[rank + 1])
-          rows.push_back(row - share_.starts[rank]);
-      return own.add_gradient({.job = range.job, .listed = rows.data()}, 0, std::ssize(rows),
-                              weights, gradient_);
-    }
-    if (at.size == all_rows() && range.job.order.sampling != Sampling::replacement) {
+    if (at.size == all_rows() && range.consecutive()) {
       gradient_ = own.gradient(range.job.loss, weights).gradient;
       return;
     }
-    const StepRange visits{{.loss = range.job.loss,
-                            .batching = {own.rows(), own.rows()},
-                            .order = own_order(range.job.order)}};
-    const Index first = own_position(share_.starts, rank, at.position);
-    const Index end = own_position(share_.starts, rank, at.position + at.size);
-    own.add_gradient(visits, first, end - first, weights, gradient_);
+    // Its steps are single rows, so they can start and end anywhere.
+    StepRange visits{range.job};
+    visits.job.batching = {1, own.rows()};
+    visits.job.order = own_order(range.job.order);
+    std::vector<Index> listed;
+    if (range.listed != nullptr) {
+      for (const Index row : std::span(range.listed + at.position, at.size))
+        if (row >= share_.starts[rank] && row < share_.starts[rank + 1])
+          listed.push_back(row - share_.starts[rank]);
+      visits.listed = listed.data();
+      visits.steps = std::ssize(listed);
+    } else {
+      visits.first_step = own_position(share_.starts, rank, at.position);
+      visits.steps = own_position(share_.starts, rank, at.position + at.size) - visits.first_step;
+    }
+    own.add_gradient_of(visits, weights, gradient_);
   }
 
   std::vector<double> gradient_;
