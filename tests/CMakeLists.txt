@@ -61,9 +61,13 @@ descend_compile_tests(sanitized_math_test_objects math)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # -Og compiles in two thirds of the time, but leaves SIMD code too slow to test.
 target_compile_options(descend_sanitized PRIVATE -Og -g1)
-set_source_files_properties(${DESCEND_SIMD_SOURCES} PROPERTIES COMPILE_OPTIONS -O1)
+# UBSan's checks of each pointer take a third of the compiler's time, and ASan finds the same
+# faults but for alignment, which matters in SIMD code.
+set_source_files_properties(${DESCEND_SIMD_SOURCES} PROPERTIES
+  COMPILE_OPTIONS "-O1;-fsanitize=alignment;-fno-sanitize-recover=all")
 foreach(target descend_sanitized sanitized_data_test_objects sanitized_math_test_objects)
-  target_compile_options(${target} PRIVATE ${sanitizer_flags})
+  target_compile_options(${target} PRIVATE ${sanitizer_flags}
+    -fno-sanitize=vptr,null,alignment,object-size,pointer-overflow)
 endforeach()
 target_link_options(descend_sanitized PUBLIC ${sanitizer_flags})
 add_executable(sanitized_tests)

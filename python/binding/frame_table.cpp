@@ -118,13 +118,11 @@ void FrameTable::parse(const Chunk& chunk, const ColumnMapping& mapping, TablePi
           refuse_input(mapping.place(line, slot),
                        "this is a date, and the column's earlier values were not.");
         value = time_in(value, mapping, line, slot);
-      } else if (type == FieldType::text) {
+      } else if (type == FieldType::text || (type == FieldType::undecided && !column.numeric &&
+                                             !parse_number(word(), mapping.decimal))) {
         writer.set_category(slot, word());
       } else if (type == FieldType::time) {
         writer.set_time(slot, word());
-      } else if (type == FieldType::undecided && !column.numeric &&
-                 !parse_number(word(), mapping.decimal)) {
-        writer.set_category(slot, word());
       } else {
         if (!column.numeric) value = number_in(word(), mapping, line, slot);
         if (!range.holds(value) && !std::isnan(value)) writer.check_number(slot, value);

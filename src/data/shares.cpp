@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "data/array_source.hpp"
 #include "data/forwarding_source.hpp"
 #include "data/subset.hpp"

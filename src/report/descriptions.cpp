@@ -213,8 +213,7 @@ std::string describe_scores(const Scores& scores, const std::string& positive_cl
 }  // namespace
 
 std::string describe_scores(const Scores& scores, const Model& model) {
-  const std::string text =
-      describe_scores(scores, model.classes.empty() ? "" : model.classes.back());
+  std::string text = describe_scores(scores, model.classes.empty() ? "" : model.classes.back());
   if (scores.unknown_labels == 0) return text;
   return fmt::format(
       "{}\n{} had a label that the model lacks, and count as wrong: \"{}\" is not among {}", text,

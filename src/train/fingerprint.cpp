@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
-
 #include "base/wording.hpp"
 #include "data/blocks.hpp"
 #include "math/columns.hpp"
@@ -20,7 +18,8 @@ Json describe_data(Backend& backend, const RowSource& rows,
     return true;
   });
   const std::vector<std::uint64_t> hashes = ranks.gather(hash);
-  hash = std::accumulate(hashes.begin() + 1, hashes.end(), hashes.front(), derive_key);
+  hash = hashes.front();
+  for (const std::uint64_t later : std::span(hashes).subspan(1)) hash = derive_key(hash, later);
   Json data{{"features", rows.shape().features},
             {"rows", ranks.sum(rows.shape().rows)},
             {"labels", text_labels},
