@@ -17,7 +17,8 @@ int main(int argc, char** argv) try {
   const std::vector<double> x(10, rank);
   const std::vector<double> y(10, (2 + rank % 2) * rank);
   const auto ranks = descend::Communicator::of(MPI_Comm_c2f(half));
-  const auto fit = descend::train(descend::Dataset::dense(x, 1, y), {.communicator = ranks});
+  const auto fit = descend::train(descend::Dataset::dense(x, 1, y),
+                                  {.loss = descend::Loss::squared_error, .communicator = ranks});
   if (ranks.rank() == 0) std::cout << "slope " << fit.model.coef[0] << '\n';
   MPI_Finalize();
 } catch (const std::exception& error) {

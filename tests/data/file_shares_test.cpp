@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include <bit>
+
 #include "backends/shared/shared_runs.hpp"
 #include "data/subset.hpp"
 
@@ -32,7 +34,9 @@ RC_GTEST_PROP(Shares, EachVisitFallsToOneRankInProportion, ()) {
       const Index before = own_position(starts, rank, position);
       const Index more = own_position(starts, rank, position + 1) - before;
       const Index due = position * (starts[rank + 1] - starts[rank]) / starts.back();
-      RC_ASSERT(more >= 0 && std::abs(before - due) <= 2);
+      // Each halving of the ranks rounds once.
+      const auto halvings = static_cast<Index>(std::bit_width(starts.size() - 2));
+      RC_ASSERT(more >= 0 && std::abs(before - due) <= halvings);
       taken += more;
     }
     RC_ASSERT(taken == 1);

@@ -42,6 +42,7 @@ void check_not_numbers(const ColumnMapping& mapping, Index slot, const Vocabular
     } else if (!mapping.missing.among_numbers(word.text)) {
       counts.words += word.count;
       ++counts.distinct_words;
+      counts.word_has_digits |= std::ranges::any_of(word.text, is_ascii_digit);
       if (stray == nullptr) stray = &word;
     }
   }

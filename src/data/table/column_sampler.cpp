@@ -30,6 +30,7 @@ void ColumnSampler::add(std::string_view cell, Index line) {
 void ColumnSampler::add_word(std::string_view cell, Index line) {
   words_.push_back(cell);
   if (std::ranges::none_of(cell, is_ascii_digit)) return;
+  sample_.word_has_digits = true;
   if (const std::optional<Amount> amount = Amount::in(cell)) amounts_.emplace_back(*amount, line);
   const std::optional<ParsedTime> parsed = parse_time(cell);
   if (!parsed || parsed->doubt == ParsedTime::period) return;

@@ -15,12 +15,13 @@ namespace descend {
 struct CellCounts {
   Index numbers = 0, distinct_numbers = 0;
   Index words = 0, distinct_words = 0;
+  bool word_has_digits = false;
 
-  /// Whether any words in it are strays among numbers. Frequent words among a few values, as in 0,
+  /// Whether any words in it are strays among numbers. Frequent ranges among a few values, as in 0,
   /// 1 and "2 or more", are categories.
   bool numeric() const {
-    const bool are_levels =
-        words >= 10 && 10 * words >= numbers && distinct_numbers + distinct_words <= 12;
+    const bool are_levels = word_has_digits && words >= 10 && 10 * words >= numbers &&
+                            distinct_numbers + distinct_words <= 12;
     return numbers > 0 && !are_levels && (numbers >= words || distinct_numbers > distinct_words);
   }
 };
