@@ -20,6 +20,7 @@ TEST(Numbers, ScanAgreesWithStrtod) {
       text += digits(20);
       text += *rc::gen::element<std::string>(",", "\n", "e-7,", "E+2,", "e,", "é", ":");
       text += std::string(*rc::gen::element(0, 50), '7');
+      if (text[0] == '\n') continue;  // strtod would go on to the next line.
       char* expected_stop = nullptr;
       const double expected = std::strtod(text.c_str(), &expected_stop);
       double value = 0;

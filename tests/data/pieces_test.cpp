@@ -25,6 +25,21 @@ TEST(Pieces, UsesTheTrainingMeansAndCategories) {
   EXPECT_EQ(labelled.summary.rows_without_target, 1);
 }
 
+TEST(Pieces, AsInTrainingAWordMayStrayInARowWithNoTarget) {
+  for (const std::string row : {">3,2020-01-15,", "3,soon,"}) {
+    const std::string text = "a,d,y\n1,2020-01-13,5\n2,2020-01-14,6\n" + row;
+    const Schema schema = read_with_y(text + "\n").schema();
+    EXPECT_THAT(pieces_of(text + "\n", schema, Targets::required).targets, ElementsAre(5, 6));
+    EXPECT_THAT(refusal_of_pieces(text + "7\n", schema, Targets::required), HasSubstr("line 4"));
+    EXPECT_THAT(refusal_of_pieces(text + "\n", schema), HasSubstr("line 4"));
+  }
+}
+
+TEST(Pieces, ShowsAControlByteThatSpoilsANumber) {
+  EXPECT_THAT(refusal_of_pieces("a,c\n6.2\x1a,red\n1,red\n", colour_schema()),
+              HasSubstr("\"6.2\\x1a\" is not a number"));
+}
+
 TEST(Pieces, KeepsEveryRow) {
   EXPECT_EQ(pieces_of("a\n1\n\"\"\nNA\n\n", read_with_y("a,y\n4,1\n").schema()).rows,
             (Matrix{{1}, {4}, {4}}));

@@ -34,6 +34,7 @@ double* PieceWriter::start_row(Index line) {
   hashed_.start_row();
   line_ = line;
   target_is_word_ = false;
+  stray_.reset();
   return row_ = block.values.data() + block.rows * block.features;
 }
 
@@ -67,7 +68,7 @@ void PieceWriter::set_time(Index slot, std::string_view cell) {
   if (mapping_.missing.among_numbers(cell)) return;
   const std::optional<ParsedTime> parsed = parse_time(cell, of.date_order == DateOrder::ymd);
   if (!parsed || (parsed->time.form == WrittenTime::time_of_day) != (of.kind == ColumnKind::time))
-    mapping_.refuse_word(line_, slot, cell);
+    return set_stray(slot, cell);
   WrittenTime time = parsed->time;
   if (time.is_open() && mapping_.training)
     piece_.dates[slot].add(time, cell, mapping_.line_offset + line_);
@@ -94,6 +95,16 @@ void PieceWriter::set_document(Index slot, std::string_view text) {
   if (!mapping_.missing.among_words(text)) hashed_.add_document(slot, text);
 }
 
+void PieceWriter::set_stray(Index slot, std::string_view word) {
+  row_[slot] = NAN;
+  target_is_word_ |= slot == mapping_.target_slot();
+  if (!stray_) stray_.emplace(slot, word);
+}
+
+void PieceWriter::check_no_stray() const {
+  if (stray_) mapping_.refuse_word(line_, stray_->first, stray_->second);
+}
+
 void PieceWriter::check_number(Index slot, double value) const {
   if (!NumberRange(slot < mapping_.width() ? mapping_.precision : Precision::f64).holds(value))
     refuse_input(mapping_.place(line_, slot), "{}", NumberRange::complaint(value));
@@ -116,6 +127,7 @@ void PieceWriter::keep_row() {
                    target_complaint(mapping_.target_range, target));
     piece_.labels.targets.push_back(target);
   }
+  check_no_stray();
   if (mapping_.reads(mapping_.weight_slot())) {
     const double weight = row_[mapping_.weight_slot()];
     if (!(weight >= 0))

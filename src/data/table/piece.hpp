@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -67,6 +68,9 @@ class PieceWriter {
 
   /// A word that is not missing, whatever the slot's type.
   void set_word(Index slot, std::string_view word);
+  /// A word that its slot cannot hold. It is refused only if the row is kept.
+  void set_stray(Index slot, std::string_view word);
+  void check_no_stray() const;
   /// Refuses a number that its slot cannot hold.
   void check_number(Index slot, double value) const;
 
@@ -87,6 +91,7 @@ class PieceWriter {
   Index line_ = 0;
   std::size_t new_words_kept_ = 0;
   bool target_is_word_ = false;
+  std::optional<std::pair<Index, std::string>> stray_;  ///< The row's first, with its slot.
 };
 
 }  // namespace descend

@@ -154,11 +154,7 @@ class TextRowParser {
       if (field.type == FieldType::undecided ||
           (mapping_.training && field.slot < mapping_.width()))
         return writer_.set_word(field.slot, cell);
-      // A line of another shape explains the word better than its column does.
-      Index count = mapping_.slots[field.slot].position + 1;
-      for (; !reader_.row_ended(); ++count) reader_.next();
-      if (count < std::ssize(mapping_.fields)) refuse_field_count(count);
-      mapping_.refuse_word(line_, field.slot, cell);
+      writer_.set_stray(field.slot, cell);
     }
   }
 

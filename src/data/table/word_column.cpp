@@ -64,6 +64,7 @@ std::optional<LateValues> LateValues::in(ColumnMapping& mapping, Index slot,
     double& cell = writer.start_row(word.first_line)[slot];
     if (of.unit.empty()) {
       writer.set_time(slot, word.text);
+      writer.check_no_stray();
     } else {
       cell = mapping.amount_in(slot, word.text).value_or(word.text == "0" ? 0 : NAN);
       if (std::isnan(cell) && !mapping.missing.among_numbers(word.text))

@@ -1,5 +1,6 @@
 #include "data/text/words.hpp"
 
+#include <fmt/format.h>
 #include <utf8proc.h>
 
 #include <algorithm>
@@ -102,9 +103,13 @@ std::string shown(std::string_view text) {
   constexpr std::size_t longest = 60;
   std::size_t length = std::min(text.size(), longest);
   while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;
-  std::string start(text.substr(0, length));
-  std::replace_if(
-      start.begin(), start.end(), [](unsigned char byte) { return byte < ' '; }, ' ');
+  std::string start;
+  for (const char byte : text.substr(0, length)) {
+    if (static_cast<unsigned char>(byte) >= ' ')
+      start += byte;
+    else  // A blank would hide why "6.2" and a stray control byte are no number.
+      start += byte >= '\t' && byte <= '\r' ? " " : fmt::format("\\x{:02x}", byte);
+  }
   return '"' + start + (length < text.size() ? "...\"" : "\"");
 }
 
