@@ -84,6 +84,18 @@ TEST(Dates, TheirOrderComesFromTheWholeColumnOrIsAskedFor) {
   EXPECT_EQ(rows_of(read_with_y("a,b,y\n01/02/2024,1/31/2024,1\n"))[0][0], 19724);
 }
 
+TEST(Dates, ALastNumberOfOneDigitIsADay) {
+  const Dataset data = read_with_y(table_of_dates({"24/1/31", "24/3/3", "23/12/25"}));
+  EXPECT_EQ(rows_of(data),
+            rows_of(read_with_y(table_of_dates({"2024-01-31", "2024-03-03", "2023-12-25"}))));
+  EXPECT_EQ(pieces_of(table_of_dates({"24/1/2"}), data.schema()).rows[0][0], 19724);
+  // One slip must not turn a whole column round.
+  EXPECT_THAT(refusal_with_y(table_of_dates({"01/01/24", "31/01/24", "13/3/4"})),
+              AllOf(HasSubstr("line 4"), HasSubstr("--date-order ymd")));
+  EXPECT_THAT(read_with_y(table_of_dates({"10/2/3", "11/1/4"})).schema().columns[0].categories,
+              ElementsAre("10/2/3", "11/1/4"));
+}
+
 TEST(Dates, ALaterFileMayHaveAnotherOrder) {
   const Schema day_first = read_with_y(table_of_dates({"31/01/2024"})).schema();
   EXPECT_EQ(pieces_of(table_of_dates({"01/02/2024"}), day_first).rows[0][0], 19754);

@@ -28,7 +28,7 @@ class DateEvidence {
   DateOrder settle(DateOrder usual, const Origin& origin, const std::string& column) const;
 
   void serialize(auto& archive) {
-    archive(any_, all_dotted_, against_, dotted_, unclear_, least_, most_);
+    archive(any_, all_dotted_, against_, dotted_, unclear_, short_last_, least_, most_);
   }
 
  private:
@@ -48,7 +48,8 @@ class DateEvidence {
   std::array<Example, names_of(DateOrder{}).size()>
       against_;  ///< The first that each order fails on.
   Example dotted_;
-  Example unclear_;                     ///< The first that reads differently in two orders.
+  Example unclear_;     ///< The first that reads differently in two orders.
+  Example short_last_;  ///< The first such as 24/3/5, which must have its year first.
   std::array<int, 2> least_{99, 9999};  ///< Of the first and the last numbers.
   std::array<int, 2> most_{};
 };

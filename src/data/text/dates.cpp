@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
 
 #include "data/text/words.hpp"
 
@@ -214,6 +215,8 @@ std::optional<ParsedTime> date_from(const DateFields& fields, bool year_first) {
   if (fields.count != 3 || fields.after[1] != mark || !is_short(b)) return std::nullopt;
   if (a.digits == 4) return is_short(c) ? written_date(a, b.value, c.value, fixed) : std::nullopt;
   if (!is_short(a)) return std::nullopt;
+  if (mark == '/' && a.digits == 2 && c.digits == 1 && c.value > 0)
+    return written_date({-c.value, 2}, a.value, b.value, open, ParsedTime::version);
   const bool like_version = mark != '/' && a.digits + b.digits + c.digits < 6;
   return written_date(c, a.value, b.value, mark == '.' ? dotted : open,
                       like_version ? ParsedTime::version : ParsedTime::none);
@@ -234,7 +237,8 @@ std::optional<std::int64_t> WrittenTime::instant(DateOrder order) const {
   if (form == time_of_day) return std::int64_t{milliseconds};
   std::array<std::int64_t, 3> fields{year, first, second};
   if (is_open() && order == DateOrder::dmy) fields = {year, second, first};
-  if (is_open() && order == DateOrder::ymd) fields = {first, second, year};
+  if (is_open() && order == DateOrder::ymd) fields = {first, second, std::abs(year)};
+  if (year < 0 && order != DateOrder::ymd) return std::nullopt;
   if ((is_open() && order == DateOrder::automatic && first != second) || fields[2] > 31)
     return std::nullopt;
   const chrono::year_month_day date(chrono::year(full_year(fields[0])),

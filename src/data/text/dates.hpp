@@ -24,7 +24,7 @@ struct WrittenTime {
   };
 
   std::int64_t milliseconds : 30 = 0;  ///< After midnight, less any offset from UTC.
-  std::int64_t year : 15 = 0;
+  std::int64_t year : 15 = 0;  ///< Negated if it has one digit, and so must be the day: 24/3/5.
   std::int64_t first : 8 = 0;
   std::int64_t second : 6 = 0;
   std::int64_t form : 3 = time_of_day;
