@@ -1,5 +1,8 @@
-"""Runs clang-tidy over all the C++ that a build compiles, kernels included, and compiles alone each
-file of the product that a unity build joins to others, so that a missing include shows.
+"""Runs clang-tidy over all the C++ that a build compiles, kernels included.
+
+Usage: check_sources.py BUILD [--alone]
+--alone instead compiles by itself each file of the product that a unity build joins to others, so
+that a missing include shows.
 
 It reads kernels as the emulator's build compiles them, since clang cannot take nvcc's flags.
 """
@@ -85,9 +88,12 @@ def all_pass(name: str, commands: list[list[str]]) -> bool:
 
 def main() -> int:
     found = units(Path(sys.argv[1]))
-    alone = all_pass("files alone", [command for unit in found for command in lone_commands(unit)])
-    tidy = all_pass("clang-tidy", [tidy_command(unit) for unit in found])
-    return 0 if found and alone and tidy else 1
+    if sys.argv[2:] == ["--alone"]:
+        name, commands = "files alone", [each for unit in found for each in lone_commands(unit)]
+    else:
+        found.sort(key=lambda unit: -len(unit.sources))  # No core then waits for a long last one.
+        name, commands = "clang-tidy", [tidy_command(unit) for unit in found]
+    return 0 if commands and all_pass(name, commands) else 1
 
 
 if __name__ == "__main__":
