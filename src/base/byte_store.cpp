@@ -12,12 +12,11 @@
 #include <new>
 #include <utility>
 
+#include "base/huge_pages.hpp"
 #include "descend/errors.hpp"
 
 namespace descend {
 namespace {
-
-constexpr std::int64_t huge_page = 2 << 20;
 
 std::string temporary_folder() {
   const char* chosen = std::getenv("TMPDIR");
@@ -68,8 +67,7 @@ void ByteStore::resize(std::int64_t size) {
                                       : ::mmap(nullptr, capacity, PROT_READ | PROT_WRITE,
                                                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)
-    // Rows are visited at random, so with small pages nearly every row would miss the TLB.
-    ::madvise(memory, capacity, MADV_HUGEPAGE);
+    prefer_huge_pages(memory, capacity);
     memory_ = memory;
     capacity_ = capacity;
   }

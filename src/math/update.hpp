@@ -130,7 +130,15 @@ DESCEND_HOST_DEVICE double truncated(double weight, double l1_total, double appl
 
 /// 1 / divisor, less what the weight's decay under `l2_sum` (rates × L2) takes back meanwhile.
 DESCEND_HOST_DEVICE double gain_under_decay(double divisor, double l2_sum) {
-  return l2_sum > 0 ? -std::expm1(-l2_sum / divisor) / l2_sum : 1 / divisor;
+  const double gain = 1 / divisor;
+  if (!(l2_sum > 0)) return gain;
+  const double x = l2_sum * gain;
+  if (x > 1.0 / 32) return -std::expm1(-x) / l2_sum;
+  // The series of (1 - exp(-x)) / x is exact to rounding here, and much faster.
+  const double x2 = x * x;
+  const double low = (1 - x * (1.0 / 2)) + x2 * (1.0 / 6 - x * (1.0 / 24));
+  const double high = (1.0 / 120 - x * (1.0 / 720)) + x2 * (1.0 / 5040 - x * (1.0 / 40320));
+  return gain * (low + x2 * x2 * high);
 }
 
 /// A running mean. Left to fade for ever it would become subnormal, which is slow on many CPUs.

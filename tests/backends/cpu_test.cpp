@@ -30,6 +30,38 @@ TEST(Cpu, GivesTheSameBitsAtAnyThreadCount) {
   }
 }
 
+TEST(Cpu, ListsTheNextSparseBatchOnAnotherThreadWithoutChangingABit) {
+  constexpr int rows = 6000, row_values = 20, span = 2000;
+  Random random;
+  std::vector<std::int64_t> starts{0};
+  std::vector<std::int32_t> columns;
+  std::vector<double> targets;
+  for (int row = 0; row < rows; ++row) {
+    for (int part = 0; part < row_values; ++part)
+      columns.push_back(part * span + static_cast<int>(span * random.uniform()));
+    starts.push_back(std::ssize(columns));
+    targets.push_back(columns.back() % 3);
+  }
+  const std::vector<double> values(columns.size(), 1);
+  const Dataset data = Dataset::sparse(starts, columns, values, row_values * span, targets);
+  // At an alpha of 1, the table of penalties must start anew every few steps.
+  for (const auto& [optimizer, penalty, alpha] : {std::tuple{Optimizer::adagrad, Penalty::l2, 1e-4},
+                                                  {Optimizer::adagrad, Penalty::l2, 1.0},
+                                                  {Optimizer::sgd, Penalty::l1, 1e-5}}) {
+    TrainOptions options{.loss = Loss::log_loss, .device = "cpu", .threads = 1};
+    options.optimizer = optimizer;
+    options.penalty = penalty;
+    options.alpha = alpha;
+    options.lr = 1;
+    options.schedule = Schedule::constant;
+    options.batch_size = 512;
+    options.epochs = 3;
+    const Model alone = train(data, options).model;
+    options.threads = 2;
+    EXPECT_EQ(train(data, options).model, alone) << alpha;
+  }
+}
+
 TEST(Cpu, RepeatsForOneSeedAndDiffersForAnother) {
   const Table table = with_classes(linear_table(1500, 30), 3);
   TrainOptions options{.loss = Loss::log_loss,

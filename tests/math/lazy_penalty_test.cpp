@@ -8,6 +8,14 @@
 namespace descend {
 namespace {
 
+TEST(LazyPenalty, AdaGradsGainHasNoSeamWhereItsSeriesEnds) {
+  for (int power = -120; power < 12; ++power) {
+    const double l2_sum = 3 * std::exp2(power / 4.0);
+    EXPECT_DOUBLE_EQ(gain_under_decay(3, l2_sum), -std::expm1(-l2_sum / 3) / l2_sum) << l2_sum;
+  }
+  EXPECT_EQ(gain_under_decay(4, 0), 0.25);
+}
+
 RC_GTEST_PROP(LazyPenalty, CatchesUpToWhereEachStepWouldLead, ()) {
   const auto share = [] { return *rc::gen::resize(100, rc::gen::inRange(0, 1000)) / 1000.0; };
   const bool adagrad = *rc::gen::arbitrary<bool>();

@@ -9,6 +9,7 @@
 #include "backends/cpu/scaled_passes.hpp"
 #include "backends/cpu/slope_pass.hpp"
 #include "base/clock.hpp"
+#include "base/huge_pages.hpp"
 #include "base/parallel.hpp"
 
 namespace descend::cpu {
@@ -17,10 +18,10 @@ namespace {
 template <class T>
 class CpuRun final : public Run {
  public:
-  CpuRun(const StepRows<T>& data, const Job& job, State state)
+  CpuRun(const StepRows<T>& data, const Job& job, const State& state)
       : data_(data),
         job_(job),
-        state_(std::move(state)),
+        state_(copy_on_huge_pages(state)),
         deferred_(deferred_steps_for(data, job)) {}
 
   /// Deferred steps settle where the job says, not where ranges end, so the bits do not depend on
@@ -34,7 +35,8 @@ class CpuRun final : public Run {
       const Index settle_step = job_.next_settle_after(at.step);
       window_.for_steps(
           range, at, std::min(settle_step, range.end_step()),
-          [&](const Index* rows, Index end) { deferred_->take(range.job, rows, at, end, state_); });
+          [&](const Index* rows, Index end) { deferred_->take(range.job, rows, at, end, state_); },
+          deferred_->steps_at_once());
       open_ = at.step != settle_step;
       if (!open_) deferred_->settle(state_);
     }

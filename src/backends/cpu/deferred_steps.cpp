@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "backends/cpu/sparse_rows.hpp"
+#include "base/huge_pages.hpp"
+#include "base/parallel.hpp"
 #include "math/lazy_penalty.hpp"
 
 namespace descend::cpu {
@@ -101,41 +103,43 @@ class SparseScaled final : public DeferredSteps {
 template <class T, Optimizer Kind>
 class SparseLazy final : public DeferredSteps {
  public:
-  SparseLazy(const Rows& rows, const Job& job)
-      : rows_(rows), job_(job), gradient_(job.weight_count()), derivatives_(job.loss.outputs) {}
+  SparseLazy(const Rows& rows, const Job& job, int threads)
+      : rows_(rows),
+        job_(job),
+        lists_ahead_(threads > 1 && job.batching.batch_size * RowShape::of(rows).values_per_row() >=
+                                        values_for_two_threads),
+        gradient_(zeros_on_huge_pages<double>(job.weight_count())),
+        derivatives_(job.loss.outputs),
+        updated_at_(zeros_on_huge_pages<int>(job.features)) {}
 
   void open(const State& /*state*/) override {
     table_.assign(1, {.l1_total = l1_total});
-    updated_at_.assign(job_.features, 0);
+    std::ranges::fill(updated_at_, 0);
   }
 
-  [[gnu::flatten]] void take(const Job& job, const Index* rows, StepCursor& at, Index end_step,
-                             State& state) override {
-    const SparseRows<T> sparse(rows_);
-    const UpdateRule rule = known_rule();
-    const WeightArrays arrays = arrays_in(state.data(), rule, job.weight_count());
-    for (; at.step < end_step; rows += at.size, at.next(job.batching)) {
-      const std::span<const Met> met = list_columns(sparse, rows, at.size);
-      for (Index i = 0; i < std::ssize(met); ++i) {
-        const Index later = met[std::min(i + columns_ahead, std::ssize(met) - 1)].column;
-        prefetch(arrays.weights + later);
-        prefetch(&gradient_[later]);
-        if (rule.adaptive()) prefetch(arrays.gradient_squares + later);
-        bring_up_to_date(rule, arrays, met[i].column, met[i].updated_at);
-      }
-      for (Index i = 0; i < at.size; ++i)
-        sparse.add_gradient(job, rows[i], state.data(), derivatives_.data(), gradient_.data());
+  void take(const Job& job, const Index* rows, StepCursor& at, Index end_step,
+            State& state) override {
+    for (bool listed = false; at.step < end_step;) {
+      if (!listed) list_columns(rows, at.size, taken() + 1, met_);
       const StepFactors step = job.factors(at, l1_total);
+      const PenaltySoFar after = table_.back().after(step);
+      const Index size = at.size;
+      at.next(job.batching);
+      // A batch's columns do not depend on the weights, so another thread can list the next one's.
+      listed = lists_ahead_ && at.step < end_step && !after.exhausted();
+      if (listed) {
+        parallel_for(2, 2, [&](Index task, int) {
+          if (task == 0) return take_step(job, rows, size, step, state);
+          list_columns(rows + size, at.size, taken() + 2, next_met_);
+        });
+        std::swap(met_, next_met_);
+      } else {
+        take_step(job, rows, size, step, state);
+      }
+      rows += size;
       l1_total = step.l1_total;
-      table_.push_back(table_.back().after(step));
-      const auto update = [&](Index column) {
-        for (Index index = column; index < job.weight_count(); index += job.features + 1)
-          update_weight(rule, step, arrays, index, std::exchange(gradient_[index], 0),
-                        column == job.features);
-      };
-      update(job.features);
-      for (const Met each : met) update(each.column);
-      if (table_.back().exhausted()) {
+      table_.push_back(after);
+      if (after.exhausted()) {
         settle(state);
         open(state);
       }
@@ -148,31 +152,65 @@ class SparseLazy final : public DeferredSteps {
       bring_up_to_date(known_rule(), arrays, column, updated_at_[column]);
   }
 
+  Index steps_at_once() const override { return lists_ahead_ ? 32 : 1; }
+
  private:
   static constexpr Index columns_ahead = 16;
+  static constexpr Index values_for_two_threads = 8192;
 
   struct Met {
     std::int32_t column;
     int updated_at;
   };
 
-  /// A batch's columns, once each. They then count as updated by its step.
-  std::span<const Met> list_columns(const SparseRows<T>& sparse, const Index* rows, Index count) {
-    const int now = taken() + 1;
+  /// A batch's columns, once each. It has a cache line to itself, as another thread may fill it.
+  struct alignas(64) MetColumns {
+    std::vector<Met> room;
+    Index count = 0;
+  };
+
+  /// They then count as updated by step `now`.
+  [[gnu::flatten]] void list_columns(const Index* rows, Index count, int now, MetColumns& met) {
+    const SparseRows<T> sparse(rows_);
     Index listed = 0;
     for (Index i = 0; i < count; ++i) {
       sparse.prefetch(rows + i);
       sparse.for_each_column(rows[i + 3], [&](Index column) { prefetch(&updated_at_[column]); });
-      met_.resize(
-          std::max(std::ssize(met_), listed + rows_.starts[rows[i] + 1] - rows_.starts[rows[i]]));
+      const Index most = listed + rows_.starts[rows[i] + 1] - rows_.starts[rows[i]];
+      if (most > std::ssize(met.room)) met.room.resize(2 * most);
       sparse.for_each_column(rows[i], [&](Index column) {
         const int before = std::exchange(updated_at_[column], now);
-        met_[listed] = {static_cast<std::int32_t>(column),
-                        before};  // A branch here would often be guessed wrong.
-        listed += before != now;
+        met.room[listed] = {static_cast<std::int32_t>(column), before};
+        listed += before != now;  // A branch here would often be guessed wrong.
       });
     }
-    return std::span(met_).first(listed);
+    met.count = listed;
+  }
+
+  [[gnu::flatten]] void take_step(const Job& job, const Index* rows, Index count,
+                                  const StepFactors& step, State& state) {
+    const SparseRows<T> sparse(rows_);
+    const UpdateRule rule = known_rule();
+    const WeightArrays arrays = arrays_in(state.data(), rule, job.weight_count());
+    const std::span met = std::span(met_.room).first(met_.count);
+    for (Index i = 0; i < std::ssize(met); ++i) {
+      const Index later = met[std::min(i + columns_ahead, std::ssize(met) - 1)].column;
+      prefetch(arrays.weights + later);
+      prefetch(&gradient_[later]);
+      if (rule.adaptive()) prefetch(arrays.gradient_squares + later);
+      bring_up_to_date(rule, arrays, met[i].column, met[i].updated_at);
+    }
+    for (Index i = 0; i < count; ++i) {
+      if (lists_ahead_) sparse.prefetch(rows + i);
+      sparse.add_gradient(job, rows[i], state.data(), derivatives_.data(), gradient_.data());
+    }
+    const auto update = [&](Index column) {
+      for (Index index = column; index < job.weight_count(); index += job.features + 1)
+        update_weight(rule, step, arrays, index, std::exchange(gradient_[index], 0),
+                      column == job.features);
+    };
+    update(job.features);
+    for (const Met each : met) update(each.column);
   }
 
   /// What a lazy rule cannot have is left out, so that no weight tests for it.
@@ -195,11 +233,12 @@ class SparseLazy final : public DeferredSteps {
 
   const Rows& rows_;
   Job job_;
+  bool lists_ahead_;
   std::vector<double> gradient_;
   std::vector<double> derivatives_;
   std::vector<PenaltySoFar> table_;
   std::vector<int> updated_at_;
-  std::vector<Met> met_;
+  MetColumns met_, next_met_;
 };
 
 }  // namespace
@@ -213,8 +252,8 @@ std::unique_ptr<DeferredSteps> deferred_steps_for(const StepRows<T>& data, const
   if (!job.lazy) return nullptr;
   if (job.rule.plain()) return std::make_unique<SparseScaled<T>>(data.rows, job);
   if (job.rule.adaptive())
-    return std::make_unique<SparseLazy<T, Optimizer::adagrad>>(data.rows, job);
-  return std::make_unique<SparseLazy<T, Optimizer::sgd>>(data.rows, job);
+    return std::make_unique<SparseLazy<T, Optimizer::adagrad>>(data.rows, job, data.threads);
+  return std::make_unique<SparseLazy<T, Optimizer::sgd>>(data.rows, job, data.threads);
 }
 
 template std::unique_ptr<DeferredSteps> deferred_steps_for(const StepRows<float>&, const Job&);

@@ -25,11 +25,14 @@ class RowWindow {
   }
 
   /// Calls `take(rows, end)` for stretches of whole steps. It must move `at` on to step `end`.
+  /// A stretch has `least_steps` or more, if so many are left.
   template <class Take>
-  void for_steps(const StepRange& range, const StepCursor& at, Index end_step, Take take) {
+  void for_steps(const StepRange& range, const StepCursor& at, Index end_step, Take take,
+                 Index least_steps = 1) {
     const Batching& batching = range.job.batching;
+    const Index steps = std::max(least_steps, divide_up(usual_rows, batching.batch_size));
     while (at.step < end_step) {
-      const Index end = std::min(end_step, at.step + divide_up(usual_rows, batching.batch_size));
+      const Index end = std::min(end_step, at.step + steps);
       take(this->at(range, at.position, batching.position_of(end) - at.position), end);
     }
   }

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+namespace descend {
+
+inline constexpr std::ptrdiff_t huge_page = 2 << 20;
+
+/// For memory that is visited at random, where with small pages nearly every visit would miss the
+/// TLB. It is only advice, and has most effect before the memory is first written.
+void prefer_huge_pages(void* memory, std::size_t bytes);
+
+/// `count` zeros.
+template <class T>
+std::vector<T> zeros_on_huge_pages(std::size_t count) {
+  std::vector<T> values;
+  values.reserve(count);
+  prefer_huge_pages(values.data(), count * sizeof(T));
+  values.resize(count);
+  return values;
+}
+
+template <class T>
+std::vector<T> copy_on_huge_pages(const std::vector<T>& values) {
+  std::vector<T> copy = zeros_on_huge_pages<T>(values.size());
+  std::ranges::copy(values, copy.begin());
+  return copy;
+}
+
+}  // namespace descend
