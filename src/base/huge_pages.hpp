@@ -12,9 +12,9 @@ inline constexpr std::ptrdiff_t huge_page = 2 << 20;
 /// TLB. It is only advice, and has most effect before the memory is first written.
 void prefer_huge_pages(void* memory, std::size_t bytes);
 
-/// `count` zeros.
+/// As std::vector<T>(count).
 template <class T>
-std::vector<T> zeros_on_huge_pages(std::size_t count) {
+std::vector<T> vector_on_huge_pages(std::size_t count) {
   std::vector<T> values;
   values.reserve(count);
   prefer_huge_pages(values.data(), count * sizeof(T));
@@ -24,7 +24,7 @@ std::vector<T> zeros_on_huge_pages(std::size_t count) {
 
 template <class T>
 std::vector<T> copy_on_huge_pages(const std::vector<T>& values) {
-  std::vector<T> copy = zeros_on_huge_pages<T>(values.size());
+  std::vector<T> copy = vector_on_huge_pages<T>(values.size());
   std::ranges::copy(values, copy.begin());
   return copy;
 }

@@ -108,9 +108,9 @@ class SparseLazy final : public DeferredSteps {
         job_(job),
         lists_ahead_(threads > 1 && job.batching.batch_size * RowShape::of(rows).values_per_row() >=
                                         values_for_two_threads),
-        gradient_(zeros_on_huge_pages<double>(job.weight_count())),
+        gradient_(vector_on_huge_pages<double>(job.weight_count())),
         derivatives_(job.loss.outputs),
-        updated_at_(zeros_on_huge_pages<int>(job.features)) {}
+        updated_at_(vector_on_huge_pages<int>(job.features)) {}
 
   void open(const State& /*state*/) override {
     table_.assign(1, {.l1_total = l1_total});

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/huge_pages.hpp"
 #include "data/limits.hpp"
 #include "data/text/words.hpp"
 
@@ -21,7 +22,8 @@ bool is_frequent(Index count, Index commonest) {
 void Vocabulary::insert(std::string_view cell, std::int32_t code) {
   // A sparser table has fewer collisions to mislead the processor, while it fits in cache.
   if ((entries_.size() < 1 << 14 ? 8 : 2) * ++used_ > entries_.size())
-    for (const Entry& entry : std::exchange(entries_, std::vector<Entry>(2 * entries_.size())))
+    for (const Entry& entry :
+         std::exchange(entries_, vector_on_huge_pages<Entry>(2 * entries_.size())))
       if (entry.code >= 0) entries_[place_of(entry.hash)] = entry;
   const std::uint64_t hash = hash_text(cell);
   entries_[place_of(hash)] = {hash, code};
