@@ -85,15 +85,26 @@ TEST(Dates, TheirOrderComesFromTheWholeColumnOrIsAskedFor) {
 }
 
 TEST(Dates, ALastNumberOfOneDigitIsADay) {
-  const Dataset data = read_with_y(table_of_dates({"24/1/31", "24/3/3", "23/12/25"}));
-  EXPECT_EQ(rows_of(data),
-            rows_of(read_with_y(table_of_dates({"2024-01-31", "2024-03-03", "2023-12-25"}))));
+  std::vector<std::string> cells, clean;
+  for (int day = 1; day < 20; ++day) {
+    cells.push_back(fmt::format("24/1/{}", day));
+    clean.push_back(fmt::format("2024-01-{:02}", day));
+  }
+  const Dataset data = read_with_y(table_of_dates(cells));
+  EXPECT_EQ(rows_of(data), rows_of(read_with_y(table_of_dates(clean))));
   EXPECT_EQ(pieces_of(table_of_dates({"24/1/2"}), data.schema()).rows[0][0], 19724);
-  // One slip must not turn a whole column round.
-  EXPECT_THAT(refusal_with_y(table_of_dates({"01/01/24", "31/01/24", "13/3/4"})),
-              AllOf(HasSubstr("line 4"), HasSubstr("--date-order ymd")));
+  cells.emplace_back("24/2/30");
+  EXPECT_THAT(refusal_with_y(table_of_dates(cells)), HasSubstr("\"24/2/30\" (line 21)"));
   EXPECT_THAT(read_with_y(table_of_dates({"10/2/3", "11/1/4"})).schema().columns[0].categories,
               ElementsAre("10/2/3", "11/1/4"));
+}
+
+TEST(Dates, OneSlipDoesNotTurnAColumnRound) {
+  EXPECT_THAT(refusal_with_y(table_of_dates({"15/03/21", "15/06/22", "15/03/4"})),
+              AllOf(HasSubstr("line 4"), HasSubstr("--date-order ymd")));
+  const Schema day_first = read_with_y(table_of_dates({"31/01/24", "01/02/24"})).schema();
+  EXPECT_THAT(refusal_of_pieces(table_of_dates({"15/03/24", "16/03/2"}), day_first),
+              HasSubstr("line 3"));
 }
 
 TEST(Dates, ALaterFileMayHaveAnotherOrder) {

@@ -1,7 +1,6 @@
 #include "data/table/date_evidence.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "data/text/words.hpp"
 
@@ -16,7 +15,6 @@ void DateEvidence::add(WrittenTime time, std::string_view cell, Index line) {
   any_ = true;
   all_dotted_ &= time.form == WrittenTime::dotted;
   if (time.form == WrittenTime::dotted) dotted_.offer(line, cell);
-  if (time.year < 0) short_last_.offer(line, cell);
   std::optional<std::int64_t> earlier;
   for (const DateOrder order : {DateOrder::dmy, DateOrder::mdy, DateOrder::ymd}) {
     const std::optional<std::int64_t> instant = time.instant(order);
@@ -25,7 +23,11 @@ void DateEvidence::add(WrittenTime time, std::string_view cell, Index line) {
       unclear_.offer(line, cell);
     earlier = instant;
   }
-  const std::array ends{static_cast<int>(time.first), std::abs(static_cast<int>(time.year))};
+  if (time.year < 0) {  // It may be a slip, which must not widen the ranges.
+    ++short_lasts_;
+    return short_last_.offer(line, cell);
+  }
+  const std::array ends{static_cast<int>(time.first), static_cast<int>(time.year)};
   for (std::size_t at = 0; at < ends.size(); ++at) {
     least_[at] = std::min(least_[at], ends[at]);
     most_[at] = std::max(most_[at], ends[at]);
@@ -40,6 +42,7 @@ void DateEvidence::merge(const DateEvidence& later) {
     against_[at].offer(later.against_[at].line, later.against_[at].cell);
   dotted_.offer(later.dotted_.line, later.dotted_.cell);
   short_last_.offer(later.short_last_.line, later.short_last_.cell);
+  short_lasts_ += later.short_lasts_;
   unclear_.offer(later.unclear_.line, later.unclear_.cell);
   for (std::size_t at = 0; at < least_.size(); ++at) {
     least_[at] = std::min(least_[at], later.least_[at]);
@@ -49,18 +52,15 @@ void DateEvidence::merge(const DateEvidence& later) {
 
 /// Nearly any 31/01/24 is a date in that order too. It is in doubt only if its last number varies
 /// more than its first, as days would beside years.
-bool DateEvidence::may_be_year_first() const {
-  return fits(DateOrder::ymd) && most_[1] - least_[1] > most_[0] - least_[0];
-}
+bool DateEvidence::may_be_year_first() const { return fits(DateOrder::ymd) && last_varies_more(); }
 
 std::optional<DateOrder> DateEvidence::shown() const {
   const bool day_first = fits(DateOrder::dmy);
   const bool month_first = fits(DateOrder::mdy);
-  if (!day_first && !month_first) {
-    const bool year_first =
-        most_[0] > 31 ? fits(DateOrder::ymd) : short_last_.line > 0 && may_be_year_first();
-    return year_first ? std::optional(DateOrder::ymd) : std::nullopt;
-  }
+  if (!day_first && !month_first)
+    return fits(DateOrder::ymd) && (most_[0] > 31 || has_short_days())
+               ? std::optional(DateOrder::ymd)
+               : std::nullopt;
   if (day_first == month_first || may_be_year_first()) return std::nullopt;
   return day_first ? DateOrder::dmy : DateOrder::mdy;
 }
@@ -78,11 +78,17 @@ DateOrder DateEvidence::settle(DateOrder usual, const Origin& origin,
   if (const std::optional<DateOrder> order = shown()) return *order;
   const Example& no_day = against(DateOrder::dmy);
   const Example& no_month = against(DateOrder::mdy);
+  const Example& no_year = against(DateOrder::ymd);
+  if (short_last_.line > 0 && no_year.line > 0)
+    refuse_input(origin.at(short_last_.line) + ", " + column,
+                 "{} can only have its year first, and {} ({}) cannot. Correct one of them.",
+                 descend::shown(short_last_.cell), descend::shown(no_year.cell),
+                 origin.within(no_year.line));
   if (short_last_.line > 0)
-    refuse_input(
-        origin.at(short_last_.line) + ", " + column,
-        "{} can only have its year first, which the other dates do not show. Correct it{}.",
-        descend::shown(short_last_.cell), fits(DateOrder::ymd) ? ", or pass --date-order ymd" : "");
+    refuse_input(origin.at(short_last_.line) + ", " + column,
+                 "{} can only have its year first, which the other dates do not show. Correct it, "
+                 "or pass --date-order ymd.",
+                 descend::shown(short_last_.cell));
   if (no_day.line > 0 && no_month.line > 0)
     refuse_input(origin.at(no_day.line) + ", " + column,
                  "{} cannot have its day first, and {} ({}) cannot have its month first. Write "

@@ -28,7 +28,8 @@ class DateEvidence {
   DateOrder settle(DateOrder usual, const Origin& origin, const std::string& column) const;
 
   void serialize(auto& archive) {
-    archive(any_, all_dotted_, against_, dotted_, unclear_, short_last_, least_, most_);
+    archive(any_, all_dotted_, against_, dotted_, unclear_, short_last_, short_lasts_, least_,
+            most_);
   }
 
  private:
@@ -41,6 +42,9 @@ class DateEvidence {
 
   bool fits(DateOrder order) const { return against(order).line == 0; }
   bool may_be_year_first() const;
+  /// Too many to be slips.
+  bool has_short_days() const { return short_lasts_ >= 5 && last_varies_more(); }
+  bool last_varies_more() const { return most_[1] - least_[1] > most_[0] - least_[0]; }
   const Example& against(DateOrder order) const { return against_[static_cast<int>(order)]; }
 
   bool any_ = false;
@@ -50,6 +54,7 @@ class DateEvidence {
   Example dotted_;
   Example unclear_;     ///< The first that reads differently in two orders.
   Example short_last_;  ///< The first such as 24/3/5, which must have its year first.
+  Index short_lasts_ = 0;
   std::array<int, 2> least_{99, 9999};  ///< Of the first and the last numbers.
   std::array<int, 2> most_{};
 };
