@@ -38,8 +38,10 @@ build() {
   present=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |
     grep -Ex '[0-9]+\.[0-9]' | tr -d . || true)
   [[ -f build/CMakeCache.txt ]] || ! command -v ninja >/dev/null || generator=(-G Ninja)
-  # What CMake remembers of one Python would keep it from taking another.
-  cmake -S . -B build "${generator[@]}" -U '*Python*' -U 'NB_*' -U 'nanobind_*' -DCMAKE_BUILD_TYPE=Release \
+  # What CMake remembers of one Python would keep it from taking another. The package is then
+  # built only if the caller asks again, and names its Python.
+  cmake -S . -B build "${generator[@]}" -U '*Python*' -U 'NB_*' -U 'nanobind_*' \
+    -DDESCEND_PYTHON=OFF -DCMAKE_BUILD_TYPE=Release \
     -DCMAKE_CUDA_ARCHITECTURES="$(grep -Eo '[0-9]+' <<<"${ARCHITECTURES:-90 $present}" | sort -u | paste -sd ';')" "$@"
   cmake --build build --parallel "$(nproc)" ${BUILD_TARGETS:+--target $BUILD_TARGETS}
 }
