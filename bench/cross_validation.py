@@ -1,6 +1,5 @@
 """`alpha="cv"` against scikit-learn's path solvers, given the same strengths and folds."""
 
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ import numpy as np
 
 import problems
 from problems import Problem
+from program import timed
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,7 @@ SEARCHES: dict[str, Callable[[], Problem]] = {
 def _best_time(fit: Callable[[], Any], repeats: int) -> float:
     seconds: list[float] = []
     while len(seconds) < repeats and sum(seconds) < 5:
-        began = time.perf_counter()
-        fit()
-        seconds.append(time.perf_counter() - began)
+        seconds.append(timed(fit))
     return min(seconds)
 
 

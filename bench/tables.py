@@ -4,13 +4,15 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from program import timed
 
 CLICK_ROWS = 5_000_000
 TEST_ROWS = 500_000
@@ -70,8 +72,8 @@ def write_clicks(folder: Path) -> None:
 def _run(command: list[Any]) -> tuple[float, int]:
     """Its seconds, and its peak memory in MB."""
     began = time.perf_counter()
-    timed = ["/usr/bin/time", "-f", "%M", *map(str, command)]
-    done = subprocess.run(timed, capture_output=True, text=True, check=True)
+    watched = ["/usr/bin/time", "-f", "%M", *map(str, command)]
+    done = subprocess.run(watched, capture_output=True, text=True, check=True)
     return time.perf_counter() - began, int(done.stderr.split()[-1]) // 1024
 
 
@@ -98,15 +100,6 @@ def clicks(program: Path, folder: Path, repeats: int) -> Iterator[Comparison]:
         yield Comparison(
             f"clicks {options}".strip(), seconds, "Vowpal Wabbit", peer_seconds, remark
         )
-
-
-def _best_time(work: Callable[[], object], repeats: int) -> float:
-    seconds = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - began)
-    return min(seconds)
 
 
 def loading(program: Path, data: Path, task: str, target: str, repeats: int) -> Comparison:
@@ -148,7 +141,8 @@ def frames(repeats: int) -> Iterator[Comparison]:
         frame = pandas.DataFrame({f"x{j}": x[:, j] for j in range(features)})
         model = descend.SGDRegressor(device="cpu", n_jobs=1)
         ours, of_array = (
-            _best_time(partial(model.fit, rows, y), repeats + 2) for rows in (frame, x)
+            min(timed(partial(model.fit, rows, y)) for _ in range(repeats + 2))
+            for rows in (frame, x)
         )
         yield Comparison(
             f"fit a frame, 1,000,000 × {features} {x.dtype}", ours, "its array", of_array

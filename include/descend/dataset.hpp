@@ -37,6 +37,10 @@ constexpr auto names_of(ColumnKind) {
   return std::array{"plain", "date", "time", "hashed", "text", "crossed"};
 }
 
+constexpr bool is_date_or_time(ColumnKind kind) {
+  return kind == ColumnKind::date || kind == ColumnKind::time;
+}
+
 /// One input column of a table.
 struct Column {
   std::string name;

@@ -41,8 +41,8 @@ std::optional<PlainFrame> PlainFrame::of(const Frame& frame, const ColumnMapping
   for (Index slot = 0; slot < std::ssize(mapping.slots); ++slot) {
     if (!mapping.reads(slot)) continue;
     const FrameColumn& column = column_of(slot);
-    if (mapping.fields[mapping.slots[slot].position].type != FieldType::number || !column.numeric ||
-        column.holds_times || column.cells.stride(0) != 1 ||
+    if (mapping.type_of(slot) != FieldType::number || !column.numeric || column.holds_times ||
+        column.cells.stride(0) != 1 ||
         column.precision() != (slot < mapping.width() ? precision : Precision::f64))
       return std::nullopt;
   }

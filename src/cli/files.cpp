@@ -5,6 +5,7 @@
 #include "cli/order_file.hpp"
 #include "cli/progress.hpp"
 #include "cli/summary.hpp"
+#include "data/file_shares.hpp"
 #include "data/narrowing.hpp"
 #include "descend/train.hpp"
 #include "options/check.hpp"
@@ -88,11 +89,7 @@ TrainingInput read_training_input(const Arguments& arguments,
   const Ranks ranks(arguments.train.communicator);
   if (ranks.is_first()) print_notes(idle);
   Index bytes = 0;
-  for (const fs::path& data : arguments.data) {
-    std::error_code unknown;
-    const auto size = static_cast<Index>(fs::file_size(data, unknown));
-    bytes += unknown ? 0 : size;
-  }
+  for (const fs::path& data : arguments.data) bytes += size_of_file(data);
   // Several ranks would each leave a context on the first GPU.
   const std::future<void> starting =
       ranks.are_several() ? std::future<void>() : start_device_early(arguments.train.device, bytes);

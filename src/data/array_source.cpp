@@ -32,12 +32,7 @@ void ArraySource::read(Index first, Index count, RowBlock& block) const {
 }
 
 void ArraySource::read_labels(Index first, Index count, LabelBlock& block) const {
-  const auto copy = [&](std::span<const double> from, std::vector<double>& to) {
-    const auto part = from.empty() ? from : from.subspan(first, count);
-    to.assign(part.begin(), part.end());
-  };
-  copy(targets_, block.targets);
-  copy(sample_weights_, block.sample_weights);
+  block.assign(targets_, sample_weights_, first, count);
 }
 
 }  // namespace descend

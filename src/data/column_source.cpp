@@ -76,11 +76,7 @@ void ColumnSource::read(Index first, Index count, RowBlock& block) const {
 }
 
 void ColumnSource::read_labels(Index first, Index count, LabelBlock& block) const {
-  const auto part = [&](std::span<const double> all) {
-    return all.empty() ? all : all.subspan(first, count);
-  };
-  block.targets.assign(part(targets_).begin(), part(targets_).end());
-  block.sample_weights.assign(part(sample_weights_).begin(), part(sample_weights_).end());
+  block.assign(targets_, sample_weights_, first, count);
 }
 
 }  // namespace descend

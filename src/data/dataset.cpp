@@ -89,7 +89,7 @@ MatrixView checked_sparse(std::span<const Index> starts, std::span<const std::in
 }  // namespace
 
 std::int64_t Column::features() const {
-  if (kind == ColumnKind::date || kind == ColumnKind::time) return 1 + std::ssize(parts);
+  if (is_date_or_time(kind)) return 1 + std::ssize(parts);
   return kind == ColumnKind::plain ? std::max<Index>(std::ssize(categories), 1) : 0;
 }
 

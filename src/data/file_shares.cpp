@@ -30,6 +30,12 @@ bool is_npy(const fs::path& path) {
 
 }  // namespace
 
+Index size_of_file(const fs::path& path) {
+  std::error_code unknown;
+  const auto size = static_cast<Index>(fs::file_size(path, unknown));
+  return unknown ? 0 : size;
+}
+
 std::vector<std::size_t> divide_files(std::span<const Index> sizes, int ranks) {
   Index least = 0;
   for (Index most = std::reduce(sizes.begin(), sizes.end()); least < most;) {
@@ -47,10 +53,7 @@ FileShare::FileShare(std::span<const fs::path> paths, const Ranks& ranks) : own(
   std::vector<Index> sizes;
   for (const fs::path& path : paths) {
     all_names.push_back(path == "-" ? "standard input" : path.string());
-    if (!ranks.is_first()) continue;
-    std::error_code unknown;
-    const auto size = static_cast<Index>(fs::file_size(path, unknown));
-    sizes.push_back(unknown ? 0 : size);
+    if (ranks.is_first()) sizes.push_back(size_of_file(path));
   }
   sizes = value_from(ranks, 0, std::move(sizes));
   all_bytes = std::reduce(sizes.begin(), sizes.end());

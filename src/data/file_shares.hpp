@@ -10,6 +10,9 @@
 
 namespace descend {
 
+/// 0 for one that has none, such as a pipe.
+Index size_of_file(const std::filesystem::path& path);
+
 /// For each rank its first file, and then the number of files. The files keep their order, and the
 /// largest share has as few bytes as it can.
 std::vector<std::size_t> divide_files(std::span<const Index> sizes, int ranks);

@@ -24,6 +24,7 @@ Precision precision_for_finish(const RowSource& rows, Precision asked, const Ran
 /// and for a log link with few rows. Hashed features of many rows also get a weaker default.
 void settle_penalty(const Dataset& data, TrainOptions& options);
 
+/// First makes a rank's share like the others, as like_other_shares() does.
 /// Narrows wide sparse data, and any warm start, to the features that matter, if those are few.
 /// Says whether it did.
 bool narrow_for_fit(Dataset& data, TrainOptions& options);

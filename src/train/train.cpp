@@ -5,7 +5,6 @@
 #include "backends/finite.hpp"
 #include "base/clock.hpp"
 #include "base/save_timer.hpp"
-#include "data/shares.hpp"
 #include "model/listed_form.hpp"
 #include "options/saved_options.hpp"
 #include "train/alpha_search.hpp"
@@ -142,9 +141,8 @@ Fit train_on_share(Dataset data, TrainOptions options, const Observer& observer)
   const Ranks ranks(options.communicator);
   const auto [exchanges_before, bytes_before] = ranks.traffic();
   agree_on_options(options);
-  data = like_other_shares(std::move(data), ranks);
-  settle_penalty(data, options);
   const bool is_narrowed = narrow_for_fit(data, options);
+  settle_penalty(data, options);
   const FitRequest request(data, options);
   std::shared_ptr<RowSource> rows = rows_for(request, Dataset(std::move(data)).source());
   const RowShape shape = expected_shape(*rows, request.precision);

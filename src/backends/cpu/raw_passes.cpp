@@ -88,13 +88,13 @@ void add_column_stats(const RowSource& source, ColumnStats& stats, int threads) 
     // A set of sums for each slot would cost more than the rows do. So one thread adds up some
     // blocks, while another reads the next.
     const Index rows = source.shape().rows;
-    const Index step = block_slots * rows_in_cache(source.shape().values_per_row());
-    const Index block_rows =
-        threads > 1 && rows > step && !source.view() ? step / 4 : step / block_slots;
+    const Index cached_rows = rows_in_cache(source.shape().values_per_row());
+    const bool overlaps = threads > 1 && rows > block_slots * cached_rows && !source.view();
+    const Index block_rows = overlaps ? 4 * cached_rows : cached_rows;
     std::array<RowBlock, 2> spares;
     std::array<MatrixView, 2> blocks;
     for (Index turn = 0; (turn - 1) * block_rows < rows; ++turn)
-      parallel_for(2, block_rows > step / block_slots ? threads : 1, [&](Index task, int) {
+      parallel_for(2, overlaps ? threads : 1, [&](Index task, int) {
         const Index first = (turn - 1 + task) * block_rows;
         const Index side = (turn + task) % 2;
         if (first < 0 || first >= rows) return;

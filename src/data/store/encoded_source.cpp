@@ -153,7 +153,7 @@ class EncodedSource final : public RowSource {
 CellRule::CellRule(const Column& column) : features(column.features()), fill(column.fill) {
   if (column.kind == ColumnKind::plain) kind = column.is_number() ? number : category;
   if (column.kind == ColumnKind::hashed) kind = hashed;
-  if (column.kind != ColumnKind::date && column.kind != ColumnKind::time) return;
+  if (!is_date_or_time(column.kind)) return;
   kind = time;
   time_kind = column.kind;
   for (int part = 0; part < time_parts; ++part) {

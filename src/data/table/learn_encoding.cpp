@@ -178,7 +178,7 @@ class EncodingLearner {
     std::map<Index, TimeRange> ranges;
     for (Index slot = 0; slot < mapping_.width(); ++slot) {
       const ColumnKind kind = mapping_.slots[slot].kind;
-      if (kind != ColumnKind::date && kind != ColumnKind::time) continue;
+      if (!is_date_or_time(kind)) continue;
       settle_date_order(slot);
       ranges[slot] = {};
     }

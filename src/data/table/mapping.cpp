@@ -72,7 +72,7 @@ void ColumnMapping::refuse_word(Index line, Index slot, std::string_view word) c
       training && slot < width()
           ? fmt::format(", or pass --categorical {0} or --ignore {0}", argument(slot))
           : "";
-  if (of.kind == ColumnKind::date || of.kind == ColumnKind::time)
+  if (is_date_or_time(of.kind))
     refuse_input(place(line, slot),
                  "{} is not a {}, which this column holds. Correct it, list it in --missing{}.",
                  shown(word), of.kind == ColumnKind::date ? "date" : "time of day", ways_out);

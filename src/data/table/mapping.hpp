@@ -79,6 +79,9 @@ struct ColumnMapping {
   Index target_slot() const { return width(); }
   Index weight_slot() const { return width() + 1; }
   bool reads(Index slot) const { return slots[slot].position >= 0; }
+  /// For a slot that is read.
+  FieldType& type_of(Index slot) { return fields[slots[slot].position].type; }
+  FieldType type_of(Index slot) const { return fields[slots[slot].position].type; }
   /// For a column of words. A declared category is not missing, unless --missing lists it.
   bool is_missing_word(Index slot, std::string_view word) const {
     if (missing.is_given(word)) return true;

@@ -112,7 +112,7 @@ FoundColumns find_plain_matrix(const TableLayout& layout, const ColumnNames& nam
 }
 
 FieldType trained_type(const Column& column) {
-  if (column.kind == ColumnKind::date || column.kind == ColumnKind::time) return FieldType::time;
+  if (is_date_or_time(column.kind)) return FieldType::time;
   if (column.kind == ColumnKind::text) return FieldType::document;
   return column.is_number() ? FieldType::number : FieldType::text;
 }

@@ -23,8 +23,7 @@ void code_features(const Schema& schema, const std::deque<CategoryFinder>& finde
   piece.missing_values = piece.unseen_categories = piece.category_cells = 0;
   for (const TablePiece::NewWord& word : piece.new_words) {
     if (word.slot >= piece.block.features) continue;
-    const std::optional<Index> seen =
-        finders[word.slot].find(with_plain_spaces(without_zero_fraction(piece.text_of(word))));
+    const std::optional<Index> seen = finders[word.slot].find(as_category(piece.text_of(word)));
     if (seen) piece.cell(word.row, word.slot) = static_cast<double>(*seen);
     piece.unseen_categories += !seen;
   }
@@ -111,7 +110,7 @@ class PieceMaker {
                           double& cell) const {
     std::int32_t code = labels.find(label);
     if (code < 0) {
-      const std::string word = with_plain_spaces(without_zero_fraction(label));
+      const std::string word = as_category(label);
       const auto known = classes_ ? classes_->find(word) : std::nullopt;
       code = labels.add(known ? schema_.target->categories[*known] : word, line);
     }

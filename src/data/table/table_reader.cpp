@@ -91,7 +91,7 @@ void TableReader::add(TableFile& file, const ReadJob& job, bool continues) {
 void TableReader::share_words(ColumnMapping& mapping) {
   for (const auto& [slot, column] : table_.words) {
     ColumnMapping::Slot& of = mapping.slots[slot];
-    FieldType& type = mapping.fields[of.position].type;
+    FieldType& type = mapping.type_of(slot);
     if (column.is_hashed) {
       type = FieldType::text;
       of.kind = ColumnKind::hashed;
@@ -122,8 +122,7 @@ void TableReader::commit(std::span<Piece> pieces, Index line_offset) {
 void TableReader::count_codes(std::span<Piece> pieces, int threads) {
   std::vector<std::pair<Index, WordColumn*>> coded;
   for (auto& [slot, column] : table_.words)
-    if (table_.mapping.fields[table_.mapping.slots[slot].position].type == FieldType::text)
-      coded.emplace_back(slot, &column);
+    if (table_.mapping.type_of(slot) == FieldType::text) coded.emplace_back(slot, &column);
   // Neighbouring columns go together, since their cells share lines of cache.
   const Index groups = pieces.size() > 1 ? std::min<Index>(threads, std::ssize(coded)) : 1;
   parallel_for(groups, threads, [&](Index group, int) {
@@ -169,7 +168,7 @@ void TableReader::check_words(bool is_first_batch) {
     column.holds_values = LateValues::are_in(table_.mapping, slot, column.vocabulary);
     if (column.holds_values) continue;
     column.start_hashing(table_.mapping, slot, *table_.names);
-    table_.mapping.fields[table_.mapping.slots[slot].position].type = FieldType::text;
+    table_.mapping.type_of(slot) = FieldType::text;
   }
 }
 

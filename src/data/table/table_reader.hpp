@@ -30,7 +30,7 @@ struct TableContents {
   Ranks ranks;
 
   bool has_numbers(Index slot) const {
-    const FieldType type = mapping.fields[mapping.slots[slot].position].type;
+    const FieldType type = mapping.type_of(slot);
     return type == FieldType::number || (type == FieldType::undecided && totals.count(slot) > 0);
   }
 

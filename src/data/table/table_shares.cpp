@@ -88,7 +88,7 @@ void merge_words(TableContents& table, Index slot, const WordsFound& found) {
   column.other_ranks_cells = table.ranks.sum(own_cells) - own_cells;
   if (!found.is_hashed && merge_vocabularies(table, slot)) return;
   if (!column.is_hashed) column.start_hashing(table.mapping, slot, *table.names);
-  table.mapping.fields[table.mapping.slots[slot].position].type = FieldType::text;
+  table.mapping.type_of(slot) = FieldType::text;
   column.hashed_cells += column.other_ranks_cells;
   DistinctCounter distinct;
   for (const auto& [zeros, hashes] : gather_from_all(table.ranks, column.distinct.contents()))

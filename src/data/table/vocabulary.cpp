@@ -32,7 +32,7 @@ void Vocabulary::insert(std::string_view cell, std::int32_t code) {
 std::int32_t Vocabulary::add(std::string_view cell, Index line) {
   std::int32_t code = find(cell);
   if (code >= 0) return code;
-  std::string word = with_plain_spaces(without_zero_fraction(cell));
+  std::string word = as_category(cell);
   if (word != cell) code = find(word);
   if (code < 0) {
     code = static_cast<std::int32_t>(words_.size());

@@ -21,6 +21,10 @@ bool is_all_digits(std::string_view cell);
 bool looks_like_code(std::string_view cell);
 /// Spreadsheets and pandas write 12 as 12.0 in some files and not in others.
 std::string_view without_zero_fraction(std::string_view word);
+/// As a vocabulary and a model list it.
+inline std::string as_category(std::string_view cell) {
+  return with_plain_spaces(without_zero_fraction(cell));
+}
 
 /// Equal for texts that differ only in letter case, or in how Unicode spells an accent or a wide
 /// letter.
