@@ -9,6 +9,7 @@
 #include "descend/dataset.hpp"
 #include "descend/errors.hpp"
 #include "support/files.hpp"
+#include "support/value_counts.hpp"
 
 namespace descend::test {
 
@@ -23,7 +24,7 @@ using Matrix = std::vector<std::vector<double>>;
 inline Matrix rows_of(const Dataset& data) {
   RowBlock block;
   data.source()->read(0, data.rows(), block);
-  EXPECT_LE(std::ssize(block.values), data.source()->shape().stored_values);
+  EXPECT_TRUE(counts_its_values(data, block));
   Matrix rows(data.rows(), std::vector<double>(data.features()));
   for (Index row = 0; row < data.rows(); ++row)
     for_each_value(block.view(), row, [&](Index j, double value) { rows[row].at(j) = value; });

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <string>
 
+#include "../support/value_counts.hpp"
 #include "data/readers.hpp"
 
 namespace descend::fuzz {
@@ -34,7 +35,7 @@ inline void check_dataset(const Dataset& data) {
   data.source()->read_labels(0, data.rows(), labels);
   require(data.rows() > 0 && data.features() > 0, "there is data");
   require(block.features == data.features(), "the schema gives the width");
-  require(std::ssize(block.values) <= data.source()->shape().stored_values, "values are counted");
+  require(test::counts_its_values(data, block), "values are counted");
   for (Index row = 0; row < data.rows(); ++row) {
     Index previous = -1;
     for_each_value(block.view(), row, [&](Index column, double value) {
