@@ -99,6 +99,14 @@ TEST(Dates, ALastNumberOfOneDigitIsADay) {
               ElementsAre("10/2/3", "11/1/4"));
 }
 
+TEST(Dates, FirstsOfMonthsWithTheYearFirstAreNotTakenForIdentifiers) {
+  std::vector<std::string> cells;
+  for (int month = 1; month <= 12; ++month) cells.push_back(fmt::format("24/{}/1", month));
+  EXPECT_THAT(refusal_with_y(table_of_dates(cells)), HasSubstr("--date-order ymd"));
+  EXPECT_EQ(rows_of(read_with_y(table_of_dates(cells), {.date_order = DateOrder::ymd}))[1][0],
+            19754);
+}
+
 TEST(Dates, OneSlipDoesNotTurnAColumnRound) {
   EXPECT_THAT(refusal_with_y(table_of_dates({"15/03/21", "15/06/22", "15/03/4"})),
               AllOf(HasSubstr("line 4"), HasSubstr("--date-order ymd")));

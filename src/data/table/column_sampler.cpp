@@ -92,6 +92,7 @@ ColumnSample ColumnSampler::finish() {
     sample_.distinct_numbers = count_distinct(numbers_);
     sample_.distinct_words = count_distinct(words_);
   }
+  sample_.sure_time |= sample_.date_evidence.has_short_days();
   if (!amounts_.empty()) find_unit();
   return std::move(sample_);
 }

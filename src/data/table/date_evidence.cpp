@@ -58,7 +58,7 @@ std::optional<DateOrder> DateEvidence::shown() const {
   const bool day_first = fits(DateOrder::dmy);
   const bool month_first = fits(DateOrder::mdy);
   if (!day_first && !month_first)
-    return fits(DateOrder::ymd) && (most_[0] > 31 || has_short_days())
+    return fits(DateOrder::ymd) && (most_[0] > 31 || (has_short_days() && last_varies_more()))
                ? std::optional(DateOrder::ymd)
                : std::nullopt;
   if (day_first == month_first || may_be_year_first()) return std::nullopt;
@@ -86,8 +86,8 @@ DateOrder DateEvidence::settle(DateOrder usual, const Origin& origin,
                  origin.within(no_year.line));
   if (short_last_.line > 0)
     refuse_input(origin.at(short_last_.line) + ", " + column,
-                 "{} can only have its year first, which the other dates do not show. Correct it, "
-                 "or pass --date-order ymd.",
+                 "{} is a date only with its year first, and the others leave that open. Correct "
+                 "it, or pass --date-order ymd.",
                  descend::shown(short_last_.cell));
   if (no_day.line > 0 && no_month.line > 0)
     refuse_input(origin.at(no_day.line) + ", " + column,

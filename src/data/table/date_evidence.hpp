@@ -19,6 +19,8 @@ class DateEvidence {
   /// Whether the column has such dates at all.
   bool any() const { return any_; }
   bool is_dotted() const { return any_ && all_dotted_; }
+  /// Whether those such as 24/3/5 are too many to be slips.
+  bool has_short_days() const { return short_lasts_ >= 5; }
   /// The order, if the dates leave only one.
   std::optional<DateOrder> shown() const;
 
@@ -42,8 +44,6 @@ class DateEvidence {
 
   bool fits(DateOrder order) const { return against(order).line == 0; }
   bool may_be_year_first() const;
-  /// Too many to be slips.
-  bool has_short_days() const { return short_lasts_ >= 5 && last_varies_more(); }
   bool last_varies_more() const { return most_[1] - least_[1] > most_[0] - least_[0]; }
   const Example& against(DateOrder order) const { return against_[static_cast<int>(order)]; }
 
