@@ -13,7 +13,8 @@ __device__ __forceinline__ void raise_to(unsigned long long& largest, const doub
 }
 
 __device__ __forceinline__ void add_row(const RowPass& pass, const RowTerms& terms, Index row,
-                                        const PredictedRow& own, RowSums& sums) {
+                                        PredictedRow own, RowSums& sums) {
+  own.sample_weight = pass.weigh(row, own.sample_weight);
   if (terms.scored != nullptr)
     terms.scored[row] = {own.predictions[0], own.target, own.sample_weight};
   sums.add_row(pass, own);
@@ -25,7 +26,7 @@ __device__ __forceinline__ void add_row(const RowPass& pass, const RowTerms& ter
   SmoothedSums of_row =
       to_smoothed_terms(pass,
                         {own.predictions, terms.factors.values + at,
-                         terms.multipliers != nullptr ? terms.multipliers + at : nullptr},
+                         terms.multipliers != nullptr ? terms.multipliers + at : nullptr, row},
                         own.target, own.sample_weight);
   if (is_matrix(pass.form)) {
     terms.curvatures[row] = of_row.curvature;

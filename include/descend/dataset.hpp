@@ -26,6 +26,14 @@ constexpr auto names_of(Format) { return std::array{"table", "libsvm", "array"};
 enum class DateOrder { automatic, dmy, mdy, ymd };
 constexpr auto names_of(DateOrder) { return std::array{"auto", "dmy", "mdy", "ymd"}; }
 
+/// Which months, weekdays and hours of a date become features.
+enum class Calendar {
+  automatic,  ///< Those that occur, of each kind that the rows can tell from the trend.
+  all,        ///< For rows that more will follow, as in partial_fit.
+  seen,       ///< Those that occur. Any other then has no effect, in place of the average one.
+};
+constexpr auto names_of(Calendar) { return std::array{"auto", "all", "seen"}; }
+
 enum class ColumnKind {
   plain,    ///< A number (one feature), or categories (one feature each).
   date,     ///< Days since 1970, and then a feature for each of its `parts`.
@@ -55,6 +63,8 @@ struct Column {
       parts;  ///< Of a date or time, such as month=Jan, weekday=Mon and hour=5.
   DateOrder date_order = DateOrder::automatic;  ///< If training met dates such as 01/02/2024.
   bool dotted_dates = false;                    ///< They were written as 01.02.2024.
+  /// A part that is missing or not among `parts` counts as an equal share of each of its kind.
+  bool averages_parts = false;
 
   /// How many it has of its own, which leaves out hashed ones.
   std::int64_t features() const;
@@ -134,6 +144,9 @@ class Dataset {
                         std::int64_t features, std::span<const double> targets = {},
                         std::span<const double> sample_weights = {});
 
+  /// The same rows, with a number for each. Rows that share one are held out together.
+  Dataset with_groups(std::vector<std::int64_t> groups) const;
+
   std::int64_t rows() const;
   std::int64_t features() const { return schema_.features; }
   const Schema& schema() const { return schema_; }
@@ -175,6 +188,8 @@ struct ReadOptions {
   DateOrder date_order = DateOrder::automatic;
   std::vector<std::string> keep;  ///< Columns that Model::predict_file copies to its output.
   Communicator communicator;      ///< read_dataset then gives each rank a share of the rows.
+  std::string group;              ///< A column that is no feature, for Dataset::with_groups.
+  Calendar calendar = Calendar::automatic;
 };
 
 /// Reads training data: CSV or TSV, LIBSVM or .npy; gzip or zstd; "-" is standard input.
@@ -182,6 +197,10 @@ Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& optio
 
 /// The same from several files, one after another. A table's columns are matched by name.
 Dataset read_dataset(std::span<const std::filesystem::path> paths, const ReadOptions& options = {});
+
+/// Reads labelled rows that are encoded as `schema` says, such as those for validation.
+Dataset read_dataset_like(const std::filesystem::path& path, const Schema& schema,
+                          const ReadOptions& options = {});
 
 enum class Targets { ignored, required };
 

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <limits>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,8 @@
 #include "descend/seen.hpp"
 
 namespace descend {
+
+class Dataset;
 
 // After each enumeration come the names of its values, in order, as the program, Python and saved
 // files spell them.
@@ -84,6 +87,16 @@ constexpr auto names_of(FinishMode) { return std::array{"auto", "on", "off"}; }
 enum class Precision { f32, f64 };
 constexpr auto names_of(Precision) { return std::array{"f32", "f64"}; }
 
+/// What held-out rows judge a strength by.
+enum class Criterion { loss, accuracy, auc };
+constexpr auto names_of(Criterion) { return std::array{"loss", "accuracy", "auc"}; }
+
+/// 0-based rows. With several ranks, each numbers its own.
+struct Fold {
+  std::vector<std::int64_t> trained;
+  std::vector<std::int64_t> held_out;
+};
+
 /// As a batch size: every row once a step, whatever the sampling.
 inline constexpr std::int64_t full_batch = std::numeric_limits<std::int64_t>::max();
 
@@ -92,7 +105,7 @@ struct TrainOptions {
   Loss loss = Loss::automatic;
   std::optional<double> epsilon;  ///< In the target's units.
   Penalty penalty = Penalty::automatic;
-  std::optional<double> alpha;  ///< Strength of the penalty; 1e-4 if unset.
+  std::optional<double> alpha;  ///< Strength of the penalty. If unset, see docs/alpha.md.
   double l1_ratio = 0.15;
   bool balance_classes = false;                 ///< Weigh each class inversely to its size.
   std::map<std::string, double> class_weights;  ///< By label; 1 for a class not listed.
@@ -156,6 +169,13 @@ struct TrainOptions {
   /// With several ranks, each gives its own share of the rows, and all get the same model.
   Communicator communicator;
   std::int64_t sync_every = 1;  ///< Above 1, ranks take so many steps alone, and then average.
+
+  std::vector<double> alphas;  ///< Choose `alpha` among these, as `alpha_cv` would.
+  Criterion choose_by = Criterion::loss;
+  bool ordered = false;      ///< Held-out rows come after their training rows.
+  std::vector<Fold> splits;  ///< Folds of your own, for choosing `alpha`.
+  /// Rows to choose `alpha` or stop early on, with the features of the training rows.
+  std::shared_ptr<const Dataset> validation;
 };
 
 }  // namespace descend

@@ -83,12 +83,14 @@ struct Seconds {
   double steps = 0;   ///< The epochs, by the device's own clock.
 };
 
-/// One strength that cross-validation tried. All are means over the folds.
+/// One strength that a search tried. All are means over the folds.
 struct AlphaTrial {
   double alpha = 0;
   double loss = 0;  ///< Of the held-out rows, in the target's units.
   double standard_error = 0;
   double nonzero_weights = 0;
+  std::optional<double> score;  ///< Their accuracy or AUC, if that decides.
+  double penalty = 0;           ///< Its value, in the units of the loss.
 };
 
 struct WeightPath {
@@ -96,15 +98,17 @@ struct WeightPath {
   std::vector<double> weights;  ///< In scaled units, for each trial.
 };
 
-/// How `alpha_cv` chose.
+/// How the strength was chosen.
 struct AlphaSearch {
   int folds = 0;
   std::vector<AlphaTrial> trials;   ///< From the strongest down.
-  int chosen = 0;                   ///< Among the trials.
+  int chosen = 0;                   ///< The best trial. The strength may lie beside it.
   std::vector<WeightPath> largest;  ///< At the chosen strength.
   std::int64_t passes = 0;
   double seconds = 0;
-  bool fell_short = false;  ///< Some fold's fit ended short of its optimum.
+  bool fell_short = false;         ///< Some fold's fit ended short of its optimum.
+  std::int64_t held_out_rows = 0;  ///< Over all the folds.
+  std::string held_out_by;         ///< How they were picked, in words.
 };
 
 /// What an L1 penalty has left.
@@ -135,6 +139,9 @@ struct Fit {
   std::optional<double> gap;
   std::optional<AlphaSearch> alpha_search;  ///< None in a resumed fit, whose checkpoint has α.
   std::optional<Sparsity> sparsity;
+  std::string penalty_reason;  ///< Why the penalty is as it is, if no option or search says.
+  /// Columns that got no weight because their spread is far below one that the others share.
+  std::vector<std::string> dead_columns;
 };
 
 struct Progress {

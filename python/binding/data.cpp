@@ -73,6 +73,13 @@ void bind_data(nb::module_& module) {
   nb::class_<HeldDataset>(module, "Dataset")
       .def_prop_ro("rows", [](const HeldDataset& held) { return held.dataset.rows(); })
       .def_prop_ro("features", [](const HeldDataset& held) { return held.dataset.features(); })
+      .def_prop_ro("schema", [](const HeldDataset& held) { return held.dataset.schema(); })
+      .def("with_groups",
+           [](const HeldDataset& held, const Array<std::int64_t>& groups) {
+             const std::span listed = span_of(groups);
+             return HeldDataset{held.dataset.with_groups({listed.begin(), listed.end()}),
+                                held.arrays};
+           })
       .def_prop_ro("mended", [](const HeldDataset& held) {
         const ReadSummary& summary = held.dataset.summary();
         return std::tuple(summary.missing_values, summary.unseen_categories,

@@ -103,7 +103,7 @@ void FrameTable::parse(const Chunk& chunk, const ColumnMapping& mapping, TablePi
         writer.set_document(slot, word());
       } else if (std::isnan(value)) {
         continue;
-      } else if (column.holds_times) {
+      } else if (column.holds_times && slot != mapping.group_slot()) {
         if (mapping.slots[slot].kind != ColumnKind::date)
           refuse_input(mapping.place(line, slot),
                        "this is a date, and the column's earlier values were not.");

@@ -44,6 +44,17 @@ TrainOptions unchecked_options_from(const nb::dict& given) {
   set_given(train_option_table(), given, options);
   if (given.contains("--distributed"))
     options.communicator = nb::cast<Communicator>(given["--distributed"]);
+  if (given.contains("--validation"))
+    options.validation = std::make_shared<const Dataset>(
+        nb::cast<const HeldDataset&>(given["--validation"]).dataset);
+  if (given.contains("--splits"))
+    for (const nb::handle split : given["--splits"]) {
+      const auto rows = [&](int side) {
+        const auto listed = nb::cast<Array<std::int64_t>>(split[side]);
+        return std::vector(listed.data(), listed.data() + listed.size());
+      };
+      options.splits.push_back({rows(0), rows(1)});
+    }
   if (given.contains("--initial-seen"))
     options.initial_seen = nb::cast<Seen>(given["--initial-seen"]);
   if (given.contains("--initial-weights")) {
@@ -69,6 +80,7 @@ std::optional<std::string> spell_advice(const Advice& advice) {
     if (option == "categorical") return "X.astype({" + quoted + ": 'category'})";
     if (option == "numeric") return "X.astype({" + quoted + ": float})";
     if (option == "finish") return value == "on" ? "finish=True" : "finish=False";
+    if (option == "group") return "groups=" + quoted;
     if (option == "text") return "text=[" + quoted + "]";
   }
   for (const std::string& parameter :

@@ -2,7 +2,6 @@
 #include <mutex>
 
 #include "base/refusal.hpp"
-#include "data/subset.hpp"
 #include "fit/fit.hpp"
 #include "interruptibly.hpp"
 #include "options/table.hpp"
@@ -85,13 +84,17 @@ void bind_training(nb::module_& module) {
       },
       nb::arg("data"), nb::arg("options"), nb::arg("on_progress").none());
 
-  module.def("fold_numbers", [](const HeldDataset& data, const nb::dict& given) {
-    const TrainOptions options = options_from(given);
-    std::vector<double> numbers(data.dataset.rows());
-    for_each_fold_number(*data.dataset.source(), options.folds, options.seed,
-                         identify_targets(data.dataset, options).class_values,
-                         [&](Index row, int fold) { numbers[row] = fold; });
-    return to_numpy(std::move(numbers));
+  module.def("fold_roles", [](const HeldDataset& data, const nb::dict& given) {
+    std::vector<NewArray> all;
+    for (const std::vector<Role>& roles : without_gil([&, options = options_from(given)] {
+           return thorough_folds(data.dataset, options);
+         })) {
+      std::vector<double> numbers(roles.size());
+      std::ranges::transform(roles, numbers.begin(),
+                             [](Role role) { return static_cast<int>(role); });
+      all.push_back(to_numpy(std::move(numbers)));
+    }
+    return all;
   });
 
   module.def("same_options", [](const nb::dict& one, const nb::dict& other) {

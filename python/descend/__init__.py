@@ -4,7 +4,7 @@ from descend import _core
 from descend._core import DeviceError, DivergedError, InputError, WriteError
 from descend._devices import Device, devices
 from descend._estimators import SGDClassifier, SGDRegressor, load
-from descend._frames import DataWarning
+from descend._messages import DataWarning
 from descend._sweep import SweepResult, sweep
 
 __version__ = _core.version

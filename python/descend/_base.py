@@ -3,7 +3,9 @@
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from copy import copy
+from numbers import Real
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -15,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from descend import _core
 from descend._core import InputError
 from descend._frames import take_column
+from descend._held_out import group_keys, splits_of
 from descend._inputs import dataset_like, input_columns, new_dataset
 from descend._labels import (
     Doubles,
@@ -24,6 +27,7 @@ from descend._labels import (
     numeric_targets,
     saved_classes,
     target_vector,
+    validation_places,
     weight_vector,
 )
 from descend._messages import library_callers, warn
@@ -61,16 +65,30 @@ class BaseSGD(Parameters, BaseEstimator):
         intercept_init: Any = None,
         sample_weight: Any = None,
         *,
+        groups: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
         comm: Any = None,
     ) -> Estimator:
         """Fit the model. If this raises, or Ctrl-C stops it, the estimator is as it was.
+
+        Rows that share one of the `groups` are held out together. `X_val` and `y_val` choose the
+        strength, or stop the fit early, in place of any held-out rows.
 
         With an mpi4py communicator as `comm`, each rank gives its own rows, and all get one model.
         """
         warm = self.warm_start and self.__sklearn_is_fitted__()
         ranks = Ranks(comm)
         with ranks.together():
-            data, options, classes = self._training_input(X, y, sample_weight, warm, None, ranks)
+            data, options, classes = self._grouped_input(X, y, sample_weight, groups, warm, ranks)
+            if X_val is not None or y_val is not None:
+                y_val = y if y_val is None and isinstance(y, str) else y_val
+                schema = self._schema if warm else data.schema
+                options.pop("--validation-fraction", None)
+                options["--validation"] = self._validation_set(
+                    X_val, y_val, sample_weight_val, schema, classes
+                )
             if warm and coef_init is None:
                 options["--initial-seen"] = self._seen_so_far()
             if warm and classes is not None:
@@ -109,12 +127,15 @@ class BaseSGD(Parameters, BaseEstimator):
         check_is_fitted(self)
         return self._schema.feature_names()
 
-    def folds(self, X: Any, y: Any) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+    def folds(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
+    ) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
         """The training and held-out rows of each fold of `alpha="cv"`, as scikit-learn's `cv`."""
-        data, options, _ = self._training_input(X, y, None, continues=False)
-        numbers = _core.fold_numbers(data, options)
+        searching = copy(self).set_params(alpha="cv")
+        data, options, _ = searching._grouped_input(X, y, sample_weight, groups)
         return [
-            (np.flatnonzero(numbers != k), np.flatnonzero(numbers == k)) for k in range(self.cv)
+            (np.flatnonzero(roles == 1), np.flatnonzero(roles == 2))
+            for roles in _core.fold_roles(data, options)
         ]
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -129,6 +150,49 @@ class BaseSGD(Parameters, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
+    def _grouped_input(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        continues: bool = False,
+        ranks: Ranks = ONE_PROCESS,
+    ) -> tuple[_core.Dataset, dict[str, object], Classes]:
+        """The training input, with all that says which of its rows to hold out."""
+        if is_stream(X):
+            if not isinstance(groups, str | None) or self._has_splitter():
+                raise InputError(
+                    "X is a stream, so any groups must name a column of it, and cv must be a number"
+                )
+            named = {} if groups is None else {"--group": groups}
+            return self._training_input(X, y, sample_weight, continues, None, ranks, named)
+        if isinstance(groups, str):
+            X, groups = take_column(X, groups)
+        data, options, classes = self._training_input(X, y, sample_weight, continues, None, ranks)
+        if self._has_splitter() and not isinstance(options["--alpha"], Real):
+            targets = target_vector(named_labels(X, y, None)[1])
+            options["--splits"] = splits_of(self.cv, X, targets, groups, data.rows)
+        if groups is not None:
+            data = data.with_groups(group_keys(groups))
+        return data, options, classes
+
+    def _validation_set(
+        self, X: Any, y: Any, sample_weight: Any, schema: _core.Schema, classes: Classes
+    ) -> _core.Dataset:
+        if X is None or y is None or is_stream(X):
+            raise InputError("a validation set needs both X_val, which is no stream, and y_val")
+        X, y, sample_weight, name = named_labels(X, y, sample_weight)
+        y = target_vector(y)
+        if len(y) == 0:  # Other ranks may have some.
+            return _core.dense(np.empty(0), 1, None, None)
+        targets = numeric_targets(y) if classes is None else validation_places(y, classes)
+        labels = Labels(targets, weight_vector(sample_weight, len(y)), name)
+        try:
+            return dataset_like(X, labels, schema, type(self).__name__, self._reading_options())
+        except InputError as error:
+            raise InputError(f"in the validation set: {error}") from None
+
     def _training_input(
         self,
         X: Any,
@@ -137,6 +201,7 @@ class BaseSGD(Parameters, BaseEstimator):
         continues: bool,
         classes: Classes = None,
         ranks: Ranks = ONE_PROCESS,
+        reading: Mapping[str, object] | None = None,
     ) -> tuple[_core.Dataset, dict[str, object], Classes]:
         if self.loss not in self._losses:
             raise InputError(
@@ -147,7 +212,7 @@ class BaseSGD(Parameters, BaseEstimator):
                 raise InputError(
                     "only a fresh fit takes a stream. Give its batches to partial_fit."
                 )
-            options = self._engine_options() | ranks.options()
+            options = {**self._engine_options(), **ranks.options(), **(reading or {})}
             data, classes = learn_stream(X, y, sample_weight, is_classifier(self), options, ranks)
             return data, options | class_weight_options(self, classes), classes
         X, y, sample_weight, name = named_labels(X, y, sample_weight)
@@ -165,13 +230,17 @@ class BaseSGD(Parameters, BaseEstimator):
         labels = Labels(targets, weights, name)
         if continues:
             return self._dataset(X, labels), options, classes
-        return new_dataset(X, labels, options), options, classes
+        return new_dataset(X, labels, {**options, **(reading or {})}), options, classes
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Classes) -> None:
         fitted = self.__sklearn_is_fitted__()
         if self.early_stopping:
             raise InputError("partial_fit cannot go with early_stopping=True")
-        data, options, classes = self._training_input(X, y, sample_weight, fitted, classes)
+        # Later calls may bring months, weekdays and hours that the first lacks.
+        reading = {"--calendar": "all"} if self.calendar == "auto" else {}
+        data, options, classes = self._training_input(
+            X, y, sample_weight, fitted, classes, reading=reading
+        )
         learner = self._learner_for(options, 0 if classes is None else len(classes))
         learner.engine.partial_fit(data)
         if warning := learner.engine.warning():

@@ -48,6 +48,8 @@ class Seen:
 class Dataset:
     rows: Final[int]
     features: Final[int]
+    schema: Final[Schema]
+    def with_groups(self, groups: NDArray[np.int64], /) -> Dataset: ...
     @property
     def mended(self) -> tuple[int, int, list[str]]:
         """Missing values, unseen categories and notes."""
@@ -145,7 +147,9 @@ def learn_frame(
 def encode_frame(
     frame: Sequence[FrameColumn], target: str, weight: str, schema: Schema, options: _Options, /
 ) -> Dataset: ...
-def fold_numbers(data: Dataset, options: _Options, /) -> _Doubles: ...
+def fold_roles(data: Dataset, options: _Options, /) -> list[_Doubles]:
+    """For each fold of alpha="cv", 1 for a row that it trains on and 2 for one it holds out."""
+
 def same_options(one: _Options, other: _Options, /) -> bool:
     """Whether they come to the same, with defaults for what either leaves out."""
 

@@ -11,11 +11,7 @@ from numpy.typing import NDArray
 from descend import _core
 from descend._columns import engine_column
 from descend._labels import Labels
-from descend._messages import warn
-
-
-class DataWarning(UserWarning):
-    """A table has missing values, categories that training did not see, or a doubtful column."""
+from descend._messages import DataWarning, warn
 
 
 def is_pandas_frame(X: Any) -> bool:

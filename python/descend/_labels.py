@@ -10,6 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from descend._core import InputError
 from descend._cuda import on_host
+from descend._messages import DataWarning, warn
 
 Doubles = NDArray[np.float64]
 
@@ -103,7 +104,7 @@ def classes_in(y: NDArray[Any]) -> NDArray[Any]:
     return classes
 
 
-def class_places(y: NDArray[Any], classes: NDArray[Any]) -> Doubles:
+def _nearest_places(y: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.intp]:
     if y.dtype == object or classes.dtype == object:
         place_of = {label: place for place, label in enumerate(classes.tolist())}
         places = np.fromiter((place_of.get(label, 0) for label in y.tolist()), np.intp, len(y))
@@ -111,12 +112,34 @@ def class_places(y: NDArray[Any], classes: NDArray[Any]) -> Doubles:
         places = (y == classes[1]).astype(np.intp)
     else:
         places = np.minimum(np.searchsorted(classes, y), len(classes) - 1)
+    return places
+
+
+def class_places(y: NDArray[Any], classes: NDArray[Any]) -> Doubles:
+    places = _nearest_places(y, classes)
     strays = y[classes[places] != y]
     if len(strays) > 0:
         raise InputError(
             f"y has the label {strays.tolist()[0]!r}, but the classes are {classes.tolist()}"
         )
     return places.astype(np.float64)
+
+
+def validation_places(y: NDArray[Any], classes: NDArray[Any]) -> Doubles:
+    """A label that is not among the classes gets the place after them."""
+    y = y.astype(object) if (y.dtype.kind in "US") != (classes.dtype.kind in "US") else y
+    places = _nearest_places(y, classes)
+    unknown = classes[places] != y
+    if unknown.any():
+        stray = f"{y[unknown].tolist()[0]!r} is not among {classes.tolist()}"
+        if unknown.all():
+            raise InputError(f"y_val has no label that the model has: {stray}")
+        warn(
+            f"{unknown.sum()} rows of y_val had a label that the model lacks, and count as wrong: "
+            f"{stray}",
+            DataWarning,
+        )
+    return np.where(unknown, len(classes), places).astype(np.float64)
 
 
 def saved_classes(classes: NDArray[Any]) -> tuple[list[float], list[str], str]:

@@ -9,6 +9,10 @@ from types import FrameType
 import sklearn
 
 
+class DataWarning(UserWarning):
+    """A table has missing values, categories that training did not see, or a doubtful column."""
+
+
 def library_callers() -> Iterator[FrameType]:
     """The latest calls in progress, for as long as they are inside descend or scikit-learn."""
     inside = tuple(os.path.dirname(path) + os.sep for path in (__file__, sklearn.__file__))

@@ -1,6 +1,6 @@
 """The estimators' parameters, and how they become the engine's options."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal
@@ -21,8 +21,10 @@ class Parameters:
 
     loss: str
     penalty: str | None = "auto"
-    alpha: float | Literal["cv"] | None = None
-    cv: int = 5
+    alpha: float | Sequence[float] | Literal["cv"] | None = None
+    cv: Any = 5
+    choose_by: str = "loss"
+    ordered: bool = False
     l1_ratio: float = 0.15
     epsilon: float | None = None
     tweedie_power: float = 1.5
@@ -62,6 +64,7 @@ class Parameters:
     cross: Sequence[str | tuple[str, str]] | str | None = None
     hash_bits: int = 20
     date_order: str = "auto"
+    calendar: str = "auto"
     sync_every: int = 1
     history: bool = False
     verbose: int = 0
@@ -75,6 +78,10 @@ class Parameters:
         }
         if self.penalty is None:
             options["--penalty"] = "none"
+        if isinstance(self.alpha, list | tuple | np.ndarray):
+            options["--alpha"] = np.asarray(self.alpha, object).tolist()
+        if self._has_splitter():
+            options["--folds"] = Parameters.cv
         options["--batch-size"] = batch_size_option(self.batch_size)
         options["--finish"] = _finish_option(plain(self.finish))
         if not self.shuffle:
@@ -90,6 +97,10 @@ class Parameters:
         options["--seed"] = _seed(self.random_state)
         return options | self._reading_options()
 
+    def _has_splitter(self) -> bool:
+        is_like_one = hasattr(self.cv, "split") or isinstance(self.cv, Iterable)
+        return is_like_one and not isinstance(self.cv, str)
+
     def _reading_options(self) -> dict[str, object]:
         """Those that prediction needs too."""
         pairs = [pair if isinstance(pair, str) else ":".join(pair) for pair in _listed(self.cross)]
@@ -98,6 +109,7 @@ class Parameters:
             "--cross": pairs,
             "--hash-bits": plain(self.hash_bits),
             "--date-order": self.date_order,
+            "--calendar": self.calendar,
         }
 
     def _thread_options(self) -> dict[str, object]:

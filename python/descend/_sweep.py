@@ -82,6 +82,7 @@ def sweep(
     estimator: SGDRegressor | SGDClassifier | None = None,
     *,
     sample_weight: Any = None,
+    groups: Any = None,
     batch_sizes: Iterable[int | Literal["full"]] = (),
     eta0s: Iterable[float] = (),
     seeds: Iterable[int] = (),
@@ -102,7 +103,7 @@ def sweep(
     if not isinstance(estimator, SGDRegressor | SGDClassifier):
         raise InputError(f"estimator must be one of descend's, not {type(estimator)}")
     best = clone(estimator)
-    data, options, classes = best._training_input(X, y, sample_weight, continues=False)
+    data, options, classes = best._grouped_input(X, y, sample_weight, groups)
     options |= {
         "--batch-sizes": [batch_size_option(size) for size in batch_sizes],
         "--lrs": list(eta0s),

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace descend {
 
@@ -15,6 +18,14 @@ inline std::string counted(std::int64_t count, const std::string& noun,
                            const std::string& plural = "") {
   if (count == 1) return "1 " + noun;
   return fmt::format("{} {}", fmt::group_digits(count), plural.empty() ? noun + "s" : plural);
+}
+
+/// "a, b, c", cut short if there are many.
+inline std::string first_few(const std::vector<std::string>& names) {
+  constexpr std::ptrdiff_t most_shown = 6;
+  const auto shown = names.begin() + std::min(std::ssize(names), most_shown);
+  return fmt::format("{}{}", fmt::join(names.begin(), shown, ", "),
+                     shown == names.end() ? "" : ", ...");
 }
 
 }  // namespace descend

@@ -7,7 +7,7 @@
 namespace descend {
 namespace {
 
-constexpr FileKind checkpoint_file{"checkpoint", 4, migrate_checkpoint};
+constexpr FileKind checkpoint_file{"checkpoint", 5, migrate_checkpoint};
 
 }  // namespace
 
@@ -22,6 +22,8 @@ void list_fields(Checkpoint& checkpoint, auto field) {
   field("under_way", checkpoint.under_way);
   field("began_in_format_1", checkpoint.began_in_format_1);
   field("data_precision", checkpoint.data_precision);
+  field("searching", checkpoint.searching);
+  field("began_before_format_5", checkpoint.began_before_format_5);
 }
 
 Index Checkpoint::own_sgd_steps() const {

@@ -25,6 +25,10 @@ struct Checkpoint {
   bool began_in_format_1 = false;
   /// What the file was read in, if that may not be the precision of the choices.
   std::optional<Precision> data_precision;
+  /// Its progress is that of the search for a strength, and it has no choices yet.
+  bool searching = false;
+  /// It reads dates as Calendar::seen does, whatever its options say.
+  bool began_before_format_5 = false;
 
   bool has_sgd() const { return choices.planned_steps > 0; }
   /// Taken on the fit's own loss, while its finish has not begun.

@@ -21,6 +21,8 @@ inline Json describe_data(Backend& backend, const RowSource& rows,
     for (Index row = 0; row < std::ssize(labels.targets); ++row)
       hash += hash_cell(first + row, -1, labels.targets[row]) +
               hash_cell(first + row, -2, sample_weight_of(labels, row));
+    for (Index row = 0; row < std::ssize(labels.groups); ++row)
+      hash += derive_key(derive_key(1, first + row), labels.groups[row]);
     return true;
   });
   const std::vector<std::uint64_t> hashes = ranks.gather(hash);
@@ -43,6 +45,11 @@ inline void require_same_data(const Json& saved, const Json& given, const std::s
   if (const int ranks = saved.value("ranks", 1); ranks != given.value("ranks", 1))
     throw InputError(fmt::format("{} is from a run on {}, and goes on only on as many", origin,
                                  counted(ranks, "rank")));
+  if (saved.value("validation", Json()) != given.value("validation", Json()))
+    throw InputError(fmt::format("{} is from a run with {} validation set", origin,
+                                 saved.contains("validation") ? "another" : "no"));
+  if (saved.value("splits", Json()) != given.value("splits", Json()))
+    throw InputError(origin + " is from a run with other splits");
   if (saved != given)
     throw InputError(
         fmt::format("{} is for other data: the size is the same, but the values differ", origin));

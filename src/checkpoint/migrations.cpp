@@ -124,6 +124,7 @@ void migrate_checkpoint(Json& contents) {
   const int version = contents.at("version");
   if (version == 1) checkpoint_1_to_3(contents);
   if (version <= 3) checkpoint_3_to_4(contents);
+  if (version <= 4) contents["began_before_format_5"] = true;
 }
 
 void migrate_online_learner(Json& contents) {

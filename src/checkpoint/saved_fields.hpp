@@ -52,6 +52,15 @@ void list_fields(EpochRecord& record, auto field) {
   field("stage", record.stage);
 }
 
+void list_fields(AlphaTrial& trial, auto field) {
+  field("alpha", trial.alpha);
+  field("loss", trial.loss);
+  field("standard_error", trial.standard_error);
+  field("nonzero_weights", trial.nonzero_weights);
+  field("score", trial.score);
+  field("penalty", trial.penalty);
+}
+
 void list_fields(Matrix& matrix, auto field) {
   field("rows", matrix.rows);
   field("columns", matrix.columns);
@@ -92,6 +101,7 @@ void list_fields(Units& units, auto field) {
   field("whitened", units.scaling.whitened);
   field("whitening", units.scaling.whitening);
   field("wild", units.wild);
+  field("dead", units.dead);
 }
 
 }  // namespace descend

@@ -140,6 +140,8 @@ void add_train(CLI::App& app, Arguments& to) {
   files.data(to.data, true, data_help)->required();
   files.path("-o,--output", "MODEL", to.output, "Save the model");
   files.path("--test", "FILE", to.test, "Score a second file");
+  files.path("--validation", "FILE", to.validation,
+             "Choose the strength, or stop early, on this file");
   files.path("--history", "FILE", to.history, "Write CSV with a row an epoch");
   files.path("--report", "FILE", to.report, "Write HTML with plots");
   add_options(command, train_option_table(), Heading::files, to.train);

@@ -20,6 +20,7 @@ struct Arguments {
   std::filesystem::path model;
   std::filesystem::path output;
   std::filesystem::path test;
+  std::filesystem::path validation;
   std::filesystem::path history;
   std::filesystem::path report;
   std::filesystem::path order;

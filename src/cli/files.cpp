@@ -61,8 +61,10 @@ std::vector<std::int64_t> read_order(const fs::path& path, std::int64_t rows) {
 
 void check_outputs(const Arguments& arguments, const std::vector<fs::path>& in_folder) {
   using Named = std::pair<std::string, fs::path>;
-  std::vector<Named> taken{
-      {"MODEL", arguments.model}, {"--test", arguments.test}, {"--order", arguments.order}};
+  std::vector<Named> taken{{"MODEL", arguments.model},
+                           {"--test", arguments.test},
+                           {"--validation", arguments.validation},
+                           {"--order", arguments.order}};
   for (const fs::path& data : arguments.data) taken.emplace_back("DATA", data);
   for (const fs::path& history : arguments.histories) taken.emplace_back("HISTORY", history);
   for (auto& [name, path] : taken) path = or_device(path, "/dev/stdin");
@@ -121,9 +123,16 @@ TrainingInput read_training_input(const Arguments& arguments,
   const std::shared_ptr<const Checkpoint> resumed = checkpoint_to_resume(arguments.train);
   read.precision = precision_to_read(arguments.train, resumed.get());
   read.format_1_rules = resumed && resumed->began_in_format_1;
+  if (resumed && resumed->began_before_format_5) read.calendar = Calendar::seen;
   TrainingInput input{read_dataset(arguments.data, read), arguments.train, resumed};
   if (!arguments.order.empty())
     input.options.order = read_order(arguments.order, ranks.sum(input.data.rows()));
+  if (!arguments.validation.empty())
+    input.options.validation = std::make_shared<const Dataset>(ranks.together([&] {
+      // As with --test, only the first rank needs the file.
+      return ranks.is_first() ? read_dataset_like(arguments.validation, input.data.schema(), read)
+                              : Dataset::dense(std::span<const double>(), 1);
+    }));
   return input;
 }
 
@@ -146,6 +155,8 @@ ReportContext report_context(const Arguments& arguments, const Model* model) {
     context.command =
         fmt::format("mpirun -n {} {} {}", ranks.size(), context.command, distributed_flag);
   context.command += read_option_words(arguments.read);
+  if (!arguments.validation.empty())
+    context.command += option_words("validation", arguments.validation);
   if (!arguments.order.empty()) context.command += option_words("order", arguments.order);
   if (model != nullptr && !arguments.test.empty())
     context.test = model->evaluate_file(arguments.test, arguments.read, arguments.train.device);

@@ -1,205 +1,235 @@
 #include "cv/alpha_search.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
+#include <functional>
+#include <limits>
 
-#include "base/clock.hpp"
 #include "base/refusal.hpp"
-#include "cv/fold_fits.hpp"
+#include "checkpoint/saved_fields.hpp"
 #include "solvers/sgd/jobs.hpp"
-#include "train/largest_weights.hpp"
+#include "train/plan.hpp"
 
 namespace descend {
 namespace {
 
-/// L2 leaves no weight at 0, so its path starts where the weights gain this share of the loss.
+/// L2 leaves no weight at 0, so a thorough path starts where the weights gain this share of the
+/// loss.
 constexpr double first_l2_gain = 1e-3;
-/// The held-out loss is clearly rising once it is this share above its least, half a decade on.
-constexpr double clear_rise = 0.01;
-/// A signal may hide between correlated columns, and show only under a weak penalty. So until some
-/// trial has gained this share, the path goes on for its least length.
-constexpr double clear_gain = 0.1;
-/// A classifier whose held-out losses add up to less has made no error. Weaker penalties would only
-/// make it surer than so many rows can justify.
-constexpr double least_total_loss = 0.5;
-/// It has settled once a decade changes it by the first share, and the penalty is below the second.
-constexpr double settled_change = 1e-4;
-constexpr double settled_penalty = 1e-3;
-/// A loss below this share of a constant's is as good as none.
-constexpr double least_loss_share = 1e-6;
-/// Each trial keeps so many weights, from which the chosen one's largest are picked.
-constexpr Index weights_kept = 4096;
-constexpr Index weights_plotted = 6;
+/// A quick one starts where they could cost about a hundredth of it, if they held only noise.
+constexpr double first_prior_factor = 25;
+constexpr double safe_prior_factor = 2;
 
-/// Round strengths in equal ratios: rung 0 is 1.
-struct Ladder {
-  int in_decade;
-  int least_decades;
-  int most_decades;
+/// A quick search takes its fits only so near their optimum, unless passes are cheap.
+constexpr double quick_gap = 5e-3;
+/// Held-out losses that differ by less than this are not told apart, and kinks are slow to close.
+constexpr double gap_with_kink = 1e-4;
+constexpr double quick_gap_with_kink = 1e-2;
 
-  double at(int rung) const {
-    const double exact = std::pow(10.0, static_cast<double>(rung) / in_decade);
-    return std::strtod(fmt::format("{:.2g}", exact).c_str(), nullptr);
+/// With fewer rows for each weight, a far weaker penalty is slow to fit and would mostly fit noise.
+constexpr double rows_to_probe = 4;
+
+constexpr double passes_in_quick_path = 40;
+constexpr double passes_in_thorough_path = 200;
+
+Goal goal_of_trials(const ResolvedFit& fit, const Folds& folds) {
+  Goal goal = goal_of(fit.options);
+  const bool has_kink = traits_of(fit.targets.loss.kind).has_kink;
+  if (fit.penalty.search == Search::quick) {
+    goal.gap = folds.is_cheap ? gap_with_kink : quick_gap;
+    goal.is_rough = !folds.is_cheap;
+    if (has_kink) goal.gap = folds.is_cheap ? quick_gap : quick_gap_with_kink;
+  } else if (!goal.gap && has_kink) {
+    goal.gap = gap_with_kink;
   }
+  return goal;
+}
 
-  int rung_above(double alpha) const {
-    const int rung = static_cast<int>(std::ceil(std::log10(alpha) * in_decade));
-    return at(rung) < alpha ? rung + 1 : rung;
-  }
-};
+Ladder ladder_for(const ResolvedFit& fit, const FoldRows& rows) {
+  const TrainOptions& options = fit.options;
+  const Folds& folds = rows.folds();
+  // A score is too noisy to guess at between trials.
+  const bool is_quick = fit.penalty.search == Search::quick && options.choose_by == Criterion::loss;
+  Ladder ladder{options.alphas, is_quick, is_quick && !folds.is_cheap,
+                make_rule(options, rows.loss().kind).l1 > 0, classifies(rows.loss().kind)};
+  std::ranges::sort(ladder.listed, std::greater());
+  ladder.listed.erase(std::unique(ladder.listed.begin(), ladder.listed.end()), ladder.listed.end());
+  for (const Folds::Member& fold : folds.list) ladder.held_out_rows += fold.telling_rows;
+  const Index weights = rows.features() * rows.loss().outputs;
+  const double rows_for_weight = folds.rows_that_count / static_cast<double>(weights);
+  ladder.probes = weights <= largest_hessian &&
+                  rows_for_weight >= (folds.is_cheap ? rows_to_probe / 2 : rows_to_probe);
+  if (folds.are_dealt)
+    ladder.trained_share = static_cast<double>(folds.list.front().trained_rows) /
+                           static_cast<double>(rows.problem().rows().rows());
+  return ladder;
+}
 
-/// Under L1 the held-out loss has a sharper minimum.
-constexpr Ladder l1_ladder{10, 2, 7};
-constexpr Ladder l2_ladder{4, 6, 12};
-
-class Path {
- public:
-  Path(const Folds& folds, const TrainOptions& options, const std::function<void()>& tick)
-      : folds_(folds),
-        options_(options),
-        fits_(folds, options, tick),
-        ladder_(rule_at(1).l1 > 0 ? l1_ladder : l2_ladder) {}
-
-  void run(AlphaSearch& search) {
-    const int first = ladder_.rung_above(first_alpha());
-    const int most = ladder_.in_decade * ladder_.most_decades;
-    std::vector<AlphaTrial>& trials = search.trials;
-    for (int rung = first; rung >= first - most && !has_ended(trials); --rung) {
-      fits_.fit(rule_at(ladder_.at(rung)));
-      trials.push_back(measure(ladder_.at(rung)));
-    }
-    const auto best = std::ranges::min_element(trials, {}, &AlphaTrial::loss);
-    search.chosen = static_cast<int>(best - trials.begin());
-    search.passes = fits_.passes();
-    search.fell_short = fits_.fell_short();
-  }
-
-  /// The weights that are largest in one trial, through all of them.
-  std::vector<WeightPath> weight_paths(int trial, const WeightNamer& name) const {
-    std::vector<WeightPath> paths;
-    const Kept& chosen = kept_[trial];
-    for (const Index largest : largest_first(chosen.values, weights_plotted)) {
-      const std::int32_t place = chosen.places[largest];
-      WeightPath& path = paths.emplace_back(WeightPath{name(place)});
-      for (const auto& [places, values] : kept_) {
-        const auto found = std::ranges::lower_bound(places, place);
-        path.weights.push_back(
-            found != places.end() && *found == place ? values[found - places.begin()] : 0);
-      }
-    }
-    return paths;
-  }
-
- private:
-  struct Kept {
-    std::vector<std::int32_t> places;
-    std::vector<double> values;
-  };
-
-  UpdateRule rule_at(double alpha) const {
-    TrainOptions options{
-        .penalty = options_.penalty, .alpha = alpha, .l1_ratio = options_.l1_ratio};
-    options.intercept = options_.intercept;
-    return make_rule(options, folds_.loss().kind);
-  }
-
-  ObjectiveTerms terms_at(double alpha) const {
-    return ObjectiveTerms::of(folds_.features(), folds_.loss(), rule_at(alpha));
-  }
-
-  /// Where the weights vanish, or under L2 all but do.
-  double first_alpha() const {
-    const ObjectiveTerms terms = terms_at(1);
-    const std::vector<double>& gradient = fits_.first_gradient();
-    double steepest = 0;
-    double squares = 0;
-    for (Index at = 0; at < std::ssize(gradient); ++at) {
-      if (terms.is_intercept(at)) continue;
-      steepest = std::max(steepest, std::abs(gradient[at]));
-      squares += gradient[at] * gradient[at] / folds_.count();
-    }
-    const double alpha =
-        std::min(steepest / terms.l1, squares / (first_l2_gain * fits_.first_loss() * terms.l2));
-    return std::isnormal(alpha) ? alpha : 1;
-  }
-
-  AlphaTrial measure(double alpha) {
-    const ObjectiveTerms terms = terms_at(alpha);
-    Moments of_rows;
-    Moments of_folds;
-    std::vector<double> mean(terms.weight_count());
-    AlphaTrial trial{alpha};
-    penalty_ = 0;
-    for (int fold = 0; fold < folds_.count(); ++fold) {
-      const double weight = folds_.held_out_weight(fold);
-      const double loss = fits_.held_out_loss(fold) / weight * loss_unit();
-      of_rows.add(loss, weight);
-      of_folds.add(loss);
-      const std::span<const double> weights = fits_.weights(fold);
-      add_multiple(1.0 / folds_.count(), weights, mean);
-      penalty_ += terms.penalty(weights) * loss_unit() / folds_.count();
-      trial.nonzero_weights += static_cast<double>(count_nonzero(terms, weights)) / folds_.count();
-    }
-    trial.loss = std::isnan(of_rows.mean) ? HUGE_VAL : of_rows.mean;
-    trial.standard_error = std::sqrt(of_folds.variance() / (folds_.count() - 1));
-
-    const std::vector<double> sizes = feature_sizes(terms, mean);
-    Kept& kept =
-        kept_.emplace_back(Kept{largest_places(sizes, std::min(weights_kept, std::ssize(sizes)))});
-    std::erase_if(kept.places, [&](std::int32_t at) { return sizes[at] == 0; });
-    for (const std::int32_t at : kept.places) kept.values.push_back(mean[at]);
-    return trial;
-  }
-
-  bool has_ended(std::span<const AlphaTrial> trials) const {
-    if (std::ssize(trials) <= ladder_.in_decade) return false;
-    const auto best = std::ranges::min_element(trials, {}, &AlphaTrial::loss);
-    const double size = std::max(best->loss, least_loss_share * fits_.first_loss() * loss_unit());
-    if (classifies(folds_.loss().kind) && best->loss * rows() < least_total_loss) return true;
-    const bool has_searched = best->loss < (1 - clear_gain) * trials.front().loss ||
-                              std::ssize(trials) > Index{ladder_.least_decades} * ladder_.in_decade;
-    if (has_searched && trials.end() - 1 - best >= ladder_.in_decade / 2 &&
-        trials.back().loss > best->loss + clear_rise * size)
-      return true;
-    const auto [least, most] =
-        std::ranges::minmax(trials.last(ladder_.in_decade + 1), {}, &AlphaTrial::loss);
-    return most.loss - least.loss <= settled_change * size && penalty_ <= settled_penalty * size;
-  }
-
-  double rows() const { return static_cast<double>(folds_.rows()); }
-  double loss_unit() const { return folds_.units().targets.loss_unit(); }
-
-  const Folds& folds_;
-  const TrainOptions& options_;
-  FoldFits fits_;
-  Ladder ladder_;
-  std::vector<Kept> kept_;
-  double penalty_ = 0;  ///< In the latest trial, in the loss's units.
-};
+/// JSON has no infinity.
+double finite_or_huge(double value) {
+  return std::isfinite(value) ? value : std::numeric_limits<double>::max();
+}
 
 }  // namespace
 
-AlphaSearch search_alpha(Backend& backend, std::shared_ptr<RowSource> rows,
-                         const ResolvedFit& request, const Observer& observer) {
-  constexpr Index usual_trials = 30;
-  const double began = host_clock();
-  const TrainOptions& options = request.options;
-  AlphaSearch search{options.folds};
-  const std::function<void()> tick = [&] {
-    const Index done = std::ssize(search.trials);
-    if (observer && !observer({done, std::max(usual_trials, done + 5)}))
-      throw Interrupted(say("interrupted while choosing --alpha"));
-  };
-  const Preparation how = usual_preparation(backend, request.schema, request.targets, options);
-  const Folds folds(backend, hold_out(std::move(rows), how).kept, request);
-  Path path(folds, options, tick);
-  path.run(search);
-  search.largest = path.weight_paths(
-      search.chosen, {request.schema, request.targets.class_names, request.hashed_names.get()});
-  search.seconds = host_clock() - began;
+void list_fields(AlphaSearcher::State& state, auto field) {
+  field("alpha", state.alpha);
+  field("trials", state.trials);
+  field("kept", state.kept);
+  field("best_weights", state.best_weights);
+}
+
+AlphaSearcher::AlphaSearcher(const Problem& problem, Folds folds, const ResolvedFit& fit)
+    : fit_(fit),
+      options_(fit.options),
+      rows_(problem, std::move(folds)),
+      ladder_(ladder_for(fit, rows_)),
+      fits_(rows_, goal_of_trials(fit, rows_.folds()), ladder_.with_l1,
+            ladder_.is_quick ? passes_in_quick_path : passes_in_thorough_path) {
+  const std::optional<double> prior = strength_by_prior();
+  if (prior) ladder_.safe_alpha = safe_prior_factor * *prior;
+  if (!fit.resumed_search) {
+    if (prior || !ladder_.listed.empty()) {
+      begin(ladder_.first(first_prior_factor * usual_curvature(rows_.loss()) * prior.value_or(0)));
+    } else {
+      fits_.begin_constant(options_.intercept);
+    }
+    return;
+  }
+  const SavedSolver saved{fit.resumed_search->progress, options_.resume};
+  try {
+    read_json(saved.state, state_);
+    const Index weights = state_.trials.empty() ? 0 : terms_at(1).weight_count();
+    saved.require(std::ssize(state_.best_weights) == weights && state_.alpha.value_or(1) > 0);
+    fits_.restore({saved.state.at("fits"), saved.origin}, rule_at(state_.alpha.value_or(1)));
+  } catch (const Json::exception& error) {
+    throw InputError(saved.origin + " is not valid: " + error.what());
+  }
+}
+
+UpdateRule AlphaSearcher::rule_at(double alpha) const {
+  TrainOptions options{.penalty = options_.penalty, .alpha = alpha, .l1_ratio = options_.l1_ratio};
+  options.intercept = options_.intercept;
+  return make_rule(options, rows_.loss().kind);
+}
+
+ObjectiveTerms AlphaSearcher::terms_at(double alpha) const {
+  return ObjectiveTerms::of(rows_.features(), rows_.loss(), rule_at(alpha));
+}
+
+/// A strength of 1 / (rows × v) says that each weight has a variance of v. This spares the passes
+/// that the next takes, but only for L2 in scaled units.
+std::optional<double> AlphaSearcher::strength_by_prior() const {
+  const Units& units = rows_.problem().units();
+  if (!ladder_.is_quick || ladder_.with_l1 || units.scaling.identity()) return std::nullopt;
+  double row_length = 0;
+  for (std::size_t at = 0; at < units.seen.features.size(); ++at)
+    row_length +=
+        std::pow(units.scaling.multipliers[units.seen.features[at]] * units.seen.deviations[at], 2);
+  // Rare events are noisy beside their mean, which is their unit.
+  const double noise = std::max(std::pow(units.targets.deviation / units.targets.spread, 2), 1.0);
+  return noise * row_length / rows_.folds().rows_that_count;
+}
+
+/// Where the weights vanish, or under L2 all but do.
+double AlphaSearcher::start_by_gradient() {
+  const ObjectiveTerms terms = terms_at(1);
+  const auto [gradient, trained_loss] = fits_.gradient_and_loss();
+  // One far target can swell the first, and is not held out.
+  const double loss = std::min(trained_loss, fits_.held_out_loss().first);
+  double steepest = 0;
+  double squares = 0;
+  for (Index at = 0; at < std::ssize(gradient); ++at) {
+    if (terms.is_intercept(at)) continue;
+    steepest = std::max(steepest, std::abs(gradient[at]));
+    squares += gradient[at] * gradient[at] / rows_.count();
+  }
+  return std::min(steepest / terms.l1, squares / (first_l2_gain * loss * terms.l2));
+}
+
+void AlphaSearcher::begin(double alpha) {
+  state_.alpha = alpha;
+  fits_.begin(rule_at(alpha));
+}
+
+void AlphaSearcher::advance() {
+  fits_.advance();
+  if (!fits_.done()) return;
+  if (!state_.alpha) return begin(ladder_.first(start_by_gradient()));
+  record(*state_.alpha);
+  const std::optional<double> next = ladder_.next(state_.trials);
+  has_ended_ = !next;
+  if (next) begin(*next);
+}
+
+void AlphaSearcher::record(double alpha) {
+  const ObjectiveTerms terms = terms_at(alpha);
+  const double unit = rows_.problem().units().targets.loss_unit();
+  const double share = 1.0 / rows_.count();
+  const auto [loss, error] = fits_.held_out_loss();
+  AlphaTrial trial{alpha, finite_or_huge(loss * unit), finite_or_huge(error * unit)};
+  if (options_.choose_by != Criterion::loss) trial.score = held_out_score();
+  std::vector<double> mean(terms.weight_count());
+  for (int fold = 0; fold < rows_.count(); ++fold) {
+    const std::span<const double> weights = fits_.weights(fold);
+    add_multiple(share, weights, mean);
+    trial.penalty += share * terms.penalty(weights) * unit;
+    trial.nonzero_weights += static_cast<double>(count_nonzero(terms, weights)) / rows_.count();
+  }
+  // Ranks must agree on what follows, though their processors may round differently.
+  state_.trials.push_back(rows_.problem().rows().ranks().as_on_first(trial));
+  if (fit_.penalty.search == Search::thorough || options_.history)
+    state_.kept.push_back(KeptWeights::of(terms, mean));
+  if (ladder_.best(state_.trials) + 1 == std::ssize(state_.trials))
+    state_.best_weights = std::move(mean);
+}
+
+/// A fold whose held-out rows are all of one class has no AUC.
+double AlphaSearcher::held_out_score() const {
+  Moments scores;
+  for (int fold = 0; fold < rows_.count(); ++fold) {
+    const Scores of_fold = rows_.held_out_scores(fold, fits_.weights(fold));
+    if (const auto score = options_.choose_by == Criterion::auc ? of_fold.auc : of_fold.accuracy)
+      scores.add(*score, rows_.folds().list[fold].held_out_weight);
+  }
+  refuse_if(scores.weight == 0,
+            "--choose-by=auc needs held-out rows of both classes, and no fold has them");
+  constexpr double steps = 1e12;  // Equal scores must tie, however their sums were rounded.
+  return std::round(scores.mean * steps) / steps;
+}
+
+SolverStatus AlphaSearcher::status() const {
+  const Index tried = std::ssize(state_.trials);
+  return {.steps = tried,
+          .planned_steps = has_ended_ ? tried : ladder_.expected(tried),
+          .passes = fits_.passes(),
+          .end = has_ended_ ? std::optional(StopReason::converged) : std::nullopt,
+          .fell_short = fits_.fell_short()};
+}
+
+WarmStart AlphaSearcher::result() const {
+  WarmStart start = fits_.hints();
+  start.weights = state_.best_weights;
+  return start;
+}
+
+Json AlphaSearcher::save() const {
+  Json saved = roomy_object(json_of(state_));
+  saved["fits"] = fits_.save();
+  return saved;
+}
+
+AlphaSearch AlphaSearcher::summary() const {
+  AlphaSearch search{.folds = rows_.count(),
+                     .trials = state_.trials,
+                     .chosen = ladder_.best(state_.trials),
+                     .passes = fits_.passes(),
+                     .fell_short = fits_.fell_short(),
+                     .held_out_by = rows_.folds().held_out_by};
+  for (const Folds::Member& fold : rows_.folds().list) search.held_out_rows += fold.held_out_rows;
+  if (state_.kept.size() == state_.trials.size())
+    search.largest = weight_paths(state_.kept, search.chosen,
+                                  {fit_.schema, fit_.targets.class_names, fit_.hashed_names.get()});
   return search;
 }
 

@@ -1,15 +1,55 @@
 #pragma once
 
-#include <memory>
+#include <optional>
+#include <vector>
 
-#include "descend/train.hpp"
-#include "train/setup.hpp"
+#include "cv/fold_fits.hpp"
+#include "cv/ladder.hpp"
+#include "cv/weight_paths.hpp"
 
 namespace descend {
 
-/// Cross-validates a path of strengths on the rows that the fit would train on. See docs/alpha.md.
-/// Throws Interrupted if the observer says so.
-AlphaSearch search_alpha(Backend& backend, std::shared_ptr<RowSource> rows,
-                         const ResolvedFit& request, const Observer& observer);
+/// Goes down a path of strengths, and judges each by held-out rows. See docs/alpha.md. Its steps
+/// are its trials.
+class AlphaSearcher final : public Solver {
+ public:
+  /// `problem` and `fit` must outlive it. There must be a fold. It goes on from any search that the
+  /// fit resumes.
+  AlphaSearcher(const Problem& problem, Folds folds, const ResolvedFit& fit);
+
+  void advance() override;
+  SolverStatus status() const override;
+  /// The best trial's weights, as a mean over the folds.
+  WarmStart result() const override;
+  Json save() const override;
+
+  // These two are for when it is done.
+  double alpha() const { return ladder_.choice(state_.trials); }
+  AlphaSearch summary() const;
+
+  struct State {
+    std::optional<double> alpha;  ///< None while the constant is fitted, to find where to start.
+    std::vector<AlphaTrial> trials;
+    std::vector<KeptWeights> kept;  ///< For each trial, if a report may want them.
+    std::vector<double> best_weights;
+  };
+
+ private:
+  UpdateRule rule_at(double alpha) const;
+  ObjectiveTerms terms_at(double alpha) const;
+  std::optional<double> strength_by_prior() const;
+  double start_by_gradient();
+  void begin(double alpha);
+  void record(double alpha);
+  double held_out_score() const;
+
+  const ResolvedFit& fit_;
+  const TrainOptions& options_;
+  FoldRows rows_;
+  Ladder ladder_;
+  FoldFits fits_;
+  State state_;
+  bool has_ended_ = false;
+};
 
 }  // namespace descend

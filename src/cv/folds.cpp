@@ -1,210 +1,330 @@
 #include "cv/folds.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "base/refusal.hpp"
-#include "base/resources.hpp"
-#include "data/blocks.hpp"
-#include "data/subset.hpp"
-#include "math/row_order.hpp"
-#include "prepare/problem.hpp"
-#include "solvers/finish.hpp"
+#include "cv/copies.hpp"
+#include "cv/far_rows.hpp"
+#include "data/forwarding_source.hpp"
+#include "prepare/held_out.hpp"
+#include "prepare/seen.hpp"
+#include "solvers/sgd/jobs.hpp"
 
 namespace descend {
 namespace {
 
-constexpr Index most_folds_in_group = 10;
-/// A finish keeps a few dozen copies of its weights.
-constexpr Index most_weights_in_group = 1 << 21;
-/// The raw rows stay, for the fit on all of them, so the parts get this share of the budget.
-constexpr Index share_of_memory = 3;
+// The quick search takes only as many folds as hold out so many telling rows,
+constexpr double enough_held_out_rows = 500;
+// or so many groups,
+constexpr double enough_held_out_groups = 20;
+// and if one tenth does that, only the tenth.
+constexpr int parts_of_large_data = 10;
+/// Data is cheap up to so many values times outputs. A row's loss counts as some.
+constexpr double most_cheap_values = 3e5;
+constexpr double values_for_row = 16;
+/// More targets of 0 than so many for each other one tell nothing more.
+constexpr double zeros_for_event = 4;
 
-double total_weight(const RowSource& rows) {
-  double total = 0;
-  for_each_label(rows, [&](Index, double, double weight) { total += weight; });
-  return total;
-}
+/// The rows that a fold trains on: the others have a weight of 0.
+class TrainedSource final : public ForwardingSource {
+ public:
+  TrainedSource(std::shared_ptr<RowSource> source, std::span<const Role> roles)
+      : ForwardingSource(std::move(source)), roles_(roles) {}
 
-/// Centres do not matter: the intercept has no penalty, and takes up any shift.
-std::vector<double> ratios_for(const ColumnStats& training, const Scaling& common, bool intercept) {
-  std::vector<double> ratios = standard_scaling(training, intercept).multipliers;
-  for (std::size_t j = 0; j < ratios.size(); ++j)
-    ratios[j] = common.multipliers[j] > 0 ? ratios[j] / common.multipliers[j] : 0;
-  ratios.push_back(1);
-  return ratios;
-}
-
-/// The outputs of a group that train on some part: all but those of the fold that holds it out.
-struct TrainedOutputs {
-  Index all;
-  Index skipped_from = all;
-  Index skipped = 0;
-
-  Index count() const { return all - skipped; }
-  Index whole_index(Index own) const { return own < skipped_from ? own : own + skipped; }
-
-  /// Calls `visit(some of own, the same outputs of whole)` for those before the gap and after it.
-  void for_both_sides(const Vector& own, const Vector& whole, auto visit) const {
-    if (own.empty()) return;
-    if (skipped_from > 0) visit(own.parts(0, skipped_from), whole.parts(0, skipped_from));
-    if (const Index rest = count() - skipped_from; rest > 0)
-      visit(own.parts(skipped_from, rest), whole.parts(skipped_from + skipped, rest));
+  Shape shape() const override {
+    Shape shape = ForwardingSource::shape();
+    shape.has_sample_weights = true;
+    return shape;
   }
 
-  void add(const Evaluation& own, const Request& request, Evaluation& whole) const {
-    whole.smoothed.add(own.smoothed);
-    for (const auto vector : Evaluation::vectors)
-      for_both_sides(own.*vector, whole.*vector,
-                     [](const Vector& from, const Vector& to) { to.add(from); });
-    const bool by_output = request.blocks() > 1;
-    // One matrix for all holds the mean over the outputs.
-    const double share = by_output ? 1 : static_cast<double>(count()) / static_cast<double>(all);
-    for (Index at = 0; at < std::ssize(own.blocks); ++at)
-      add_multiple(share, own.blocks[at].values,
-                   whole.blocks[by_output ? whole_index(at) : 0].values);
+  void read_labels(Index first, Index count, LabelBlock& labels) const override {
+    ForwardingSource::read_labels(first, count, labels);
+    labels.sample_weights.resize(count, 1);
+    for (Index row = 0; row < count; ++row)
+      if (roles_[first + row] != Role::trained) labels.sample_weights[row] = 0;
   }
+
+ private:
+  std::span<const Role> roles_;
+};
+
+std::vector<Role> roles_in(const Fold& split, Index rows) {
+  std::vector<Role> roles(rows, Role::unused);
+  for (const auto& [listed, role] :
+       {std::pair{&split.trained, Role::trained}, {&split.held_out, Role::held_out}})
+    for (const Index row : *listed) {
+      refuse_if(row < 0 || row >= rows, "a split of --folds names row {}, and the rows are 0 to {}",
+                row, rows - 1);
+      refuse_if(roles[row] != Role::unused && roles[row] != role,
+                "a split of --folds both trains on row {} and holds it out", row);
+      roles[row] = role;
+    }
+  return roles;
+}
+
+class FoldPlanner {
+ public:
+  FoldPlanner(Backend& backend, const Split& rows, const Units& units, const ResolvedFit& fit)
+      : rows_{backend, clipped(rows.kept, units.wild), fit.options.communicator},
+        validation_(fit.validation ? clipped(rows.held_out, units.wild) : nullptr),
+        units_(units),
+        fit_(fit),
+        options_(fit.options),
+        classes_(units.targets.class_values),
+        stats_(options_.scale == Scale::none
+                   ? measure(*rows_.source)
+                   : columns_in(units.seen, rows.kept->shape().features)) {}
+
+  Folds plan() && {
+    const double values = std::reduce(stats_.nonzeros.begin(), stats_.nonzeros.end()) +
+                          values_for_row * static_cast<double>(units_.seen.rows);
+    folds_.is_cheap = values * units_.targets.loss.outputs <= most_cheap_values;
+    make_folds(true);
+    // Each class may be one row, many times over.
+    if (folds_.list.empty() && has_copies_) make_folds(false);
+    if (folds_.list.empty()) refuse_if_asked_for();
+    folds_.fallback_alpha = fallback_alpha();
+    if (is_thorough() && !validation_ && options_.scale != Scale::none)
+      for (Folds::Member& fold : folds_.list) scale_by_own_rows(fold);
+    return std::move(folds_);
+  }
+
+ private:
+  bool is_thorough() const { return fit_.penalty.search == Search::thorough; }
+  bool has_groups() const { return rows_.source->shape().has_groups; }
+
+  ColumnStats measure(const RowSource& rows) const {
+    ColumnStats stats(rows.shape().features);
+    measure_columns(rows_.backend, rows, stats, rows_.ranks);
+    return stats;
+  }
+
+  void add(std::vector<Role> roles) { folds_.list.push_back({std::move(roles)}); }
+
+  void make_folds(bool joins_copies) {
+    pick_rows(joins_copies);
+    leave_far_rows_unjudged();
+    double events = 0;
+    for (Folds::Member& fold : folds_.list) events += weigh(fold);
+    // Counts of 0 alone would reward ever weaker penalties.
+    if (events == 0 && units_.targets.needs_positive_mean()) folds_.list.clear();
+    std::erase_if(folds_.list, [](const Folds::Member& fold) { return fold.held_out_rows == 0; });
+  }
+
+  /// Lone rows of a class, or a lone event, call for caution. But a line might as well go through
+  /// two points.
+  double fallback_alpha() const {
+    if (!classes_.empty()) return 1 / static_cast<double>(units_.seen.rows);
+    const bool has_lone_event = units_.targets.needs_positive_mean() && has_zero_targets_;
+    return has_lone_event ? static_cast<double>(stats_.features()) : alpha_of({});
+  }
+
+  void pick_rows(bool joins_copies) {
+    const RowSource& rows = *rows_.source;
+    folds_.held_out_by.clear();
+    if (validation_) {
+      folds_.held_out_by = "the validation set";
+      folds_.validation_roles.emplace(validation_->shape().rows, Role::held_out);
+      return add(std::vector(rows.shape().rows, Role::trained));
+    }
+    if (!options_.splits.empty()) {
+      folds_.held_out_by = "the given splits";
+      for (const Fold& split : options_.splits) add(roles_in(split, rows.shape().rows));
+      return;
+    }
+    std::optional<RowSets> sets;
+    if (has_groups()) {
+      folds_.held_out_by = options_.ordered ? "later groups" : "whole groups";
+      sets.emplace(rows, classes_, rows_.ranks);
+    } else if (options_.ordered) {
+      folds_.held_out_by = "later rows";
+    } else if (auto keys = joins_copies ? keys_of_copies(rows_, stats_) : std::nullopt) {
+      has_copies_ = true;
+      folds_.held_out_by = "rows with their copies";
+      sets.emplace(rows, *std::move(keys), classes_, rows_.ranks);
+    }
+    const auto [parts, count] = parts_and_folds(sets ? sets->count() : units_.seen.rows);
+    if (options_.ordered) {
+      for (int fold = parts - count; fold < parts; ++fold)
+        add(roles_in_ordered_fold(rows, parts, fold, rows_.ranks));
+      return;
+    }
+    folds_.are_dealt = true;
+    const std::vector<std::uint8_t> dealt =
+        sets ? sets->deal(equal_shares(parts), options_.seed)
+             : deal_rows(rows, parts, options_.seed, classes_, rows_.ranks);
+    for (int fold = 0; fold < count; ++fold) add(roles_for_part(dealt, fold));
+  }
+
+  /// How many parts so many rows or sets are dealt to, and how many of those are held out in turn.
+  std::pair<int, int> parts_and_folds(Index sets) const {
+    const int parts = static_cast<int>(std::min<Index>(options_.folds, sets));
+    if (is_thorough() || options_.folds != TrainOptions().folds) return {parts, parts};
+    // A rare class, or a few heavy rows, tell less than the number of rows says.
+    std::vector<double> sums(classes_.size() + 2);
+    double& squares = sums.back();
+    for_each_label(*rows_.source, [&](Index, double target, double weight) {
+      sums[place_among(classes_, target)] += weight;
+      squares += weight * weight;
+    });
+    rows_.ranks.add_up(sums);
+    const double total = std::reduce(sums.begin(), sums.end() - 1);
+    const double largest = classes_.empty() ? 0 : *std::max_element(sums.begin(), sums.end() - 1);
+    const double telling = std::min(total * total / squares, static_cast<double>(sets)) *
+                           std::min(1.0, 2.5 * (1 - largest / total));
+    const double share =
+        has_groups() ? std::max(enough_held_out_groups / static_cast<double>(sets),
+                                enough_held_out_rows / static_cast<double>(units_.seen.rows))
+                     : enough_held_out_rows / telling;
+    if (share * parts_of_large_data <= 1 && !folds_.is_cheap) return {parts_of_large_data, 1};
+    return {parts,
+            folds_.is_cheap ? parts : static_cast<int>(std::ceil(std::min(share, 1.0) * parts))};
+  }
+
+  /// A row that cannot judge a fold trains it instead, unless that would give its neighbours away.
+  Role role_of_unjudged() const {
+    return folds_.are_dealt && !has_groups() ? Role::trained : Role::unused;
+  }
+
+  void leave_far_rows_unjudged() {
+    std::vector<std::span<Role>> all;
+    for (Folds::Member& fold : folds_.list) all.emplace_back(fold.roles);
+    if (all.empty()) return;
+    if (validation_) all = {folds_.validation_roles.value()};
+    const RowSource& rows = validation_ ? *validation_ : *rows_.source;
+    std::vector<bool> held_out(all.front().size());
+    for (const std::span<const Role> roles : all)
+      for (std::size_t row = 0; row < roles.size(); ++row)
+        if (roles[row] == Role::held_out) held_out[row] = true;
+    for (const Index row : find_far_rows(rows, held_out, validation_ ? measure(rows) : stats_,
+                                         classes_.empty(), rows_.ranks))
+      for (const std::span<Role> roles : all)
+        if (roles[row] == Role::held_out) roles[row] = role_of_unjudged();
+  }
+
+  /// For each class, or for counts of 0 and the others: the weight and the number of its rows.
+  struct Tally {
+    std::vector<double> weights;
+    std::vector<double> rows;
+    std::vector<double> counted;  ///< Those whose weight is above 0.
+
+    static double total(const std::vector<double>& sums) {
+      return std::reduce(sums.begin(), sums.end());
+    }
+  };
+
+  std::size_t kind_of(double target) const {
+    return classes_.empty() ? target != 0 : place_among(classes_, target);
+  }
+
+  std::array<Tally, 3> tally_by_role(const RowSource& rows, std::span<const Role> roles) const {
+    const std::vector<double> zeros(std::max<std::size_t>(classes_.size(), 2));
+    std::array<Tally, 3> tallies;
+    tallies.fill({zeros, zeros, zeros});
+    for_each_label(rows, [&](Index row, double target, double weight) {
+      Tally& tally = tallies[static_cast<int>(roles[row])];
+      const std::size_t kind = kind_of(target);
+      tally.weights[kind] += weight;
+      tally.rows[kind] += 1;
+      tally.counted[kind] += weight > 0;
+    });
+    const TargetCoding& coding = units_.targets;
+    for (Tally& tally : tallies) {
+      for (auto* sums : {&tally.weights, &tally.rows, &tally.counted}) rows_.ranks.add_up(*sums);
+      for (std::size_t k = 0; k < zeros.size() && coding.weighs(rows.shape()); ++k)
+        tally.weights[k] = coding.weigh(classes_.empty() ? 0 : classes_[k], tally.weights[k]);
+    }
+    return tallies;
+  }
+
+  /// A fold that can teach nothing is left with no held-out rows. Returns how many of those have a
+  /// target that is not 0.
+  double weigh(Folds::Member& fold) {
+    constexpr int trained = static_cast<int>(Role::trained);
+    constexpr int held_out = static_cast<int>(Role::held_out);
+    std::array<Tally, 3> tallies = tally_by_role(*rows_.source, fold.roles);
+    folds_.rows_that_count = 0;
+    for (const Tally& tally : tallies) {
+      folds_.rows_that_count += Tally::total(tally.counted);
+      has_zero_targets_ |= tally.counted[0] > 0;
+    }
+    const std::vector<double> known = tallies[trained].weights;
+    const auto lacking = static_cast<std::size_t>(std::ranges::count(known, 0.0));
+    const RowSource& judges = validation_ ? *validation_ : *rows_.source;
+    // No strength helps a row of a class that the fold has not seen.
+    if (!classes_.empty() && lacking > 0 && !validation_) {
+      for_each_class(judges, classes_, [&](Index row, Index k) {
+        if (known[k] == 0 && fold.roles[row] == Role::held_out)
+          fold.roles[row] = role_of_unjudged();
+      });
+      tallies = tally_by_role(judges, fold.roles);
+    }
+    if (validation_) tallies[held_out] = tally_by_role(judges, *folds_.validation_roles)[held_out];
+
+    const double rows = Tally::total(tallies[trained].rows);
+    const bool can_learn =
+        !classes_.empty() ? lacking + 2 <= classes_.size()
+                          : known[1] > 0 || (known[0] > 0 && !units_.targets.needs_positive_mean());
+    fold.held_out_weight = Tally::total(tallies[held_out].weights);
+    if (!can_learn || rows < 2 || !(fold.held_out_weight > 0)) return 0;
+    fold.trained_rows = static_cast<Index>(rows);
+    const std::vector<double>& judged = tallies[held_out].counted;
+    fold.held_out_rows = static_cast<Index>(Tally::total(judged));
+    fold.telling_rows = classes_.empty()
+                            ? judged[1] + std::min(judged[0], zeros_for_event * judged[1])
+                            : Tally::total(judged);
+    fold.factor = static_cast<double>(units_.seen.rows) /
+                  (options_.scale == Scale::none ? rows : Tally::total(tallies[trained].weights));
+    return judged[1];
+  }
+
+  void refuse_if_asked_for() const {
+    refuse_if(has_groups() && options_.splits.empty(),
+              "there are too few groups{} to hold some out and train on the rest",
+              options_.ordered ? " that begin in later rows" : "");
+    refuse_if(is_thorough() || !options_.splits.empty(),
+              "there are too few rows that count to hold some out and train on the rest. Give "
+              "--alpha a number.");
+  }
+
+  /// The fold then has the loss of a plain fit to its rows. Centres do not matter: the intercept
+  /// has no penalty, and takes up any shift.
+  void scale_by_own_rows(Folds::Member& fold) const {
+    const auto trained = std::make_shared<TrainedSource>(rows_.source, fold.roles);
+    fold.ratios = standard_scaling(measure(*trained), options_.intercept).multipliers;
+    const std::vector<double>& common = units_.scaling.multipliers;
+    for (std::size_t j = 0; j < common.size(); ++j)
+      fold.ratios[j] = common[j] > 0 ? fold.ratios[j] / common[j] : 0;
+    fold.ratios.push_back(1);
+    if (!classes_.empty()) return;
+
+    // The target's unit is in the loss to one power, and in the penalty to another.
+    TargetCoding own = fit_.targets;
+    fit_targets(own, trained, options_, Steps::full_batch);
+    const UpdateRule rule = make_rule(options_, own.loss.kind);
+    fold.factor *= units_.targets.loss_unit() / own.loss_unit() *
+                   std::pow(own.prediction_unit() / units_.targets.prediction_unit(),
+                            2 - rule.l1 / (rule.l1 + rule.l2));
+  }
+
+  RawRows rows_;
+  std::shared_ptr<RowSource> validation_;
+  const Units& units_;
+  const ResolvedFit& fit_;
+  const TrainOptions& options_;
+  std::span<const double> classes_;
+  ColumnStats stats_;
+  Folds folds_;
+  bool has_copies_ = false;
+  bool has_zero_targets_ = false;
 };
 
 }  // namespace
 
-void scale_symmetric(Matrix& matrix, std::span<const double> ratios) {
-  const Index width = std::ssize(ratios);
-  for (Index i = 0; i < matrix.rows; ++i)
-    for (Index first = 0; first < matrix.columns; first += width)
-      for (Index j = 0; j < width; ++j) matrix(i, first + j) *= ratios[i % width] * ratios[j];
-}
-
-Folds::Folds(Backend& backend, const std::shared_ptr<RowSource>& rows, const ResolvedFit& request)
-    : units_(fit_units(backend, in_form_for_finish(backend, rows, request.options), request.schema,
-                       request.targets, request.options, Steps::full_batch)) {
-  const TrainOptions& options = request.options;
-  const RowSource::Shape raw = rows->shape();
-  if (loss().outputs == 1)
-    group_size_ = static_cast<int>(
-        std::clamp<Index>(most_weights_in_group / raw.features, 1, most_folds_in_group));
-  const LossFunction passes = loss_of({0, std::min(group_size_, options.folds - 1)});
-  const Storage storage{
-      .precision = precision_for_finish(*rows, request.read_precision, options.communicator),
-      .memory = memory_budget(options.memory) / share_of_memory / options.folds,
-      .solver_vectors = finish_vectors};
-
-  std::vector<ColumnStats> stats;
-  for (std::shared_ptr<RowSource>& part :
-       split_into_folds(rows, options.folds, options.seed, units_.targets.class_values)) {
-    const bool is_fold = std::ssize(parts_) < options.folds;
-    if (part) part = for_scaling(in_form_for_finish(backend, part, options), units_);
-    if (is_fold) held_out_weights_.push_back(part ? total_weight(*part) : 0);
-    if (is_fold && !(held_out_weights_.back() > 0))
-      refuse(
-          "there are too few rows that count to hold some out in each of {} folds. Use fewer "
-          "--folds, or give --alpha a number.",
-          options.folds);
-    if (!part) continue;
-    if (!units_.scaling.identity())
-      measure_columns(backend, *part, stats.emplace_back(raw.features), options.communicator);
-    parts_.emplace_back(backend, part, units_.scaling, passes, storage, options.communicator);
-  }
-  for (int fold = 0; fold < options.folds; ++fold) {
-    ColumnStats training(raw.features);
-    for (Index part = 0; part < std::ssize(stats); ++part)
-      if (part != fold) training.add(stats[part]);
-    ratios_.push_back(stats.empty() ? std::vector<double>(raw.features + 1, 1)
-                                    : ratios_for(training, units_.scaling, options.intercept));
-  }
-}
-
-std::vector<FoldGroup> Folds::groups() const {
-  std::vector<FoldGroup> groups;
-  for (int first = 0; first < count(); first += group_size_)
-    groups.push_back({first, std::min(group_size_, count() - first)});
-  return groups;
-}
-
-LossFunction Folds::loss_of(FoldGroup group) const {
-  LossFunction of_group = loss();
-  of_group.same_target = of_group.outputs == 1;
-  of_group.outputs *= group.count;
-  return of_group;
-}
-
-RowPasses Folds::training_rows(FoldGroup group) const {
-  Index rows = 0;
-  for (int fold = group.first; fold < group.first + group.count; ++fold)
-    for (Index part = 0; part < std::ssize(parts_); ++part)
-      if (part != fold) rows += parts_[part].rows();
-  const TrainingRows& some = some_rows(group);
-  RowShape shape = some.shape();
-  shape.rows = divide_up<Index>(rows, group.count);
-  shape.stored_values =
-      static_cast<Index>(__int128_t{shape.stored_values} * shape.rows / some.rows());
-  std::vector<double> by_output;
-  const int outputs = loss_of(group).outputs;
-  for (int output = 0; output < outputs; ++output)
-    std::ranges::copy(ratios(group.first + output / loss().outputs), std::back_inserter(by_output));
-  return {some.backend(), shape,
-          [this, group, ratios = Vector::of(some.backend(), std::move(by_output), outputs)](
-              const Request& request) { return evaluate(group, ratios, request); },
-          some.ranks()};
-}
-
-std::vector<double> Folds::in_common_units(int fold, std::span<const double> weights) const {
-  std::vector<double> common(weights.begin(), weights.end());
-  const std::vector<double>& ratios = ratios_[fold];
-  for (std::size_t first = 0; first < common.size(); first += ratios.size())
-    for (std::size_t j = 0; j < ratios.size(); ++j) common[first + j] *= ratios[j];
-  return common;
-}
-
-double Folds::held_out_loss(int fold, std::span<const double> weights) const {
-  const std::vector<double> common = in_common_units(fold, weights);
-  const Vector on_device = Vector::view(parts_[fold].backend(), common, loss().outputs);
-  const SmoothedSums sums =
-      parts_[fold].evaluate({{loss(), Wanted::smoothed, {.width = 1}}, on_device}).smoothed;
-  return sums.loss + sums.slack;
-}
-
-/// `ratios` are laid out like the group's weights.
-Evaluation Folds::evaluate(FoldGroup group, const Vector& ratios, const Request& request) const {
-  const Vector common = request.weights.copy();
-  common.multiply(ratios);
-  Evaluation sums = Evaluation::zeros(common.space(), request, features());
-  Index first_multiplier = 0;
-  for (Index part = 0; part < std::ssize(parts_); ++part) {
-    TrainedOutputs outputs{request.loss.outputs};
-    if (part >= group.first && part < group.first + group.count)
-      outputs = {outputs.all, (part - group.first) * loss().outputs, loss().outputs};
-    if (outputs.count() == 0) continue;
-    Request of_part = request;
-    of_part.loss.outputs = static_cast<int>(outputs.count());
-    of_part.seed = derive_key(request.seed, part);
-    of_part.weights = Vector(common.space(), {outputs.count(), features() + 1});
-    outputs.for_both_sides(of_part.weights, common,
-                           [](const Vector& to, const Vector& from) { to.assign(from); });
-    if (!request.multipliers.empty()) {
-      of_part.multipliers =
-          request.multipliers.slice(first_multiplier, parts_[part].rows() * outputs.count());
-      first_multiplier += of_part.multipliers.size();
-    }
-    outputs.add(parts_[part].evaluate(of_part), request, sums);
-  }
-  for (const auto vector : Evaluation::vectors) (sums.*vector).multiply(ratios);
-  sums.diagonal.multiply(ratios);
-  scale_blocks(group, request, sums);
-  return sums;
-}
-
-void Folds::scale_blocks(FoldGroup group, const Request& request, Evaluation& sums) const {
-  for (int block = 0; block < std::ssize(sums.blocks); ++block) {
-    // A matrix that several folds share must suit the one that stretches a column most.
-    const bool is_shared = request.blocks() == 1;
-    std::vector<double> listed(request.columns.size() + 1, 1);
-    for (std::size_t at = 0; at < request.columns.size(); ++at) {
-      listed[at] = ratios(group.first + block / loss().outputs)[request.columns[at]];
-      for (int other = 1; is_shared && other < group.count; ++other)
-        listed[at] = std::max(listed[at], ratios(group.first + other)[request.columns[at]]);
-    }
-    scale_symmetric(sums.blocks[block], listed);
-  }
+Folds plan_folds(Backend& backend, const Split& rows, const Units& units, const ResolvedFit& fit) {
+  return FoldPlanner(backend, rows, units, fit).plan();
 }
 
 }  // namespace descend

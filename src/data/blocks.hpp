@@ -21,6 +21,11 @@ inline Index rows_in_cache(Index row_values) {
   return std::clamp<Index>((1 << 16) / std::max<Index>(row_values, 1), 2, 8192);
 }
 
+/// The rows to read at a time. Each read from a GPU waits for it, so those are few and large.
+inline Index rows_to_fetch(const RowSource::Shape& shape) {
+  return (shape.gpu_only ? 64 : 1) * rows_in_cache(shape.values_per_row());
+}
+
 /// Calls `visit(first_row, count, slot, spare)` for each block of rows, on several threads. `spare`
 /// is the thread's own. After each round of the slots, `after_round(end_row, slots_used)` runs
 /// alone.
@@ -90,6 +95,23 @@ void for_each_label(const RowSource& source, Visit visit) {
     for (Index at = 0; at < std::ssize(labels.targets); ++at)
       visit(first + at, labels.targets[at], sample_weight_of(labels, at));
     return true;
+  });
+}
+
+/// The last of some sorted values that is not above `value`, or else the first.
+inline std::size_t place_among(std::span<const double> sorted, double value) {
+  // Labels come in no order, so this search has no branch to guess wrong.
+  std::size_t first = 0;
+  for (std::size_t size = sorted.size(); size > 1; size -= size / 2)
+    first += sorted[first + size / 2] <= value ? size / 2 : 0;
+  return first;
+}
+
+/// Calls `visit(row, its class)` in order. With no classes, all are of the first.
+template <class Visit>
+void for_each_class(const RowSource& source, std::span<const double> classes, Visit visit) {
+  for_each_label(source, [&](Index row, double target, double) {
+    visit(row, static_cast<Index>(place_among(classes, target)));
   });
 }
 

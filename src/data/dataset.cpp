@@ -7,6 +7,7 @@
 
 #include "base/refusal.hpp"
 #include "data/array_source.hpp"
+#include "data/forwarding_source.hpp"
 
 namespace descend {
 
@@ -31,6 +32,33 @@ void check_feature_count(Index features) {
 }
 
 namespace {
+
+class GroupedSource final : public ForwardingSource {
+ public:
+  using Groups = std::shared_ptr<const std::vector<std::int64_t>>;
+
+  GroupedSource(std::shared_ptr<RowSource> source, Groups groups)
+      : ForwardingSource(std::move(source)), groups_(std::move(groups)) {}
+
+  Shape shape() const override {
+    Shape shape = ForwardingSource::shape();
+    shape.has_groups = true;
+    return shape;
+  }
+
+  void read_labels(Index first, Index count, LabelBlock& block) const override {
+    ForwardingSource::read_labels(first, count, block);
+    block.groups.assign(groups_->begin() + first, groups_->begin() + first + count);
+  }
+
+  std::shared_ptr<RowSource> unrounded() const override {
+    std::shared_ptr<RowSource> rows = inner().unrounded();
+    return rows ? std::make_shared<GroupedSource>(std::move(rows), groups_) : nullptr;
+  }
+
+ private:
+  Groups groups_;
+};
 
 template <class T>
 MatrixView checked_sparse(std::span<const Index> starts, std::span<const std::int32_t> columns,
@@ -139,6 +167,13 @@ Dataset Dataset::sparse(std::span<const std::int64_t> row_starts,
                         std::span<const double> sample_weights) {
   return dataset_over(checked_sparse(row_starts, columns, values, features), targets,
                       sample_weights);
+}
+
+Dataset Dataset::with_groups(std::vector<std::int64_t> groups) const {
+  if (std::ssize(groups) != rows())
+    refuse("there are {} rows but {} groups. Give each row its group.", rows(), groups.size());
+  const auto shared = std::make_shared<const std::vector<std::int64_t>>(std::move(groups));
+  return {std::make_shared<GroupedSource>(source_, shared), schema_, text_labels_, summary_};
 }
 
 std::int64_t Dataset::rows() const { return source_->shape().rows; }

@@ -1,6 +1,9 @@
 // Telling what a file holds, and reading it for a model. read_training.cpp reads it for a fit.
 
+#include <map>
+
 #include "base/resources.hpp"
+#include "data/blocks.hpp"
 #include "data/libsvm/lines.hpp"
 #include "data/readers.hpp"
 #include "ranks/ranks.hpp"
@@ -78,6 +81,37 @@ void read_opened_in_pieces(OpenedFile file, const Schema& schema, Targets target
 void read_in_pieces(const std::filesystem::path& path, const Schema& schema, Targets targets,
                     const ReadOptions& options, const ConsumePiece& consume) {
   read_opened_in_pieces(open_input(path), schema, targets, options, consume);
+}
+
+Dataset read_dataset_like(const std::filesystem::path& path, const Schema& schema,
+                          const ReadOptions& options) {
+  ReadOptions alone = options;
+  alone.communicator = {};
+  const auto store = std::make_shared<RowStore>(job_for(alone, {}).storage);
+  std::map<std::string, std::int32_t> codes;  // Each piece numbers its own labels.
+  std::optional<bool> has_text;
+  read_in_pieces(path, schema, Targets::required, alone, [&](const Dataset& piece) {
+    const std::vector<std::string>& labels = piece.text_labels();
+    if (std::exchange(has_text, !labels.empty()) == labels.empty())
+      refuse_input(path.string(), "the target holds both numbers and text.");
+    ParsedRows rows;
+    for_each_block(*piece.source(), 1, [&](Index first, RowBlock& block, int) {
+      std::swap(rows.block, block);
+      piece.source()->read_labels(first, rows.block.rows, rows.labels);
+      for (double& target :
+           std::span(rows.labels.targets).first(labels.empty() ? 0 : rows.block.rows))
+        target = codes.emplace(labels[static_cast<Index>(target)], codes.size()).first->second;
+      store->append(std::span(&rows, 1));
+    });
+  });
+  std::vector<std::string> sorted;
+  std::vector<std::int32_t> places(codes.size());
+  for (const auto& [label, code] : codes) {
+    places[code] = static_cast<std::int32_t>(sorted.size());
+    sorted.push_back(label);
+  }
+  if (!places.empty()) store->renumber_targets(places);
+  return {store, schema, std::move(sorted)};
 }
 
 }  // namespace descend

@@ -14,7 +14,7 @@ namespace {
 
 /// The names among the options' columns, which the header must hold. Numbers may be positions.
 HeaderHints hints_in_options(const ReadOptions& options) {
-  std::vector<std::string> names{options.target, options.weight};
+  std::vector<std::string> names{options.target, options.weight, options.group};
   for (const auto* more : {&options.ignore, &options.categorical, &options.numeric, &options.text})
     names.insert(names.end(), more->begin(), more->end());
   HeaderHints hints{.missing = MissingValues(options.missing)};

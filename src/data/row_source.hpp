@@ -50,8 +50,10 @@ struct RowBlock {
 struct LabelBlock {
   std::vector<double> targets;         ///< Finite. Empty if the source has none.
   std::vector<double> sample_weights;  ///< Finite and not negative. Empty if the source has none.
+  std::vector<std::int64_t> groups;    ///< Set only if the source has them.
 
   void append(const LabelBlock& more) {
+    groups.insert(groups.end(), more.groups.begin(), more.groups.end());
     targets.insert(targets.end(), more.targets.begin(), more.targets.end());
     sample_weights.insert(sample_weights.end(), more.sample_weights.begin(),
                           more.sample_weights.end());
@@ -81,6 +83,7 @@ class RowSource {
     bool on_disk = false;
     bool gpu_only = false;  ///< The host has no copy of the features, and `read` fetches them.
     bool rounded = false;   ///< A reader has stored the features as float32.
+    bool has_groups = false;
 
     Index values_per_row() const { return rows > 0 ? divide_up(stored_values, rows) : 0; }
   };

@@ -59,6 +59,7 @@ void require_like(const ShareForm& own, const ShareForm& first, Index first_rank
   require(own.shape.has_targets == first.shape.has_targets, "only one of the two has targets");
   require(own.shape.has_sample_weights == first.shape.has_sample_weights,
           "only one of the two has sample weights");
+  require(own.shape.has_groups == first.shape.has_groups, "only one of the two has groups");
 }
 
 }  // namespace

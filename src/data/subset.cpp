@@ -174,20 +174,27 @@ Split split_by(const std::shared_ptr<RowSource>& source, const Choice& choice) {
           std::make_shared<Subset<Choice>>(source, choice, true)};
 }
 
-/// Calls `visit(row, its class)` in order.
-template <class Visit>
-void for_each_class(const RowSource& source, std::span<const double> classes, Visit visit) {
-  for_each_label(source, [&](Index row, double target, double) {
-    visit(row, std::ranges::lower_bound(classes, target) - classes.begin());
-  });
-}
+struct ClassSizes {
+  std::vector<Index> all;
+  std::vector<Index> before;  ///< On lower ranks.
 
-std::vector<Index> class_sizes(const RowSource& source, std::span<const double> classes) {
-  if (classes.empty()) return {source.shape().rows};
-  std::vector<Index> sizes(classes.size());
-  for_each_class(source, classes, [&](Index, Index k) { ++sizes[k]; });
-  return sizes;
-}
+  static ClassSizes of(const RowSource& source, std::span<const double> classes,
+                       const Ranks& ranks) {
+    std::vector<Index> own(classes.size());
+    if (classes.empty()) {
+      own = {source.shape().rows};
+    } else {
+      for_each_class(source, classes, [&](Index, Index k) { ++own[k]; });
+    }
+    ClassSizes sizes{std::vector<Index>(own.size())};
+    int rank = 0;
+    for (const std::vector<Index>& of_rank : gather_from_all(ranks, std::move(own))) {
+      if (rank++ == ranks.rank()) sizes.before = sizes.all;
+      std::ranges::transform(sizes.all, of_rank, sizes.all.begin(), std::plus());
+    }
+    return sizes;
+  }
+};
 
 /// Deals a class's rows to the folds in rounds, each from a random fold on. The classes' last,
 /// short rounds follow one another, so that the folds are of one size.
@@ -198,6 +205,24 @@ class Dealer {
     const auto dealt = [](Index size) { return size > 1 ? size : 0; };
     std::transform_exclusive_scan(sizes_.begin(), sizes_.end(), starts_.begin(), Index{0},
                                   std::plus(), dealt);
+  }
+
+  /// Where a class has come to. Its rows in turn then take one draw for each round.
+  struct Hand {
+    Index next = 0;
+    Index round_end = 0;
+    int fold = 0;
+  };
+
+  int deal(Index k, Hand& hand) const {
+    if (hand.next < hand.round_end) {
+      hand.fold = hand.fold + 1 == folds_ ? 0 : hand.fold + 1;
+    } else {
+      hand.fold = fold_of(k, hand.next);
+      hand.round_end = (hand.next / folds_ + 1) * folds_;
+    }
+    ++hand.next;
+    return hand.fold;
   }
 
   /// Of the `i`th row of class `k`. A class's only row is in none, and gets the number of folds.
@@ -239,36 +264,36 @@ Split split_fold(const std::shared_ptr<RowSource>& source, int folds, int fold, 
                  std::span<const double> classes) {
   const Index rows = source->shape().rows;
   if (classes.empty()) return split_by(source, Strata{rows, rows / folds, seed, fold});
-  const Dealer dealer(class_sizes(*source, classes), folds, seed);
+  const Dealer dealer(ClassSizes::of(*source, classes, Ranks::alone()).all, folds, seed);
   return split_classes(
       source, classes, [&](Index k, Index i) { return dealer.fold_of(k, i) == fold; },
       Ranks::alone());
 }
 
-void for_each_fold_number(const RowSource& source, int folds, std::uint64_t seed,
-                          std::span<const double> classes,
-                          const std::function<void(Index, int)>& visit) {
-  const Dealer dealer(class_sizes(source, classes), folds, seed);
-  std::vector<Index> met(std::max<std::size_t>(classes.size(), 1));
-  for_each_class(source, classes,
-                 [&](Index row, Index k) { visit(row, dealer.fold_of(k, met[k]++)); });
+std::vector<std::uint8_t> deal_rows(const RowSource& source, int folds, std::uint64_t seed,
+                                    std::span<const double> classes, const Ranks& ranks) {
+  auto [sizes, before] = ClassSizes::of(source, classes, ranks);
+  const Dealer dealer(std::move(sizes), folds, seed);
+  std::vector<Dealer::Hand> hands;
+  hands.reserve(before.size());
+  for (const Index first : before) hands.push_back({first});
+  std::vector<std::uint8_t> dealt(source.shape().rows);
+  for_each_class(source, classes, [&](Index row, Index k) {
+    dealt[row] = static_cast<std::uint8_t>(dealer.deal(k, hands[k]));
+  });
+  return dealt;
 }
 
-std::vector<std::shared_ptr<RowSource>> split_into_folds(const std::shared_ptr<RowSource>& source,
-                                                         int folds, std::uint64_t seed,
-                                                         std::span<const double> classes) {
-  const Index rows = source->shape().rows;
-  std::vector<IndexSet> members(folds + 1, IndexSet(rows));
-  for_each_fold_number(*source, folds, seed, classes,
-                       [&](Index row, int fold) { members[fold].insert(row); });
-  std::vector<std::shared_ptr<RowSource>> parts;
-  for (IndexSet& set : members) {
-    set.count();
-    const Index count = set.size();
-    const Picks picks{rows, count, std::make_shared<IndexSet>(std::move(set))};
-    parts.push_back(count == 0 ? nullptr : std::make_shared<Subset<Picks>>(source, picks, true));
-  }
-  return parts;
+Split split_by_roles(const std::shared_ptr<RowSource>& source, std::span<const Role> roles) {
+  const auto picks = [&](auto is_picked) {
+    const auto picked = std::make_shared<IndexSet>(std::ssize(roles));
+    for (Index row = 0; row < std::ssize(roles); ++row)
+      if (is_picked(roles[row])) picked->insert(row);
+    picked->count();
+    return Picks{std::ssize(roles), picked->size(), picked};
+  };
+  return {split_by(source, picks([](Role role) { return role != Role::trained; })).kept,
+          split_by(source, picks([](Role role) { return role == Role::held_out; })).held_out};
 }
 
 Split split_share(const std::shared_ptr<RowSource>& source, double share, std::uint64_t seed,
@@ -279,13 +304,9 @@ Split split_share(const std::shared_ptr<RowSource>& source, double share, std::u
       std::clamp<Index>(std::llround(share * static_cast<double>(rows)), 1, rows - 1);
   if (classes.empty() && !ranks.are_several())
     return split_by(source, Strata{rows, wanted, seed, 0});
-  std::vector<Index> sizes(std::max<std::size_t>(classes.size(), 1));
-  std::vector<Index> before;  // On lower ranks.
-  int rank = 0;
-  for (const std::vector<Index>& of_rank : gather_from_all(ranks, class_sizes(*source, classes))) {
-    if (rank++ == ranks.rank()) before = sizes;
-    std::ranges::transform(sizes, of_rank, sizes.begin(), std::plus());
-  }
+  const ClassSizes counted = ClassSizes::of(*source, classes, ranks);
+  const std::vector<Index>& sizes = counted.all;
+  const std::vector<Index>& before = counted.before;
   std::vector<std::size_t> by_size(sizes.size());
   std::iota(by_size.begin(), by_size.end(), 0);
   std::ranges::stable_sort(by_size, {}, [&](std::size_t k) { return sizes[k]; });

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "data/row_source.hpp"
+#include "math/roles.hpp"
 #include "ranks/ranks.hpp"
 
 namespace descend {
@@ -25,16 +26,13 @@ Split split_fold(const std::shared_ptr<RowSource>& source, int folds, int fold, 
 Split split_share(const std::shared_ptr<RowSource>& source, double share, std::uint64_t seed,
                   std::span<const double> classes, const Ranks& ranks);
 
-/// Calls `visit(row, its fold)` in order. The folds are those of split_fold(), but that every row
-/// is in one. A class's only row is in none, and gets the number `folds`.
-void for_each_fold_number(const RowSource& source, int folds, std::uint64_t seed,
-                          std::span<const double> classes,
-                          const std::function<void(Index, int)>& visit);
+/// Each row's fold. The folds are those of split_fold(), but that every row is in one. A class's
+/// only row is in none, and gets the number `folds`. Several ranks deal as one process would.
+std::vector<std::uint8_t> deal_rows(const RowSource& source, int folds, std::uint64_t seed,
+                                    std::span<const double> classes, const Ranks& ranks);
 
-/// A view of each of those folds, and then of the rows in none. One with no rows is null.
-std::vector<std::shared_ptr<RowSource>> split_into_folds(const std::shared_ptr<RowSource>& source,
-                                                         int folds, std::uint64_t seed,
-                                                         std::span<const double> classes);
+/// The rows that are trained on, and those that are held out.
+Split split_by_roles(const std::shared_ptr<RowSource>& source, std::span<const Role> roles);
 
 std::shared_ptr<RowSource> row_range(const std::shared_ptr<RowSource>& source, Index first,
                                      Index count);

@@ -1,11 +1,12 @@
 #include "fit/fit.hpp"
 
+#include "backends/devices.hpp"
 #include "base/clock.hpp"
 #include "base/refusal.hpp"
-#include "base/save_timer.hpp"
 #include "cv/alpha_search.hpp"
 #include "data/shares.hpp"
 #include "descend/names.hpp"
+#include "fit/supervisor.hpp"
 #include "model/listed_form.hpp"
 #include "online/online_epoch.hpp"
 #include "options/saved_options.hpp"
@@ -18,46 +19,64 @@
 namespace descend {
 namespace {
 
-void save_checkpoint(const Setup& setup, const ResolvedFit& resolved, const Trainer& trainer) {
-  const TrainOptions& options = resolved.options;
-  Json progress = trainer.save();
-  if (progress.is_null()) return;  // The run is about to be found diverged.
-  if (options.communicator.rank() > 0) return;
-  const SolverStatus status = trainer.status();
-  Checkpoint{setup.data,
-             describe_options(options),
-             setup.problem.units(),
-             setup.plan.choices,
-             setup.plan.huber,
-             std::move(progress),
-             trainer.sgd() == nullptr,
-             !status.end && status.steps + status.passes > 0,
-             resolved.began_in_format_1(),
-             resolved.read_precision}
-      .save(options.checkpoint);
+/// All of a checkpoint but for how far the fit has come.
+Checkpoint checkpoint_for(const Setup& setup, const ResolvedFit& resolved) {
+  return {.data = setup.data,
+          .options = resolved.given_options,
+          .units = setup.problem.units(),
+          .began_in_format_1 = resolved.began_in_format_1(),
+          .data_precision = resolved.read_precision,
+          .began_before_format_5 = resolved.resumed && resolved.resumed->began_before_format_5};
+}
+
+/// Runs the fit's search, and plans the fit for the strength that it chose.
+ResolvedFit search_and_plan(Setup& setup, Folds folds, const ResolvedFit& given,
+                            Supervisor& supervisor, Fit& fit) {
+  if (folds.list.empty()) {
+    ResolvedFit chosen = given.with_alpha(folds.fallback_alpha);
+    fit.penalty_reason = "as there are too few rows to hold any out";
+    setup.plan_for(chosen);
+    return chosen;
+  }
+  AlphaSearcher searcher(setup.problem, std::move(folds), given);
+  const auto describe = [&] {
+    Checkpoint checkpoint = checkpoint_for(setup, given);
+    checkpoint.searching = checkpoint.under_way = true;
+    return checkpoint;
+  };
+  supervisor.run(searcher, describe,
+                 [](const SolverStatus&) { return say("while choosing --alpha"); });
+  fit.alpha_search = searcher.summary();
+  ResolvedFit chosen = given.with_alpha(searcher.alpha());
+  setup.plan_for(chosen);
+  if (chosen.sgd) return chosen;
+  supervisor.steps_before = searcher.status().steps;
+  // After a thorough search the model is the very one that its strength gives. Under L1 a rough
+  // fit's stray weights take longer to clear than a start from none.
+  if (given.penalty.search == Search::quick && setup.plan.objective.l1 == 0 &&
+      given.options.initial_weights.empty())
+    setup.plan.start = searcher.result();
+  return chosen;
 }
 
 void run_to_end(Trainer& trainer, const Setup& setup, const ResolvedFit& resolved,
-                const Observer& observer) {
-  const TrainOptions& options = resolved.options;
-  const bool saves = !options.checkpoint.empty();
-  const auto save = [&] {
-    if (saves) save_checkpoint(setup, resolved, trainer);
+                Supervisor& supervisor) {
+  const auto describe = [&] {
+    const SolverStatus status = trainer.status();
+    Checkpoint checkpoint = checkpoint_for(setup, resolved);
+    checkpoint.choices = setup.plan.choices;
+    checkpoint.huber = setup.plan.huber;
+    checkpoint.finishing = trainer.sgd() == nullptr;
+    checkpoint.under_way =
+        !status.end && supervisor.steps_before + status.steps + status.passes > 0;
+    return checkpoint;
   };
-  const Ranks ranks(options.communicator);
-  SaveTimer timer;
-  const auto before_steps = [&] {
-    const Progress progress{trainer.steps_taken(), trainer.status().planned_steps};
-    const bool goes_on = ranks.all(!observer || observer(progress));
-    if (!goes_on || (saves && ranks.any(ranks.is_first() && timer.is_due()))) timer.save(save);
-    if (goes_on) return;
-    throw Interrupted(
-        say("interrupted at step {} of {}{}{}", progress.done,
-            trainer.sgd() == nullptr ? "about " : "", progress.total,
-            saves ? say(". To go on, add --resume={}", options.checkpoint.string()) : ""));
-  };
-  trainer.run({before_steps});
-  save();
+  supervisor.run(trainer, describe, [&](const SolverStatus& status) {
+    return say("at step {} of {}{}", status.steps, trainer.sgd() == nullptr ? "about " : "",
+               status.planned_steps);
+  });
+  trainer.throw_if_diverged();
+  supervisor.save(trainer, describe);
 }
 
 void describe_run(const Trainer& trainer, Fit& fit) {
@@ -89,20 +108,43 @@ Sparsity sparsity_of(const Model& model, const ObjectiveTerms& terms,
   return sparsity;
 }
 
+/// A validation set is scored as a test file is, unless it is spread over several ranks.
+Scores validation_scores(const Problem& problem, const ResolvedFit& resolved, const Model& model,
+                         std::span<const double> weights) {
+  const Ranks ranks(resolved.options.communicator);
+  if (!resolved.validation) return problem.score(*problem.validation(), weights);
+  const Dataset& data = *resolved.options.validation;
+  Scores scores = ranks.are_several() ? problem.score(*problem.validation(), weights) : Scores();
+  if (data.rows() == problem.validation()->rows()) return model.evaluate(data);
+  scores.unknown_labels = resolved.validation->unknown_labels;
+  scores.unknown_label = resolved.validation->unknown_label;
+  return scores;
+}
+
 /// The device was asked for at the time `asked`, and the whole fit at `began`.
 Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const ResolvedFit& given,
            const Observer& observer, double began, double asked) {
   Fit fit;
   fit.seconds.upload = host_clock() - asked;
+  fit.penalty_reason = given.penalty.reason;
+  const bool searches = given.penalty.search != Search::none;
+  Folds folds;
+  double search_seconds = 0;
+  Setup setup(backend, std::move(rows), given, [&](const Split& raw, const Units& units) {
+    search_seconds -= host_clock();
+    if (searches) folds = plan_folds(backend, raw, units, given);
+    search_seconds += host_clock();
+  });
+  Supervisor supervisor(given.options, observer);
   std::optional<ResolvedFit> chosen;
-  if (given.options.alpha_cv && !given.options.alpha) {
-    const AlphaSearch& search =
-        fit.alpha_search.emplace(search_alpha(backend, rows, given, observer));
-    chosen = given.with_alpha(search.trials[search.chosen].alpha);
+  if (searches) {
+    search_seconds -= host_clock();
+    chosen = search_and_plan(setup, std::move(folds), given, supervisor, fit);
+    search_seconds += host_clock();
+    if (fit.alpha_search) fit.alpha_search->seconds = search_seconds;
   }
   const ResolvedFit& resolved = chosen ? *chosen : given;
   const TrainOptions& options = resolved.options;
-  Setup setup(backend, std::move(rows), resolved);
   const Problem& problem = setup.problem;
   Trainer trainer(setup.problem, options, setup.plan, setup.resumed ? &*setup.resumed : nullptr);
   const double steps_began = backend.clock();
@@ -110,7 +152,7 @@ Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const ResolvedFit&
   fit.seconds.setup = host_clock() - began - fit.seconds.upload;
   if (fit.alpha_search) fit.seconds.setup -= fit.alpha_search->seconds;
 
-  run_to_end(trainer, setup, resolved, observer);
+  run_to_end(trainer, setup, resolved, supervisor);
   fit.seconds.steps = backend.clock() - steps_began;
   const std::vector<double> weights = trainer.weights();
   // partial_fit goes on gently from a model at its optimum, however few steps that took.
@@ -122,6 +164,9 @@ Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const ResolvedFit&
         merge_all(options.communicator, names_of_largest(*resolved.hashed_names, fit.model));
   fit.rows = problem.rows().rows();
   fit.few_whole_targets = problem.units().targets.few_whole_values;
+  for (const std::int32_t j : problem.units().dead)
+    fit.dead_columns.push_back(
+        resolved.schema.input.feature_name(column_at(resolved.schema.columns, j)));
   describe_run(trainer, fit);
   if (setup.plan.objective.l1 > 0)
     fit.sparsity =
@@ -130,7 +175,8 @@ Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const ResolvedFit&
   fit.seconds.fit = host_clock() - began;
 
   if (options.score) fit.train = problem.score(problem.rows(), weights);
-  if (problem.validation()) fit.validation = problem.score(*problem.validation(), weights);
+  if (problem.validation())
+    fit.validation = validation_scores(problem, resolved, fit.model, weights);
   return fit;
 }
 
@@ -164,6 +210,22 @@ Fit train_used_columns(Dataset data, const TrainOptions& options, const Observer
     fit.placement = std::move(placement);
     return fit;
   });
+}
+
+std::vector<std::vector<Role>> thorough_folds(const Dataset& data, TrainOptions options) {
+  options.alpha_cv = true;
+  options.validation_fraction = 0;
+  if (options.penalty == Penalty::none) options.penalty = Penalty::l2;
+  const ResolvedFit fit(data, std::move(options));
+  std::shared_ptr<RowSource> rows = mapped(data.source(), fit.schema.columns);
+  if (auto unrounded = fit.sgd ? nullptr : rows->unrounded()) rows = std::move(unrounded);
+  Backend& backend = host_backend();
+  const Units units =
+      fit_units(backend, rows, fit.schema, fit.targets, fit.options, Steps::full_batch);
+  std::vector<std::vector<Role>> roles;
+  for (Folds::Member& fold : plan_folds(backend, {rows}, units, fit).list)
+    roles.push_back(std::move(fold.roles));
+  return roles;
 }
 
 Fit train(Dataset data, const TrainOptions& options, const Observer& observer) {

@@ -8,6 +8,9 @@ namespace descend {
 Fit train_used_columns(Dataset data, const TrainOptions& options, const Observer& observer,
                        std::shared_ptr<const Checkpoint> loaded = nullptr);
 
+/// The rows' roles in each fold that `alpha_cv` would have, with the other options as they are.
+std::vector<std::vector<Role>> thorough_folds(const Dataset& data, TrainOptions options);
+
 class Trainer;
 
 /// What the user should know of a finished fit, whose scaled weights are given.

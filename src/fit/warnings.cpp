@@ -62,19 +62,20 @@ Messages warnings_for(const Fit& fit, const Trainer& trainer, const TrainOptions
                            counted(fit.epochs, "epoch"), *options.tol,
                            options.steps ? "steps" : "epochs"));
   }
-  if (fit.alpha_search && fit.alpha_search->fell_short)
+  const bool is_thorough = fit.alpha_search && cross_validates(options);
+  if (is_thorough && fit.alpha_search->fell_short)
     warnings.push_back(say("some of the fits that chose --alpha ended short of their optimum"));
-  if (fit.alpha_search && fit.alpha_search->chosen == 0)
+  if (is_thorough && options.alpha_cv && fit.alpha_search->chosen == 0 &&
+      fit.alpha_search->trials.front().loss > 0)
     warnings.emplace_back(
-        "no weights improved the held-out loss, so the model all but predicts a constant. If they "
-        "should, look for a row with a far-out value");
+        "no weights improved the held-out loss, so the model all but predicts a constant");
   if (trainer.sgd() != nullptr && fit.steps < options.warmup)
     warnings.push_back(say("the run ended after {}, inside its --warmup of {}",
                            counted(fit.steps, "step"), options.warmup));
   if (const std::vector<WildColumn>& wild = trainer.problem().units().wild; !wild.empty())
     warnings.push_back(wild_cells_warning(wild, fit.model));
   const auto is_zero = [](double weight) { return weight == 0; };
-  if (trainer.plan().objective.l1 > 0 && !options.alpha_cv &&
+  if (trainer.plan().objective.l1 > 0 && !fit.alpha_search && !cross_validates(options) &&
       std::ranges::all_of(fit.model.coef, is_zero))
     warnings.push_back(no_weights_warning(trainer, fit.choices.alpha, weights));
   return warnings;

@@ -25,8 +25,8 @@ void triangular_product(View left, View right, View out) {
   mapped(out).noalias() = mapped(left) * mapped(right).triangularView<Eigen::Upper>();
 }
 
-void add_outer_products(View rows, View sums) {
-  mapped(sums).selfadjointView<Eigen::Lower>().rankUpdate(mapped(rows).transpose());
+void add_outer_products(double factor, View rows, View sums) {
+  mapped(sums).selfadjointView<Eigen::Lower>().rankUpdate(mapped(rows).transpose(), factor);
 }
 
 void eigensystem(View symmetric, double* values, View vectors) {

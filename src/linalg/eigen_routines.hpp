@@ -16,7 +16,7 @@ struct View {
 struct Routines {
   void (*product)(View left, View right, View out);
   void (*triangular_product)(View left, View right, View out);
-  void (*add_outer_products)(View rows, View sums);
+  void (*add_outer_products)(double factor, View rows, View sums);
   void (*eigensystem)(View symmetric, double* values, View vectors);
   bool (*inverse_cholesky_factor)(View symmetric, View out);
   void (*triangular_factor)(View matrix, View out);

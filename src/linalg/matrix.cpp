@@ -78,8 +78,8 @@ Matrix triangular_product(const Matrix& left, const Matrix& right) {
   return out;
 }
 
-void add_outer_products(const Matrix& rows, Matrix& sums) {
-  routines().add_outer_products(view_of(rows), view_of(sums));
+void add_outer_products(const Matrix& rows, Matrix& sums, double factor) {
+  routines().add_outer_products(factor, view_of(rows), view_of(sums));
 }
 
 EigenSystem eigensystem(const Matrix& symmetric) {

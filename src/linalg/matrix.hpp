@@ -62,8 +62,8 @@ Matrix product(const Matrix& left, const Matrix& right);
 /// The same for half the work, where `right` is upper triangular.
 Matrix triangular_product(const Matrix& left, const Matrix& right);
 
-/// Adds Σ row rowᵀ to the lower triangle of `sums`.
-void add_outer_products(const Matrix& rows, Matrix& sums);
+/// Adds factor × Σ row rowᵀ to the lower triangle of `sums`.
+void add_outer_products(const Matrix& rows, Matrix& sums, double factor = 1);
 
 // These three read only the lower triangle of a symmetric matrix.
 

@@ -94,18 +94,35 @@ struct ClassTerm {
   }
 };
 
+/// Weighted sums over the held-out rows of all the folds in a pass.
+struct HeldOutSums {
+  double loss = 0;
+  double squares = 0;
+
+  DESCEND_HOST_DEVICE void add(const HeldOutSums& other) {
+    loss += other.loss;
+    squares += other.squares;
+  }
+
+  DESCEND_HOST_DEVICE void add_row(double weight, double row_loss) {
+    add({weight * row_loss, weight * row_loss * row_loss});
+  }
+};
+
 /// Weighted sums over rows and outputs.
 struct SmoothedSums {
   double loss = 0;
   double slack = 0;
   double curvature = 0;
   double trace = 0;  ///< Σ c |x|². Only a pass that samples adds it up.
+  HeldOutSums held_out;
 
   DESCEND_HOST_DEVICE void add(const SmoothedSums& other) {
     loss += other.loss;
     slack += other.slack;
     curvature += other.curvature;
     trace += other.trace;
+    held_out.add(other.held_out);
   }
 };
 
@@ -114,15 +131,23 @@ struct RowDerivatives {
   double* derivatives = nullptr;  ///< They hold the predictions at first.
   double* factors = nullptr;
   double* multipliers = nullptr;  ///< Null if there are none.
+  Index number = 0;               ///< Among the loaded rows.
 };
 
 /// Fills in a row's weighted derivatives and factors, and returns its sums, but for the trace.
 DESCEND_HOST_DEVICE SmoothedSums to_smoothed_terms(const RowPass& pass, const RowDerivatives& row,
-                                                   double target, double weight) {
+                                                   double target, double sample_weight) {
   const LossFunction& loss = pass.loss;
   SmoothedSums sums;
+  const auto note_if_held_out = [&](int output, double value) {
+    if (pass.roles.holds_out(pass.fold_of(output), pass.first_row + row.number))
+      sums.held_out.add_row(sample_weight, value);
+  };
   if (uses_softmax(loss)) {
-    sums.loss = weight * row_loss(loss, row.derivatives, target);
+    const double weight = pass.weigh(row.number, sample_weight);
+    const double value = row_loss(loss, row.derivatives, target);
+    sums.loss = weight * value;
+    note_if_held_out(0, value);
     softmax(row.derivatives, loss.outputs);
     for (int k = 0; k < loss.outputs; ++k) {
       const ClassTerm term(row.derivatives[k], k == target ? 1 : 0);
@@ -139,6 +164,8 @@ DESCEND_HOST_DEVICE SmoothedSums to_smoothed_terms(const RowPass& pass, const Ro
     if (row.multipliers != nullptr && pass.smoothing.last_width > 0)
       row.multipliers[k] = multiplier = renewed_multiplier(loss, pass.smoothing, p, y, multiplier);
     const Term term = term_of(loss, pass.smoothing, p, y, multiplier);
+    const double weight = pass.weigh(row.number, sample_weight, k);
+    note_if_held_out(k, term.loss + term.slack);
     row.derivatives[k] = weight * term.derivative;
     row.factors[k] = weight * term.curvature;
     sums.add({weight * term.loss, weight * term.slack, row.factors[k]});

@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "math/loss.hpp"
+#include "math/roles.hpp"
 #include "math/row_order.hpp"
 
 namespace descend {
@@ -28,7 +29,7 @@ enum class HessianForm {
   none,
   diagonal,   ///< Σ c x² and Σ c x for each output.
   leading,    ///< The diagonal, and by_output for a few columns.
-  shared,     ///< One Σ c x xᵀ, with the mean c of the outputs.
+  shared,     ///< The diagonal, and one Σ c x xᵀ with the mean c of the outputs.
   by_output,  ///< One Σ c x xᵀ for each output.
   whole,      ///< For a softmax: Σ z zᵀ, where z is x times each class's probability in turn.
 };
@@ -39,7 +40,7 @@ constexpr auto names_of(HessianForm) {
 constexpr bool is_matrix(HessianForm form) { return form > HessianForm::diagonal; }
 
 constexpr bool has_diagonal(HessianForm form) {
-  return form == HessianForm::diagonal || form == HessianForm::leading;
+  return form != HessianForm::none && form <= HessianForm::shared;
 }
 
 struct Smoothing {
@@ -73,8 +74,17 @@ struct RowPass {
   bool intercept = true;
   double heavy = 0;
 
+  /// Outputs of the same target are one fold after another. Classes are all of the first.
+  RowRoles roles;
+
   static RowPass of_squares(bool intercept, double heavy = 0) {
     return {.wanted = Wanted::squares, .intercept = intercept, .heavy = heavy};
+  }
+
+  DESCEND_HOST_DEVICE int fold_of(int output) const { return loss.same_target ? output : 0; }
+  /// What a loaded row counts for.
+  DESCEND_HOST_DEVICE double weigh(Index row, double sample_weight, int output = 0) const {
+    return roles.weigh(fold_of(output), first_row + row, sample_weight);
   }
 
   DESCEND_HOST_DEVICE bool predicts() const { return wanted != Wanted::squares; }

@@ -13,7 +13,7 @@
 namespace descend {
 namespace {
 
-constexpr FileKind model_file{"model", 3};
+constexpr FileKind model_file{"model", 4};
 
 Json column_to_json(const Column& column) {
   Json json{{"name", column.name}, {"position", column.position}};
@@ -22,6 +22,7 @@ Json column_to_json(const Column& column) {
   if (!column.parts.empty()) json["parts"] = column.parts;
   if (column.date_order != DateOrder::automatic) json["date_order"] = name(column.date_order);
   if (column.dotted_dates) json["dotted_dates"] = true;
+  if (column.averages_parts) json["averages_parts"] = true;
   if (column.categories.empty()) {
     json["fill"] = column.fill;
   } else {
@@ -41,7 +42,8 @@ Column column_from_json(const Json& json) {
           json.value("unit", ""),
           json.value("parts", std::vector<std::string>()),
           from_name<DateOrder>(json.value("date_order", "auto"), "a column's date_order"),
-          json.value("dotted_dates", false)};
+          json.value("dotted_dates", false),
+          json.value("averages_parts", false)};
 }
 
 Moments as_indicator(const Seen& seen, std::size_t at) {

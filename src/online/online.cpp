@@ -36,7 +36,7 @@ TrainOptions open_ended(TrainOptions options, bool has_classes) {
         name(options.schedule));
   if (options.balance_classes)
     refuse("partial_fit cannot balance classes that it has not seen yet. Give their weights.");
-  if (options.alpha_cv)
+  if (cross_validates(options))
     refuse("partial_fit cannot cross-validate rows that it has not seen. Give --alpha a number.");
   if (!options.order.empty())
     refuse("partial_fit visits each row of a call once, so it takes no order of rows");
@@ -49,6 +49,7 @@ TrainOptions for_one_epoch(TrainOptions options) {
   options.steps.reset();
   options.tol.reset();
   options.validation_fraction = 0;
+  options.validation = nullptr;
   options.history = false;
   options.finish = FinishMode::off;
   options.resume.clear();

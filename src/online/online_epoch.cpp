@@ -51,6 +51,15 @@ void add_targets(Learned& learned, const RowSource& rows, const TrainOptions& op
   coding.loss.largest_target = std::max(coding.encode(std::max(largest, usual)), 1.0);
 }
 
+Scaling scaling_of(const ColumnStats& columns, const TrainOptions& options) {
+  Scaling scaling = standard_scaling(columns, options.intercept);
+  // So few rows cannot show a shared scale, and a small column loses little by waiting for more.
+  constexpr Index few_rows = 8;
+  if (options.scale == Scale::automatic)
+    leave_out_dead_columns(columns, scaling, columns.rows < few_rows);
+  return scaling;
+}
+
 /// A trained weight may meet its column's first spread in rows that show a sliver of the range, and
 /// steps scaled to that would be huge. So the spread starts from a guess, which later rows dilute.
 void widen_new_spreads(ColumnStats& columns, const Scaling& before) {
@@ -146,7 +155,7 @@ double add_epoch(Learned& learned, Backend& backend, std::shared_ptr<RowSource> 
                  const TrainOptions& options) {
   const bool scaled = options.scale != Scale::none;
   const Scaling before =
-      learned.columns.rows > 0 ? standard_scaling(learned.columns, options.intercept) : Scaling();
+      learned.columns.rows > 0 ? scaling_of(learned.columns, options) : Scaling();
   add_targets(learned, *rows, options);
   Preparation how = usual_preparation(backend, {}, learned.coding, options);
   how.storage.memory.reset();
@@ -156,7 +165,7 @@ double add_epoch(Learned& learned, Backend& backend, std::shared_ptr<RowSource> 
     if (has_automatic_rate(options) && learned.began_trained())
       widen_new_spreads(learned.columns, before);
     learned.list_centred();
-    return {learned.coding, standard_scaling(learned.columns, options.intercept)};
+    return {learned.coding, scaling_of(learned.columns, options)};
   };
   Problem problem(backend, std::move(rows), how);
   const Units& units = problem.units();
@@ -178,7 +187,7 @@ double add_epoch(Learned& learned, Backend& backend, std::shared_ptr<RowSource> 
   State& state = learned.state;
   std::vector<std::vector<double>> unseen(all_slots);
   if (state.empty()) {
-    state = state_at(job, plan.initial_weights);
+    state = state_at(job, plan.start.weights);
   } else {
     if (has_automatic_rate(options) && !learned.began_trained())
       hold_back_leaps(state, job, problem, before);

@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/refusal.hpp"
 #include "base/resources.hpp"
 #include "math/loss.hpp"
 #include "options/device_name.hpp"
+#include "options/steering.hpp"
 #include "options/table.hpp"
 #include "options/values.hpp"
 #include "options/variants.hpp"
@@ -35,14 +37,36 @@ void check_ranges(const OptionTable<Options>& table, const Options& options) {
 }
 
 void check_for_ranks(const TrainOptions& options) {
-  refuse_if(options.alpha_cv,
-            "--alpha=cv cannot go with --distributed. Choose the strength on some of the files in "
-            "one process, and pass it to --alpha.");
   refuse_if(!options.order.empty() && options.sync_every > 1,
             "--order names the rows of each step, so it cannot go with --sync-every");
   refuse_if(options.kernel != Kernel::automatic && options.sync_every == 1,
             "--kernel picks a kernel that takes many steps at once, so with --distributed it needs "
             "--sync-every=2 or more");
+}
+
+void check_search(const TrainOptions& options) {
+  constexpr std::size_t most_alphas = 1000;
+  constexpr std::size_t most_splits = 10000;
+  const Message asked = options.alpha_cv ? say("--alpha=cv") : say("a list for --alpha");
+  refuse_if(cross_validates(options) && options.penalty == Penalty::none,
+            "{} chooses a penalty's strength, so it cannot go with --penalty=none", asked);
+  refuse_if(cross_validates(options) && traits_of(options.loss).lowest_at_zero,
+            "{} compares losses, and the {}'s is least at zero weights. Use --loss=hinge.", asked,
+            name(options.loss));
+  refuse_if(std::ranges::count(options.alphas, 0.0) > 0,
+            "each strength in a list for --alpha must be above 0[. A decimal mark is a point]");
+  refuse_if(options.alphas.size() > most_alphas, "--alpha takes at most {} strengths", most_alphas);
+  refuse_if(options.splits.size() > most_splits, "--folds gives {} splits, and the limit is {}",
+            options.splits.size(), most_splits);
+  const char* validation = "a validation set";
+  refuse_if(options.validation && options.validation_fraction > 0,
+            "give {} or --validation-fraction, not both", validation);
+  refuse_if(!options.splits.empty() && leaves_alpha_open(options) &&
+                (options.validation || options.validation_fraction > 0 || options.ordered),
+            "the splits of --folds say which rows to hold out, so they cannot go with {}",
+            options.validation ? validation
+            : options.ordered  ? say("--ordered")
+                               : say("--validation-fraction"));
 }
 
 }  // namespace
@@ -69,12 +93,7 @@ void check_options(const TrainOptions& options) {
             "--finish=on seeks the least loss, and the {}'s is at zero weights. Use "
             "--loss=hinge.",
             name(options.loss));
-  refuse_if(options.alpha_cv && options.penalty == Penalty::none,
-            "--alpha=cv chooses a penalty's strength, so it cannot go with --penalty=none");
-  refuse_if(options.alpha_cv && traits_of(options.loss).lowest_at_zero,
-            "--alpha=cv compares losses, and the {}'s is least at zero weights. Use "
-            "--loss=hinge.",
-            name(options.loss));
+  check_search(options);
   const DeviceName::Kind device = DeviceName::parse(options.device).kind;
   refuse_if(options.kernel != Kernel::automatic &&
                 (device == DeviceName::Kind::cpu || device == DeviceName::Kind::reference),
@@ -103,9 +122,12 @@ void check_sweep_options(const SweepOptions& options) {
             "a sweep ranks runs by their loss, and the {}'s is lowest at zero weights. "
             "Use --loss=hinge.",
             name(train.loss));
-  refuse_if(train.alpha_cv,
-            "a sweep needs one objective, so it takes no --alpha=cv. Train with that first, and "
-            "give the sweep the strength that it chose.");
+  refuse_if(train.validation != nullptr,
+            "a sweep holds out rows of its own, and takes no validation set");
+  refuse_if(
+      cross_validates(train),
+      "a sweep needs one objective, so it takes no --alpha=cv or list. Train with that first, and "
+      "give the sweep the strength that it chose.");
   refuse_if(train.finish == FinishMode::on,
             "a sweep compares plain SGD, so it takes no --finish=on");
   refuse_if(train.lr && !options.lrs.empty(), "give --lr or --lrs, not both");

@@ -27,6 +27,17 @@ inline bool only_finishes(const TrainOptions& options) {
   return finishes(options) && !steers(options);
 }
 
+/// Whether they ask for the thorough search for a strength.
+inline bool cross_validates(const TrainOptions& options) {
+  return options.alpha_cv || !options.alphas.empty();
+}
+
+/// Whether they leave the strength to the data.
+inline bool leaves_alpha_open(const TrainOptions& options) {
+  return cross_validates(options) ||
+         (!options.alpha && options.penalty != Penalty::none && finishes(options));
+}
+
 /// Whether several ranks add up their gradients in every step of SGD.
 inline bool sums_each_step(const TrainOptions& options) {
   return options.communicator.size() > 1 && options.sync_every == 1;

@@ -49,7 +49,9 @@ template <double TrainOptions::*parameter>
 bool loss_takes(const TrainOptions& options) {
   return traits_of(options.loss).parameter == parameter;
 }
-bool cross_validates(const TrainOptions& options) { return options.alpha_cv; }
+bool holds_rows_out(const TrainOptions& options) {
+  return leaves_alpha_open(options) || options.validation_fraction > 0;
+}
 bool is_elastic_net(const TrainOptions& options) { return options.penalty == Penalty::elasticnet; }
 bool takes_rate(const TrainOptions& options) { return options.schedule != Schedule::optimal; }
 bool has_power(const TrainOptions& options) { return options.schedule == Schedule::invscaling; }
@@ -86,10 +88,16 @@ const OptionTable<TrainOptions>& train_option_table() {
        Effect::weights, loss_takes<&T::quantile>, say("--loss=quantile")},
       {"penalty", "penalty", field(&T::penalty), objective, "Penalty"},
       {"alpha", "alpha", alpha_field(), objective,
-       "Strength of the penalty, or cv to choose it by cross-validation [0.0001]", not_negative(),
+       "Strength of the penalty; cv or a list cross-validates it [auto]", not_negative(),
        Effect::weights, uses_alpha, say("a --penalty")},
-      {"folds", "cv", field(&T::folds), objective, "Folds for --alpha cv", between(2, 100),
-       Effect::weights, cross_validates, say("--alpha=cv")},
+      {"folds", "cv", field(&T::folds), objective, "Folds for choosing the strength", between(2, 100),
+       Effect::weights, leaves_alpha_open, say("a strength to choose, as by --alpha=cv")},
+      {"choose-by", "choose_by", field(&T::choose_by), objective,
+       "What held-out rows judge a strength by", any_value(),
+       Effect::weights, leaves_alpha_open, say("a strength to choose, as by --alpha=cv")},
+      {"ordered", "ordered", field(&T::ordered), objective,
+       "Hold out rows that come after their training rows", any_value(),
+       Effect::weights, holds_rows_out, say("rows to hold out, as by --alpha=cv")},
       {"l1-ratio", "l1_ratio", field(&T::l1_ratio), objective,
        "L1's share of the elastic net", between(0, 1),
        Effect::weights, is_elastic_net, say("--penalty=elasticnet")},
@@ -203,11 +211,15 @@ const OptionTable<ReadOptions>& read_option_table() {
        "Pairs of columns whose pairs of values are hashed"},
       {"hash-bits", "hash_bits", field(&T::hash_bits), columns, "There are 2^N hashed features"},
       {"weight", "", field(&T::weight, ColumnValue{}), columns, "Sample weights"},
+      {"group", "", field(&T::group, ColumnValue{}), columns,
+       "Rows that share its value are held out together"},
       {"missing", "", field(&T::missing, SpellingValue{}), reading,
        "Spellings of a missing value, in place of NA, null, ? and the like"},
       {"encoding", "", field(&T::encoding), reading, "Text encoding, as iconv names it"},
       {"decimal", "", field(&T::decimal), reading, "Decimal mark: auto, point, comma"},
       {"date-order", "date_order", field(&T::date_order), reading, "How to read 01/02/2024"},
+      {"calendar", "calendar", field(&T::calendar), columns,
+       "Which months, weekdays and hours of a date are features"},
       {"keep", "", field(&T::keep, ColumnValue{}), none, "Columns to copy, before the prediction"},
   };
   return table;

@@ -1,7 +1,10 @@
 #include "options/values.hpp"
 
+#include <fmt/ranges.h>
+
 #include <cctype>
 #include <cmath>
+#include <sstream>
 
 namespace descend {
 namespace {
@@ -46,6 +49,39 @@ std::vector<std::string> class_weight_words(const TrainOptions& options) {
   return words;
 }
 
+Json alpha_as_json(const TrainOptions& options) {
+  if (!options.alphas.empty()) return options.alphas;
+  return options.alpha_cv ? Json("cv") : json_of(options.alpha);
+}
+
+void set_alpha(TrainOptions& options, const Json& value, const std::string& option) {
+  options.alpha.reset();
+  options.alphas.clear();
+  options.alpha_cv = value == "cv";
+  if (value.is_number()) {
+    options.alpha = value.get<double>();
+  } else if (value.is_array() && !value.empty()) {
+    field(&TrainOptions::alphas).set(options, value, option);
+  } else if (!options.alpha_cv && !value.is_null() && value != "auto") {
+    refuse_type(option, "a number, a list of numbers or \"cv\"", value);
+  }
+}
+
+void parse_alpha(TrainOptions& options, const std::string& word, const std::string& option) {
+  if (const std::string lowered = lower_case(word); lowered == "cv" || lowered == "auto")
+    return set_alpha(options, lowered, option);
+  Json numbers;
+  std::istringstream items(word + ',');
+  for (std::string item; std::getline(items >> std::ws, item, ',');)
+    numbers.push_back(NumberValue<double>::parse(item, option));
+  set_alpha(options, numbers.size() == 1 ? numbers[0] : numbers, option);
+}
+
+std::vector<std::string> alpha_words(const TrainOptions& options) {
+  return {options.alphas.empty() ? word_of(alpha_as_json(options))
+                                 : fmt::to_string(fmt::join(options.alphas, ","))};
+}
+
 }  // namespace
 
 void refuse_type(const std::string& option, const std::string& expected, const Json& value) {
@@ -81,26 +117,11 @@ std::int64_t BytesValue::parse(const std::string& word, const std::string& optio
 }
 
 Field<TrainOptions> alpha_field() {
-  const Field<TrainOptions> number = field(&TrainOptions::alpha);
-  Field<TrainOptions> either{.placeholder = "X|cv"};
-  either.get = [get = number.get](const TrainOptions& options) {
-    return options.alpha_cv ? Json("cv") : get(options);
-  };
-  either.set = [set = number.set](TrainOptions& options, const Json& value,
-                                  const std::string& option) {
-    options.alpha_cv = value == "cv";
-    if (value.is_string() && !options.alpha_cv) refuse_type(option, "a number or \"cv\"", value);
-    set(options, options.alpha_cv ? Json() : value, option);
-  };
-  either.parse = [parse = number.parse](TrainOptions& options, const std::string& word,
-                                        const std::string& option) {
-    options.alpha_cv = lower_case(word) == "cv";
-    parse(options, options.alpha_cv ? "auto" : word, option);
-  };
-  either.words = [get = either.get](const TrainOptions& options) {
-    return std::vector{word_of(get(options))};
-  };
-  return either;
+  return {.placeholder = "X|cv|LIST",
+          .get = alpha_as_json,
+          .set = set_alpha,
+          .parse = parse_alpha,
+          .words = alpha_words};
 }
 
 Field<TrainOptions> class_weight_field() {

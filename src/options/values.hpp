@@ -215,7 +215,7 @@ Field<Options> field(T Options::*member, Value /*kind*/ = {}) {
 /// "balanced", weights by label, or both. It stands for two members.
 Field<TrainOptions> class_weight_field();
 
-/// A number, or "cv". It too stands for two members.
+/// A number, a list of them, or "cv". It stands for three members.
 Field<TrainOptions> alpha_field();
 
 }  // namespace descend

@@ -10,6 +10,9 @@
 
 namespace descend {
 
+/// It is shown the rows and their units, before the rows' memory may go.
+using BeforeScaling = std::function<void(const Split& rows, const Units& units)>;
+
 /// How to set rows up for training.
 struct Preparation {
   /// Held out: one of `folds` if there are any, else this share of the rows.
@@ -18,9 +21,12 @@ struct Preparation {
   int fold = 0;
   std::uint64_t seed = 0;
   std::span<const double> classes;  ///< If there are any, each is split on its own.
+  bool ordered = false;
+  std::shared_ptr<RowSource> validation;  ///< If set, these are held out, and none of the others.
 
   /// Gives the units for the training rows: fitted to them, saved, or brought up to date.
   std::function<Units(const std::shared_ptr<RowSource>& rows)> units;
+  BeforeScaling before_scaling;
   Storage storage;
   bool intercept = true;
   Ranks ranks;  ///< Each has a share of the rows.
@@ -55,7 +61,8 @@ class Problem {
   Totals totals_of_few(std::span<const double> weights) const;
 
   /// In the target's units. `rows` are this problem's.
-  Scores score(const TrainingRows& rows, std::span<const double> weights) const;
+  Scores score(const TrainingRows& rows, std::span<const double> weights,
+               const RowRoles& roles = {}) const;
 
  private:
   Problem(Backend& backend, Split rows, const Preparation& how);

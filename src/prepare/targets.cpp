@@ -102,7 +102,7 @@ class CodedSource final : public ForwardingSource {
 
   Shape shape() const override {
     Shape shape = ForwardingSource::shape();
-    shape.has_sample_weights |= !targets_.class_weights.empty();
+    shape.has_sample_weights = targets_.weighs(shape);
     return shape;
   }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "data/row_source.hpp"
+#include "data/blocks.hpp"
 #include "descend/model.hpp"
 #include "math/loss.hpp"
 #include "math/moments.hpp"
@@ -31,16 +31,18 @@ struct TargetCoding {
 
   /// The index of a class, or the number of classes if it is none of them.
   std::size_t class_of(double target) const {
-    // Labels come in no order, so this search has no branch to guess wrong.
-    std::size_t first = 0;
-    for (std::size_t size = class_values.size(); size > 1; size -= size / 2)
-      first += class_values[first + size / 2] <= target ? size / 2 : 0;
+    const std::size_t first = place_among(class_values, target);
     return !class_values.empty() && class_values[first] == target ? first : class_values.size();
   }
 
   double encode(double target) const {
     if (class_values.empty()) return (target - offset) / spread;
     return target_of_class(loss, static_cast<int>(class_of(target)));
+  }
+
+  /// Whether such rows get weigh(). Others each count for 1.
+  bool weighs(const RowSource::Shape& rows) const {
+    return rows.has_sample_weights || !class_weights.empty();
   }
 
   double weigh(double target, double sample_weight) const {
@@ -54,6 +56,8 @@ struct TargetCoding {
   /// A scaled prediction times the first, plus the second, is one in the user's units.
   double prediction_unit() const { return has_log_link(loss.kind) ? 1 : spread; }
   double prediction_offset() const { return has_log_link(loss.kind) ? std::log(spread) : offset; }
+
+  bool needs_positive_mean() const { return has_log_link(loss.kind); }
 
   /// The model that has these weights, which are in the user's units and laid out as in a Job.
   Model to_model(const Schema& schema, std::span<const double> weights) const;

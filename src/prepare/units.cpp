@@ -114,7 +114,10 @@ std::vector<double> Units::unseen_part(std::span<const double> weights) const {
 Model Units::to_model(const Schema& schema, std::span<const double> weights, Index steps,
                       std::span<const double> warm_start) const {
   std::vector<double> unscaled(weights.begin(), weights.end());
-  unscale(unscaled, unseen_part(warm_start));
+  std::vector<double> start(warm_start.begin(), warm_start.end());
+  for (std::size_t first = 0; first < start.size(); first += scaling.multipliers.size() + 1)
+    for (const std::int32_t j : dead) start[first + j] = 0;
+  unscale(unscaled, unseen_part(start));
   Model model = targets.to_model(schema, unscaled);
   mend_fills(wild, model.schema);
   model.seen = seen;
@@ -173,6 +176,39 @@ Scaling standard_scaling(const ColumnStats& stats, bool intercept) {
   return scaling;
 }
 
+std::vector<std::int32_t> leave_out_dead_columns(const ColumnStats& stats, Scaling& scaling,
+                                                 bool is_provisional) {
+  constexpr Index many_columns = 32;
+  constexpr double nearly_all = 0.9;
+  constexpr double shared_scale = 5;  // Either way from the median.
+  // As a share of the median, and in itself: beside many amounts in millions, a rate is no noise.
+  constexpr double far_smaller = 1e-3;
+  const auto is_measured = [&](Index j) {
+    return scaling.multipliers[j] > 0 && !stats.is_indicator(j);
+  };
+  if (std::ranges::max(scaling.multipliers) < 1 / far_smaller) return {};
+  std::vector<double> multipliers;
+  for (Index j = 0; j < stats.features(); ++j)
+    if (is_measured(j)) multipliers.push_back(scaling.multipliers[j]);
+  if (std::ssize(multipliers) < many_columns) return {};
+  const auto middle = multipliers.begin() + std::ssize(multipliers) / 2;
+  std::ranges::nth_element(multipliers, middle);
+  const double median = *middle;
+  const auto sharing = std::ranges::count_if(multipliers, [&](double multiplier) {
+    return std::max(multiplier / median, median / multiplier) <= shared_scale;
+  });
+  if (!is_provisional &&
+      static_cast<double>(sharing) < nearly_all * static_cast<double>(multipliers.size()))
+    return {};
+  std::vector<std::int32_t> dead;
+  for (std::int32_t j = 0; j < stats.features(); ++j) {
+    if (scaling.multipliers[j] * far_smaller <= std::max(median, 1.0)) continue;
+    dead.push_back(j);
+    scaling.multipliers[j] = 0;
+  }
+  return dead;
+}
+
 Units fit_units(Backend& backend, std::shared_ptr<RowSource> rows, const MappedSchema& schema,
                 TargetCoding targets, const TrainOptions& options, Steps steps) {
   fit_targets(targets, rows, options, steps);
@@ -190,6 +226,8 @@ Units fit_units(Backend& backend, std::shared_ptr<RowSource> rows, const MappedS
     measure_columns(backend, *rows, stats, ranks);
   }
   Scaling scaling = standard_scaling(stats, options.intercept);
+  std::vector<std::int32_t> dead;
+  if (options.scale == Scale::automatic) dead = leave_out_dead_columns(stats, scaling);
   hold_shrunken_columns(options.initial_seen, stats, scaling);
   const bool penalised =
       penalty_in_use(options, targets.loss.kind) != Penalty::none && alpha_of(options) > 0;
@@ -205,12 +243,14 @@ Units fit_units(Backend& backend, std::shared_ptr<RowSource> rows, const MappedS
                                     ? std::pair(targets.spread, targets.deviation)
                                     : std::pair(targets.offset, targets.spread);
   Seen seen = seen_in(all_rows, {weight, centre, weight * spread * spread}, stats);
-  return {std::move(targets), std::move(scaling), std::move(seen), std::move(wild), schema.columns};
+  return {std::move(targets), std::move(scaling), std::move(seen),
+          std::move(wild),    schema.columns,     std::move(dead)};
 }
 
 Penalty penalty_in_use(const TrainOptions& options, Loss loss) {
   if (options.penalty != Penalty::automatic) return options.penalty;
-  return classifies(loss) || options.alpha || options.alpha_cv ? Penalty::l2 : Penalty::none;
+  return classifies(loss) || options.alpha || cross_validates(options) ? Penalty::l2
+                                                                       : Penalty::none;
 }
 
 }  // namespace descend

@@ -25,6 +25,7 @@ struct Units {
   std::vector<WildColumn> wild;  ///< These are clipped before they are scaled.
   /// The rows come with only these, and all else here is numbered by them.
   std::shared_ptr<const ColumnMap> columns;
+  std::vector<std::int32_t> dead;  ///< From leave_out_dead_columns().
 
   /// Turns weights, laid out as in a Job, into the user's units, in place, and adds `unseen`.
   void unscale(std::span<double> weights, std::span<const double> unseen = {}) const;
@@ -52,6 +53,12 @@ void measure_columns(Backend& backend, const RowSource& rows, ColumnStats& stats
 /// A column that is mostly zeros is divided by the root mean square of its other values, and so
 /// stays sparse. Any other is centred, if there is an intercept, and given a spread of 1.
 Scaling standard_scaling(const ColumnStats& stats, bool intercept);
+
+/// Where nearly all of many columns share a scale, as an embedding's do, one that is far smaller
+/// holds only noise. These get a multiplier of 0, and are returned.
+/// `is_provisional` takes it that they share one.
+std::vector<std::int32_t> leave_out_dead_columns(const ColumnStats& stats, Scaling& scaling,
+                                                 bool is_provisional = false);
 
 /// This rank's share of some rows in the user's units, and what works on them.
 struct RawRows {

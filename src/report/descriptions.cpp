@@ -8,6 +8,7 @@
 #include <span>
 
 #include "base/printable.hpp"
+#include "base/wording.hpp"
 #include "descend/names.hpp"
 #include "math/loss.hpp"
 #include "model/listed_form.hpp"
@@ -16,20 +17,13 @@
 namespace descend {
 namespace {
 
-std::string first_classes(const Model& model) {
-  constexpr std::ptrdiff_t most_shown = 6;
-  const auto shown = model.classes.begin() + std::min(std::ssize(model.classes), most_shown);
-  return fmt::format("{}{}", fmt::join(model.classes.begin(), shown, ", "),
-                     shown == model.classes.end() ? "" : ", ...");
-}
-
 std::string describe_task(const Fit& fit, const TrainOptions& options) {
   const Model& model = fit.model;
   std::string text = name(model.loss);
   if (model.classes.empty()) {
     text += ", regression";
   } else {
-    text += fmt::format(", {} classes ({})", model.classes.size(), first_classes(model));
+    text += fmt::format(", {} classes ({})", model.classes.size(), first_few(model.classes));
   }
   if (const char* parameter = traits_of(model.loss).parameter_name)
     text += fmt::format(", {} {:g}", parameter, model.loss_parameter);
@@ -152,29 +146,41 @@ std::string describe_device(const Fit& fit) {
                      placement.reason.empty() ? "" : "; chosen because " + placement.reason);
 }
 
-std::string describe_penalty(const Fit& fit, const TrainOptions& options) {
-  const Choices& choices = fit.choices;
-  if (choices.penalty == Penalty::none) return "none";
-  std::string text = fmt::format("{}, alpha {:g}", name(choices.penalty), choices.alpha);
-  if (options.alpha_cv) text += fmt::format(", by {}-fold cross-validation", options.folds);
-  if (!fit.alpha_search) return text;
-  const std::vector<AlphaTrial>& trials = fit.alpha_search->trials;
-  const AlphaTrial& chosen = trials[fit.alpha_search->chosen];
-  return text + fmt::format("\nheld-out loss {:.5g} ±{}; tried {} strengths from {:g} to {:g}",
-                            chosen.loss, in_brief(chosen.standard_error, 2), trials.size(),
+std::string describe_search(const AlphaSearch& search, const TrainOptions& options) {
+  const std::vector<AlphaTrial>& trials = search.trials;
+  const AlphaTrial& best = trials[search.chosen];
+  const bool has_all_folds = search.folds == options.folds || !options.splits.empty();
+  std::string text = search.folds > 1 && has_all_folds
+                         ? fmt::format("by {}-fold cross-validation", search.folds)
+                         : "by " + counted(search.held_out_rows, "held-out row");
+  if (!search.held_out_by.empty()) text += fmt::format(" ({})", search.held_out_by);
+  text += "\nheld-out ";
+  if (best.score)
+    text += fmt::format("{} {:.4f}, ", options.choose_by == Criterion::auc ? "AUC" : "accuracy",
+                        *best.score);
+  text += fmt::format("loss {:.5g}", best.loss);
+  if (best.standard_error > 0) text += " ±" + in_brief(best.standard_error, 2);
+  return text + fmt::format("; tried {} from {:g} to {:g}", counted(std::ssize(trials), "strength"),
                             trials.front().alpha, trials.back().alpha);
 }
 
-/// With few rows for its weights, a model's worth depends much on its penalty.
-std::optional<std::string> suggest_cross_validation(const Fit& fit, const TrainOptions& options) {
-  constexpr std::int64_t ample_rows_for_weight = 20;
-  const std::int64_t weights = std::ssize(fit.model.coef);
-  const bool left_to_us = !options.alpha && !options.alpha_cv && options.penalty != Penalty::none;
-  if (!left_to_us || !fit.choices.finish || fit.rows >= ample_rows_for_weight * weights ||
-      fit.rows < 2 * std::int64_t{options.folds} || options.communicator)
-    return std::nullopt;
-  return fmt::format("{} are few for {}, so --alpha cv may predict new rows better",
-                     counted(fit.rows, "row"), counted(weights, "weight"));
+std::string describe_penalty(const Fit& fit, const TrainOptions& options) {
+  const Choices& choices = fit.choices;
+  std::string text = name(choices.penalty);
+  const std::string reason = fit.penalty_reason.empty() ? "" : ", " + fit.penalty_reason;
+  if (choices.penalty == Penalty::none) return text + reason;
+  if (!fit.alpha_search) return fmt::format("{}, alpha {:g}{}", text, choices.alpha, reason);
+  return fmt::format("{}{}{}alpha {:g}, {}", text, reason, reason.empty() ? ", " : "\n",
+                     choices.alpha, describe_search(*fit.alpha_search, options));
+}
+
+std::string describe_scaling(const Fit& fit, const TrainOptions& options) {
+  if (options.scale == Scale::none) return "none";
+  std::string text = fit.choices.whitened ? "standard, whitened" : "standard";
+  if (fit.dead_columns.empty()) return text;
+  return fmt::format(
+      "{}\nno weight for {} far smaller than the rest ({}); --scale standard keeps them", text,
+      counted(std::ssize(fit.dead_columns), "column"), first_few(fit.dead_columns));
 }
 
 std::string describe_sparsity(const Sparsity& sparsity, const Model& model) {
@@ -212,7 +218,7 @@ std::string describe_scores(const Scores& scores, const Model& model) {
   if (scores.unknown_labels == 0) return text;
   return fmt::format(
       "{}\n{} had a label that the model lacks, and count as wrong: \"{}\" is not among {}", text,
-      scores.unknown_labels, scores.unknown_label, first_classes(model));
+      scores.unknown_labels, scores.unknown_label, first_few(model.classes));
 }
 
 Facts describe_fit(const Fit& fit, const TrainOptions& options, const ReadSummary& read) {
@@ -227,9 +233,7 @@ Facts describe_fit(const Fit& fit, const TrainOptions& options, const ReadSummar
                                  : fmt::format("from disk, in blocks of {} and buffers of up to {}",
                                                counted(choices.block_rows, "row"),
                                                counted(choices.buffer_blocks, "block")));
-  facts.emplace_back("scaling", options.scale == Scale::none ? "none"
-                                : choices.whitened           ? "standard, whitened"
-                                                             : "standard");
+  facts.emplace_back("scaling", describe_scaling(fit, options));
   facts.emplace_back("penalty", describe_penalty(fit, options));
   if (fit.sparsity) facts.emplace_back("weights", describe_sparsity(*fit.sparsity, fit.model));
   if (sgd.size() > 1)
@@ -240,8 +244,6 @@ Facts describe_fit(const Fit& fit, const TrainOptions& options, const ReadSummar
   facts.emplace_back("device", describe_device(fit));
   if (fit.train) facts.emplace_back("train", describe_scores(*fit.train, fit.model));
   if (fit.validation) facts.emplace_back("validation", describe_scores(*fit.validation, fit.model));
-  if (auto hint = suggest_cross_validation(fit, options))
-    facts.emplace_back("hint", *std::move(hint));
   return facts;
 }
 

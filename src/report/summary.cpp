@@ -9,13 +9,6 @@
 
 namespace descend {
 
-void list_fields(AlphaTrial& trial, auto field) {
-  field("alpha", trial.alpha);
-  field("loss", trial.loss);
-  field("standard_error", trial.standard_error);
-  field("nonzero_weights", trial.nonzero_weights);
-}
-
 Json summary_to_json(const Fit& fit, const TrainOptions& options, const ReadSummary& read) {
   Json json{{"loss", name(fit.model.loss)},
             {"rows", fit.rows},
@@ -45,12 +38,18 @@ Json summary_to_json(const Fit& fit, const TrainOptions& options, const ReadSumm
     json.update({{"ranks", placement.ranks},
                  {"exchanges", placement.exchanges},
                  {"exchanged_bytes", placement.exchanged_bytes}});
+  if (!fit.penalty_reason.empty()) json["penalty_reason"] = fit.penalty_reason;
+  if (!fit.dead_columns.empty()) json["dead_columns"] = fit.dead_columns;
   if (fit.sparsity) json["nonzero_weights"] = fit.sparsity->nonzero;
   if (const std::optional<AlphaSearch>& search = fit.alpha_search)
-    json["cv"] = {{"folds", search->folds},
-                  {"passes", search->passes},
-                  {"seconds", search->seconds},
-                  {"path", json_of(search->trials)}};
+    json["cv"] = {
+        {"folds", search->folds},
+        {"held_out_rows", search->held_out_rows},
+        {"held_out_by", search->held_out_by.empty() ? "random rows" : search->held_out_by},
+        {"chosen_by", name(options.choose_by)},
+        {"passes", search->passes},
+        {"seconds", search->seconds},
+        {"path", json_of(search->trials)}};
   if (fit.train) json["train"] = scores_to_json(*fit.train);
   if (fit.validation) json["validation"] = scores_to_json(*fit.validation);
   json["seconds"] = {{"fit", fit.seconds.fit},

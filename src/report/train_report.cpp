@@ -78,21 +78,22 @@ void add_history(Page& page, const Fit& fit, const TrainOptions& options) {
           std::ssize(fit.stages) > 1 + fit.gap.has_value() ? " after the opening stages" : ""));
 }
 
-void add_alpha_search(Page& page, const AlphaSearch& search, Loss loss) {
+void add_alpha_search(Page& page, const Fit& fit, const AlphaSearch& search) {
   const Axis alpha{"alpha", Axis::logarithmic};
   Series losses{"held-out rows", {}, Series::marked_line};
   for (const AlphaTrial& trial : search.trials)
-    if (std::isfinite(trial.loss))
+    if (trial.loss + trial.standard_error < std::numeric_limits<double>::max())
       losses.points.push_back({trial.alpha, trial.loss,
                                std::pair(std::max(trial.loss - trial.standard_error, 0.0),
                                          trial.loss + trial.standard_error)});
-  const AlphaTrial& chosen = search.trials[search.chosen];
-  const std::string label = fmt::format("chosen: {:g}", chosen.alpha);
-  page.figure("alpha",
-              line_chart("Held-out loss by alpha", alpha, {"mean " + name(loss)},
-                         {losses, {label, {{chosen.alpha, chosen.loss}}, Series::ring}}),
-              fmt::format("The mean over {} folds. Whiskers span one standard error either way.",
-                          search.folds));
+  const double chosen = fit.choices.alpha;
+  const std::string label = fmt::format("chosen: {:g}", chosen);
+  page.figure(
+      "alpha",
+      line_chart("Held-out loss by alpha", alpha, {"mean " + name(fit.model.loss)},
+                 {losses, {label, {{chosen, search.trials[search.chosen].loss}}, Series::ring}}),
+      fmt::format("The mean over {} in {}. Whiskers span one standard error either way.",
+                  counted(search.held_out_rows, "held-out row"), counted(search.folds, "fold")));
   if (search.largest.empty()) return;
   std::vector<Series> paths;
   double least = 0;
@@ -105,7 +106,7 @@ void add_alpha_search(Page& page, const AlphaSearch& search, Loss loss) {
       most = std::max(most, path.weights[at]);
     }
   }
-  paths.push_back({label, {{chosen.alpha, least}, {chosen.alpha, most}}, Series::guide});
+  paths.push_back({label, {{chosen, least}, {chosen, most}}, Series::guide});
   page.figure("path", line_chart("Weights by alpha", alpha, {"scaled weight"}, paths),
               "Those that are largest at the chosen strength, as means over the folds.");
 }
@@ -228,7 +229,7 @@ std::string train_report(const Fit& fit, const TrainOptions& options, const Data
     add_confusion(page, fit.model, data, sample, all_rows);
   }
   add_weights(page, fit.model, sample);
-  if (fit.alpha_search) add_alpha_search(page, *fit.alpha_search, fit.model.loss);
+  if (fit.alpha_search) add_alpha_search(page, fit, *fit.alpha_search);
   if (fit.history.size() > 1) add_history(page, fit, options);
   return page.html();
 }

@@ -23,20 +23,26 @@ WarmStart with_hints(WarmStart start, const TrainingRows& some, const ObjectiveT
 
 }  // namespace
 
+std::unique_ptr<QuasiNewton> make_minimiser(const RowPasses& rows, const TrainingRows& some,
+                                            const ObjectiveTerms& terms, const Goal& goal,
+                                            WarmStart start, const SavedSolver* saved,
+                                            const Monitor& monitor) {
+  start = with_hints(std::move(start), some, terms);
+  std::unique_ptr<QuasiNewton> solver =
+      terms.traits().has_kink
+          ? std::make_unique<AugmentedLagrangian>(rows, terms, goal, std::move(start), monitor)
+          : std::make_unique<QuasiNewton>(rows, terms, goal, std::move(start), monitor);
+  if (saved != nullptr) solver->restore(*saved);
+  return solver;
+}
+
 std::vector<SolverStage> finish_stages(const RowPasses& rows, const TrainingRows& some,
                                        const ObjectiveTerms& terms, const Goal& goal,
                                        const Monitor& monitor) {
   const auto on_all = [&](const ObjectiveTerms& lowered, const Goal& until, bool is_start) {
     return [=, &some](WarmStart start, const SavedSolver* saved) -> std::unique_ptr<Solver> {
       if (saved == nullptr && is_start && !start.is_zero() && !start.from_sample) return nullptr;
-      start = with_hints(std::move(start), some, lowered);
-      std::unique_ptr<QuasiNewton> solver =
-          lowered.traits().has_kink
-              ? std::make_unique<AugmentedLagrangian>(rows, lowered, until, std::move(start),
-                                                      monitor)
-              : std::make_unique<QuasiNewton>(rows, lowered, until, std::move(start), monitor);
-      if (saved != nullptr) solver->restore(*saved);
-      return solver;
+      return make_minimiser(rows, some, lowered, until, std::move(start), saved, monitor);
     };
   };
   ObjectiveTerms convex = terms;

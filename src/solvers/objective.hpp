@@ -32,6 +32,7 @@ struct Point {
   double value = 0;      ///< With any kink smoothed.
   double slack = 0;      ///< What that takes off the true objective.
   double curvature = 0;  ///< The mean over the rows of the sum over the outputs.
+  HeldOutSums held_out;
 };
 
 /// What a pass is to add up of the Hessian. A checkpoint holds this in place of the matrices.
@@ -62,19 +63,23 @@ inline Point point_from(const ObjectiveTerms& terms, Index rows, const Vector& w
   const Vector gradient = std::exchange(sums.gradient, {});
   gradient.run(
       ops::AddL2{gradient.data(), weights.data(), share, terms.intercept ? share : 0, terms.l2});
-  return {weights, gradient, sums.smoothed.loss * share + terms.penalty(weights),
-          std::max(sums.smoothed.slack * share, 0.0), sums.smoothed.curvature * share};
+  return {weights,
+          gradient,
+          sums.smoothed.loss * share + terms.penalty(weights),
+          std::max(sums.smoothed.slack * share, 0.0),
+          sums.smoothed.curvature * share,
+          sums.smoothed.held_out};
 }
 
 /// Some terms over some rows. It keeps count of its passes.
 class Objective {
  public:
-  /// With `needs_double`, no prediction is made in float32.
+  /// With `needs_double`, no prediction is made in float32. `memory` is as for PassCosts.
   Objective(RowPasses rows, const ObjectiveTerms& terms, std::uint64_t seed = 0,
-            bool needs_double = false)
+            bool needs_double = false, Index memory = 0)
       : rows(std::move(rows)),
         terms(terms),
-        costs(this->rows.shape, terms),
+        costs(this->rows.shape, terms, memory),
         seed_(seed),
         needs_double_(needs_double) {}
 
@@ -118,7 +123,7 @@ class Objective {
   }
 
   const RowPasses rows;
-  const ObjectiveTerms terms;
+  ObjectiveTerms terms;  ///< On a path, the penalty's strength changes.
   const PassCosts costs;
 
   Index passes = 0;

@@ -18,13 +18,24 @@ namespace descend {
 struct WarmStart {
   std::vector<double> weights;  ///< Scaled, and laid out as in a Job.
   double loss_at_zero = 0;
-  double curvature = 0;      ///< As in Point.
-  double row_length = 0;     ///< The mean of |x|², weighted by curvature.
-  double floor = 0;          ///< As in Smoothing.
-  bool from_sample = false;  ///< The weights were fitted to only some of the rows.
+  double curvature = 0;                  ///< As in Point.
+  double row_length = 0;                 ///< The mean of |x|², weighted by curvature.
+  double floor = 0;                      ///< As in Smoothing.
+  bool from_sample = false;              ///< The weights were fitted to only some of the rows.
+  HessianForm form = HessianForm::none;  ///< One that has paid off on much the same rows.
 
   bool is_zero() const { return std::ranges::count(weights, 0.0) == std::ssize(weights); }
 };
+
+/// For checkpoints.
+void list_hints(WarmStart& start, auto field) {
+  field("start_loss_at_zero", start.loss_at_zero);
+  field("start_curvature", start.curvature);
+  field("start_row_length", start.row_length);
+  field("start_floor", start.floor);
+  field("from_sample", start.from_sample);
+  field("start_form", start.form);
+}
 
 struct SolverStatus {
   Index steps = 0;

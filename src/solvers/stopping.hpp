@@ -22,6 +22,10 @@ struct Goal {
   bool scaled = true;         ///< The targets have a spread of 1.
   std::uint64_t seed = 0;
   Index most_passes = 20000;
+  Index memory = 0;  ///< The budget, in bytes, which is the same on every rank.
+  /// Other strengths will follow, and each needs the held-out loss of its own weights.
+  bool on_path = false;
+  bool is_rough = false;  ///< What the next step should gain is taken for the gap, with no bound.
 
   double target() const { return gap.value_or(usual_gap); }
 };
@@ -37,6 +41,7 @@ struct Convergence {
   // When the estimate or the objective was last seen to fall.
   Index progress_step = 0;
   double gained_at_progress = 0;
+  Index steps_before_penalty = 0;  ///< On a path: those at earlier strengths.
 };
 
 /// What a solver's model of the objective expects of the next step.
@@ -87,6 +92,18 @@ class StoppingRule {
     history.gained_at_progress = history.gained.back();
   }
 
+  void note_new_penalty() {
+    history.gap = history.gap_before = history.least_gap = 1;
+    history.steps_before_penalty = history.steps;
+    note_progress();
+  }
+
+  /// Without a step, two strengths on a path would look alike.
+  bool owes_step() const {
+    return goal.on_path && history.steps == history.steps_before_penalty &&
+           history.gap > share_of_gap_for_step * goal.target();
+  }
+
   bool is_idle() const {
     return history.steps - history.progress_step > idle_steps + history.progress_step / 2;
   }
@@ -123,6 +140,8 @@ class StoppingRule {
   /// A smoothed loss is near its minimum once it has only this share of the slack left to gain.
   static constexpr double share_of_slack = 0.3;
 
+  static constexpr double share_of_gap_for_step = 0.01;
+
   /// A run has so many passes, or as many more as cost this much.
   static constexpr Index least_pass_limit = 1000;
   static constexpr double work_limit = 1e10;
@@ -157,6 +176,7 @@ class StoppingRule {
     const LossTraits traits = objective_.terms.traits();
     const Vector& gradient = forecast.subgradient;
     const double gain = forecast.gain;
+    if (goal.is_rough) return gain;
     const double bound = bound_by_penalty(objective_.terms, point, gradient);
     if (!forecast.has_whole_hessian) {
       // A model that misses how columns go together understates the gap. Recent gains do not.

@@ -47,7 +47,7 @@ class SweepRunner::ActiveRun {
         target_(target),
         options_(runner.search_.options_for(setting_of(result), result.seed)),
         trainer_(runner.problem_, options_, make_plan(runner.problem_, options_), nullptr, runs) {
-    result_.curve.push_back({0, runner.gauge_.read(trainer_.plan().initial_weights)});
+    result_.curve.push_back({0, runner.gauge_.read(trainer_.plan().start.weights)});
     if (result_.stop_step > 0) trainer_.stop_at(result_.stop_step);
     trainer_.pause_at(next_sample_);
   }

@@ -275,7 +275,9 @@ Sweep sweep_used_columns(Dataset data, const SweepOptions& given, const Observer
   // The recommendation hands the options back, so a warm start must keep its width.
   const Index least_mapped =
       options.train.initial_weights.empty() ? least_mapped_width : data.features() + 1;
-  const ResolvedFit resolved(data, variants_of(options).front().options, nullptr, least_mapped);
+  TrainOptions of_sgd = variants_of(options).front().options;
+  of_sgd.finish = FinishMode::off;
+  const ResolvedFit resolved(data, std::move(of_sgd), nullptr, least_mapped);
   options.train.penalty = resolved.options.penalty;
   options.train.alpha = resolved.options.alpha;
   options.train.initial_seen = resolved.options.initial_seen;

@@ -100,12 +100,14 @@ Estimate estimate_fit(const Machine& machine, const RowSource& rows, const RowSh
   Estimate seconds = estimate_set_up(machine, rows, shape, options);
   if (sgd)
     seconds.add(estimate_steps(machine, shape, loss, options, thread_count(options.threads)));
-  if (!finishes(options) && !options.alpha_cv) return seconds;
+  if (!finishes(options) && !cross_validates(options)) return seconds;
   const Estimate finish = estimate_finish(machine, shape, loss, options);
   if (finishes(options)) seconds.add(finish);
   // Least squares takes the columns' products once. Other losses take a few steps at each strength.
-  const double searched = traits_of(loss.kind).least_squares ? 1 : 4.0 * options.folds;
-  if (options.alpha_cv)
+  // The quick search takes about as long as a fit.
+  const double searched =
+      traits_of(loss.kind).least_squares || !cross_validates(options) ? 1 : 4.0 * options.folds;
+  if (!options.alpha && penalty_in_use(options, loss.kind) != Penalty::none)
     seconds.add({searched * finish.cpu, searched * (finish.gpu - cost::cublas_start_seconds)});
   return seconds;
 }

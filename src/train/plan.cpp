@@ -1,6 +1,7 @@
 #include "train/plan.hpp"
 
 #include "base/refusal.hpp"
+#include "base/resources.hpp"
 #include "solvers/sgd/automatic.hpp"
 #include "solvers/sgd/jobs.hpp"
 
@@ -22,6 +23,14 @@ std::vector<double> initial_weights(const ObjectiveTerms& terms, const Units& un
 
 }  // namespace
 
+Goal goal_of(const TrainOptions& options) {
+  return {.gap = options.gap,
+          .scaled = options.scale != Scale::none,
+          .seed = options.seed,
+          .memory =
+              std::ranges::min(Ranks(options.communicator).gather(memory_budget(options.memory)))};
+}
+
 Plan make_plan(const Problem& problem, const TrainOptions& options) {
   const Choices choices = choose(problem, options, problem.loss());
   return make_plan(problem, options, choices, choose_huber_stages(problem, options, choices));
@@ -41,7 +50,7 @@ Plan make_plan(const Problem& problem, const TrainOptions& options, const Choice
     plan.sgd.push_back(make_huber_job(shape, stage, options, choices));
   if (choices.planned_steps > 0)
     plan.sgd.push_back(make_job(shape, problem.loss(), options, choices));
-  plan.initial_weights = initial_weights(plan.objective, problem.units(), options);
+  plan.start.weights = initial_weights(plan.objective, problem.units(), options);
   return plan;
 }
 

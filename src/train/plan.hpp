@@ -4,7 +4,8 @@
 
 #include "prepare/problem.hpp"
 #include "solvers/sgd/huber_start.hpp"
-#include "solvers/terms.hpp"
+#include "solvers/solver.hpp"
+#include "solvers/stopping.hpp"
 
 namespace descend {
 
@@ -14,8 +15,11 @@ struct Plan {
   std::vector<HuberStage> huber;
   ObjectiveTerms objective;
   std::vector<Job> sgd;  ///< The Huber warm starts, and then the fit's own. Empty if it has no SGD.
-  std::vector<double> initial_weights;  ///< Scaled.
+  WarmStart start;
 };
+
+/// The goal of a finish with these options. With several ranks, all must ask.
+Goal goal_of(const TrainOptions& options);
 
 /// Plain SGD, with all that the options leave open derived from the data.
 Plan make_plan(const Problem& problem, const TrainOptions& options);

@@ -1,7 +1,5 @@
 #include "train/resolved_fit.hpp"
 
-#include <fmt/format.h>
-
 #include "base/atomic_file.hpp"
 #include "base/refusal.hpp"
 #include "options/device_name.hpp"
@@ -9,22 +7,6 @@
 
 namespace descend {
 namespace {
-
-/// Turns an automatic penalty into L2 where weights with none would be absurd: for hashed features,
-/// and for a log link with few rows. Hashed features of many rows also get a weaker default.
-void settle_penalty(const Schema& schema, Index rows, TrainOptions& options) {
-  // With fewer, a log link's weights may run off to infinity.
-  constexpr Index ample_rows_for_weight = 5;
-  const bool may_run_away =
-      has_log_link(options.loss) && rows < ample_rows_for_weight * schema.features;
-  if (options.penalty == Penalty::automatic && (schema.hash_bits > 0 || may_run_away))
-    options.penalty = Penalty::l2;
-  // Rare values are what hashing is for, and the usual strength would flatten them in large data.
-  constexpr double rows_times_alpha = 5;
-  const double fitting = rows_times_alpha / static_cast<double>(rows);
-  if (schema.hash_bits > 0 && !options.alpha && fitting < alpha_of(options))
-    options.alpha = std::strtod(fmt::format("{:.1g}", fitting).c_str(), nullptr);
-}
 
 void map_warm_start(const ColumnMap& map, TrainOptions& options) {
   options.initial_weights = map.gather(options.initial_weights, 1);
@@ -44,7 +26,6 @@ ResolvedFit::ResolvedFit(const Dataset& data, TrainOptions given,
       hashed_names(data.summary().hashed_names) {
   const Ranks ranks(options.communicator);
   agree_on_options(options);
-  settle_penalty(data.schema(), ranks.sum(data.rows()), options);
   check_options(options);
   targets = identify_targets(data, options);
   resumed = loaded ? std::move(loaded) : checkpoint_to_resume(options);
@@ -54,15 +35,32 @@ ResolvedFit::ResolvedFit(const Dataset& data, TrainOptions given,
   if (data.features() >= least_mapped && !began_with_all)
     schema.columns = fit_columns(data, options);
   if (schema.columns) map_warm_start(*schema.columns, options);
+  given_options = describe_options(options);
 
-  if (options.alpha_cv)
-    options.alpha = resumed ? std::optional(resumed->choices.alpha) : std::nullopt;
+  if (options.validation) validation.emplace(options, schema, targets);
+  // All that a search has settled is in its own state.
+  if (resumed && resumed->searching) resumed_search = std::exchange(resumed, nullptr);
+
   // A resumed run keeps to what it began as, unless the options say otherwise.
   if (options.finish == FinishMode::automatic)
     options.finish =
         (resumed ? resumed->choices.finish : finishes(options)) ? FinishMode::on : FinishMode::off;
   sgd = resumed ? resumed->has_sgd() : !only_finishes(options);
-  precision = read_precision = precision_to_read(options, resumed.get());
+  if (resumed) {
+    options.penalty = resumed->choices.penalty;
+    options.alpha = resumed->choices.alpha;
+    if (given_options["alpha"] != options.alpha.value() && options.penalty != Penalty::none)
+      penalty.reason = "as in the checkpoint";
+  } else {
+    penalty =
+        settle_penalty(mapped(data.source(), schema.columns), data.schema(), targets, options);
+  }
+  if (resumed_search && penalty.search == Search::none)
+    refuse(
+        "{} is from the middle of choosing --alpha, which these options leave out. Resume it with "
+        "the options that it began with.",
+        options.resume.string());
+  precision = read_precision = precision_to_read(options, checkpoint());
   if (resumed) {
     precision = resumed->choices.precision;
   } else if (!sgd) {
@@ -92,6 +90,8 @@ void agree_on_options(TrainOptions& options) {
   own["checkpoint"] = !options.checkpoint.empty();
   own["resume"] = !options.resume.empty();
   own["history"] = options.history;
+  own["validation"] = options.validation != nullptr;
+  own["splits"] = options.splits.size();
   const Json first = Json::parse(ranks.bytes_from(0, own.dump()));
   for (const auto& [name, value] : own.items())
     if (const Json other = first.value(name, Json()); other != value)

@@ -3,10 +3,13 @@
 #include <memory>
 
 #include "checkpoint/checkpoint.hpp"
+#include "prepare/validation.hpp"
+#include "train/default_penalty.hpp"
 
 namespace descend {
 
 /// All that a fit knows before it has a device. Once made, it is only read.
+// NOLINTNEXTLINE(bugprone-exception-escape): destroying a Json allocates.
 struct ResolvedFit {
   /// `loaded` is checkpoint_to_resume(given), if the caller has it already. Data with fewer
   /// features than `least_mapped` keeps all its columns. Throws InputError.
@@ -14,9 +17,13 @@ struct ResolvedFit {
               std::shared_ptr<const Checkpoint> loaded = nullptr,
               Index least_mapped = least_mapped_width);
 
-  /// `finish` is on or off, and a warm start has the used columns. `alpha_cv` leaves `alpha` open.
+  /// `finish` is on or off, and a warm start has the used columns. A search leaves `alpha` open.
   TrainOptions options;
+  Json given_options;  ///< describe_options, before any was settled.
   std::shared_ptr<const Checkpoint> resumed;
+  std::shared_ptr<const Checkpoint> resumed_search;  ///< In its place, if the search was under way.
+  PenaltyPlan penalty;
+  std::optional<ValidationRows> validation;
   MappedSchema schema;
   std::vector<std::string> text_labels;
   std::shared_ptr<const HashedNames> hashed_names;
@@ -25,6 +32,7 @@ struct ResolvedFit {
   Precision precision;       ///< Of the scaled rows.
   bool sgd;
 
+  const Checkpoint* checkpoint() const { return resumed ? resumed.get() : resumed_search.get(); }
   bool began_in_format_1() const { return resumed && resumed->began_in_format_1; }
   ResolvedFit with_alpha(double alpha) const;
 };

@@ -1,8 +1,11 @@
 #include "train/setup.hpp"
 
+#include <numeric>
+
 #include "base/refusal.hpp"
 #include "base/resources.hpp"
 #include "checkpoint/fingerprint.hpp"
+#include "descend/names.hpp"
 #include "options/saved_options.hpp"
 #include "options/steering.hpp"
 #include "solvers/finish.hpp"
@@ -12,31 +15,56 @@ namespace descend {
 namespace {
 
 /// A run may go on for longer than it was first given, if its rates do not depend on its length and
-/// its finish has not begun.
-void require_same_options_but_length(const Checkpoint& checkpoint, const TrainOptions& options) {
+/// its finish has not begun. Its penalty may be named, or left to the checkpoint.
+void require_options_that_suit(const Checkpoint& checkpoint, const ResolvedFit& fit) {
   Json saved = checkpoint.options;
-  const Json given = describe_options(options);
-  if (!needs_length(options.schedule) && !checkpoint.finishing)
+  const Json& given = fit.given_options;
+  if (!needs_length(fit.options.schedule) && !checkpoint.finishing)
     for (const char* length : {"epochs", "steps"}) saved[length] = given[length];
-  require_same_options(saved, given, options.resume);
+  const auto allow = [&, open = describe_options({})](const char* option, const Json& chosen) {
+    const auto suits = [&](const Json& value) { return value == open[option] || value == chosen; };
+    if (suits(saved[option]) && suits(given[option])) saved[option] = given[option];
+  };
+  if (!checkpoint.searching) allow("penalty", name(checkpoint.choices.penalty));
+  if (checkpoint.choices.penalty != Penalty::none) allow("alpha", checkpoint.choices.alpha);
+  require_same_options(saved, given, fit.options.resume);
 }
 
 Json checked_fingerprint(Backend& backend, const RowSource& rows, const ResolvedFit& fit) {
   const TrainOptions& options = fit.options;
-  if (!fit.resumed && options.checkpoint.empty()) return {};
+  if (fit.checkpoint() == nullptr && options.checkpoint.empty()) return {};
   Json data = describe_data(backend, rows, fit.text_labels, options.communicator);
-  if (fit.resumed) {
-    require_same_data(fit.resumed->data, data, options.resume);
-    require_same_options_but_length(*fit.resumed, options);
+  if (fit.validation)
+    data["validation"] =
+        describe_data(backend, *fit.validation->rows, {}, options.communicator)["hash"];
+  std::uint64_t splits = 0;
+  for (const Fold& split : options.splits)
+    for (const std::vector<Index>* side : {&split.trained, &split.held_out})
+      splits =
+          std::accumulate(side->begin(), side->end(), derive_key(splits, side->size()), derive_key);
+  if (!options.splits.empty()) data["splits"] = fmt::format("{:016x}", splits);
+  if (const Checkpoint* checkpoint = fit.checkpoint()) {
+    require_same_data(checkpoint->data, data, options.resume);
+    require_options_that_suit(*checkpoint, fit);
   }
   return data;
 }
 
-Preparation preparation_for(Backend& backend, const ResolvedFit& fit) {
+Preparation preparation_for(Backend& backend, const ResolvedFit& fit,
+                            const BeforeScaling& before_scaling) {
   Preparation how = usual_preparation(backend, fit.schema, fit.targets, fit.options);
+  how.before_scaling = before_scaling;
+  if (fit.validation) how.validation = fit.validation->rows;
   how.storage.precision = fit.precision;
   how.storage.on_host = fit.sgd && sums_each_step(fit.options);
   if (finishes(fit.options)) how.storage.solver_vectors = finish_vectors;
+  const Index features =
+      fit.schema.columns ? std::ssize(fit.schema.columns->list) : fit.schema.input.features;
+  if (fit.penalty.search != Search::none)
+    how.storage.solver_vectors =
+        finish_vectors *
+        folds_in_group(features, fit.targets.loss.outputs,
+                       std::max(fit.options.folds, static_cast<int>(fit.options.splits.size())));
   if (!fit.resumed) return how;
   const Choices& choices = fit.resumed->choices;
   if (fit.began_in_format_1()) how.classes = {};
@@ -81,6 +109,7 @@ Preparation usual_preparation(Backend& backend, const MappedSchema& schema,
   return {.held_out_share = options.validation_fraction,
           .seed = options.seed,
           .classes = targets.class_values,
+          .ordered = options.ordered,
           .units = units,
           .storage = {precision_to_read(options, nullptr), memory_budget(options.memory)},
           .intercept = options.intercept,
@@ -96,11 +125,16 @@ std::shared_ptr<RowSource> in_form_for_finish(const Backend& backend,
   return sparse_if_quicker(std::move(rows), options.communicator);
 }
 
-Setup::Setup(Backend& backend, std::shared_ptr<RowSource> rows, const ResolvedFit& fit)
+Setup::Setup(Backend& backend, std::shared_ptr<RowSource> rows, const ResolvedFit& fit,
+             const BeforeScaling& before_scaling)
     : data(checked_fingerprint(backend, *rows, fit)),
       problem(backend,
               fit.sgd ? std::move(rows) : in_form_for_finish(backend, std::move(rows), fit.options),
-              preparation_for(backend, fit)) {
+              preparation_for(backend, fit, before_scaling)) {
+  if (fit.penalty.search == Search::none) plan_for(fit);
+}
+
+void Setup::plan_for(const ResolvedFit& fit) {
   if (!fit.resumed) {
     plan = fresh_plan(problem, fit.options, fit.sgd);
     return;

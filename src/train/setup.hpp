@@ -21,8 +21,11 @@ std::shared_ptr<RowSource> in_form_for_finish(const Backend& backend,
 
 /// A fit that is ready for its first step: fresh, or where its checkpoint left it.
 struct Setup {
-  /// `fit` must outlive it.
-  Setup(Backend& backend, std::shared_ptr<RowSource> rows, const ResolvedFit& fit);
+  /// `fit` must outlive it. If that has a search, the plan waits for the next call.
+  Setup(Backend& backend, std::shared_ptr<RowSource> rows, const ResolvedFit& fit,
+        const BeforeScaling& before_scaling = {});
+
+  void plan_for(const ResolvedFit& fit);
 
   Json data;  ///< describe_data, if the fit saves or resumes a checkpoint.
   Problem problem;

@@ -18,11 +18,10 @@ Trainer::Trainer(Problem& problem, const TrainOptions& options, Plan plan, const
   std::vector<SolverStage> stages;
   if (plan_.choices.finish)
     stages = finish_stages(passes_over(problem.rows()), problem.rows(), plan_.objective,
-                           {options.gap, options.scale != Scale::none, options.seed},
-                           options.history ? monitor() : nullptr);
+                           goal_of(options), options.history ? monitor() : nullptr);
   for (std::size_t index = 0; index < plan_.sgd.size(); ++index)
     stages.insert(stages.begin() + static_cast<Index>(index), sgd_stage(index, runs));
-  begin(std::move(stages), {plan_.initial_weights}, saved);
+  begin(std::move(stages), plan_.start, saved);
   if (saved != nullptr) read_json(saved->state.value("history", Json::array()), history_);
   started_ = host_clock() - (history_.empty() ? 0 : history_.back().seconds);
 }
@@ -36,7 +35,7 @@ SolverStage Trainer::sgd_stage(std::size_t index, Index runs) {
     const Job& job = plan_.sgd[index];
     std::optional<DivergenceCheck> divergence;
     if (index + 1 == plan_.sgd.size())
-      divergence.emplace(problem_, plan_.initial_weights, std::nullopt);
+      divergence.emplace(problem_, plan_.start.weights, std::nullopt);
     auto solver = std::make_unique<Sgd>(
         problem_, options_, job,
         saved != nullptr ? Sgd::Start::from(*saved, job) : Sgd::Start{state_at(job, start.weights)},

@@ -32,6 +32,8 @@ void compare_scaled_passes(const ScaledPasses& passes) {
   for (const HessianForm form : {diagonal, leading, shared, uses_softmax(loss) ? whole : by_output})
     passes.compare(Wanted::smoothed, form);
   if (loss.outputs > 1) passes.compare(Wanted::smoothed, none, false);
+  passes.compare(Wanted::smoothed, diagonal, true, loss.outputs > 1 ? 1 : 3);
+  passes.compare(Wanted::scores, none, true, 1);
   compare_vectors(passes.device.backend(), passes.comparison);
   compare_cholesky_solve(passes.device.backend(), passes.comparison);
 }

@@ -75,7 +75,7 @@ bool verify_on(Backend& backend, const std::shared_ptr<RowSource>& rows,
 
 bool verify_job(const Dataset& data, TrainOptions options, const std::string& device,
                 bool must_take, const VerdictSink& report) {
-  if (options.alpha_cv) refuse("verify checks one job, so give --alpha a number");
+  if (cross_validates(options)) refuse("verify checks one job, so give --alpha a number");
   require_one_process(options, "verify");
   options.checkpoint.clear();
   options.finish = FinishMode::off;  // Its passes are compared with the others.

@@ -120,10 +120,12 @@ TEST_F(Outputs, APrintedCommandRunsForAFileNamedLikeAnOption) {
 TEST_F(Outputs, AHighIndexCostsNothingOnDiskOrInMemory) {
   folder_.write("wide.svm", "1 1:1 99000000:2\n-1 5:1\n1 99000000:1\n");
   const std::string limited = "ulimit -d 300000; export OMP_NUM_THREADS=1; descend ";
-  EXPECT_THAT(succeed(limited + "train wide.svm -o m.json --report r.html --test wide.svm --json")
-                  .json()
-                  .at("features"),
-              testing::ElementsAre("x1", "x5", "x99000000"));
+  EXPECT_THAT(
+      succeed(limited +
+              "train wide.svm --alpha 1e-4 -o m.json --report r.html --test wide.svm --json")
+          .json()
+          .at("features"),
+      testing::ElementsAre("x1", "x5", "x99000000"));
   EXPECT_LT(contents("m.json").size(), 2000);
   EXPECT_EQ(succeed(limited + "predict m.json wide.svm").out, "prediction\n1\n-1\n1\n");
   EXPECT_EQ(succeed("echo 0 5:1 77:9 | " + std::string("descend predict m.json -")).out,

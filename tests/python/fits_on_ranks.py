@@ -66,6 +66,28 @@ def default_fits_reach_one_optimum(sparse):
         np.testing.assert_allclose(together.coef_, alone.coef_, rtol=0.01, atol=1e-4)
 
 
+def searches_choose_as_one_process_does():
+    X, y = problem(2, True)
+    rows = np.arange(ROWS)
+    mixed = np.random.default_rng(0).permutation(ROWS)
+    counts = np.round(problem(0, True)[1]) * (X[:, [0]].toarray().ravel() == 0)
+    for model, order, targets, given in [
+        (SGDClassifier(), rows, y, {}),
+        (SGDClassifier(alpha=[1, 0.01], choose_by="auc"), rows, y, {"groups": rows % 17}),
+        (SGDClassifier(), mixed // 2 * 2, y, {}),
+        (SGDClassifier(ordered=True), mixed, y, {}),
+        (SGDClassifier(), rows, y, {"X_val": X[mixed], "y_val": y[mixed] ^ (rows % 9 == 0)}),
+        (SGDRegressor(alpha="cv"), rows, counts, {}),
+        (SGDRegressor(loss="poisson"), rows, counts, {}),
+    ][: 2 if DEVICE == "cuda" else None]:
+        alone = clone(model).set_params(device="cpu").fit(X[order], targets[order], **given)
+        own = {name: values[OWN] for name, values in given.items()}
+        model.set_params(device=DEVICE).fit(X[order][OWN], targets[order][OWN], comm=COMM, **own)
+        ours, theirs = (fit.summary_["cv"] for fit in (model, alone))
+        assert (model.alpha_, ours["held_out_by"]) == (alone.alpha_, theirs["held_out_by"]), model
+        assert ours["path"][1]["loss"] == pytest.approx(theirs["path"][1]["loss"], rel=5e-3)
+
+
 def own_position(rank, position):
     """docs/distributed.md: ranks give rows to a batch in proportion."""
     low, high = 0, SIZE
@@ -189,8 +211,6 @@ def a_fault_on_one_rank_raises_on_all():
     ]:
         with pytest.raises(error, match=f"{last}.*{message}"):
             model.fit(own_X, own_y, comm=COMM)
-    with pytest.raises(InputError, match="cannot go with"):
-        SGDRegressor(alpha="cv").fit(X[OWN], y[OWN], comm=COMM)
     with pytest.raises(InputError, match="no rank has any rows"):
         SGDRegressor().fit(X[:0], y[:0], comm=COMM)
 
@@ -201,6 +221,7 @@ for is_sparse in (False, True):
     synchronous_steps_match_the_reference(is_sparse)
     if DEVICE == "cpu":
         automatic_sgd_comes_near_and_repeats(is_sparse)
+searches_choose_as_one_process_does()
 a_robust_fit_opens_with_the_same_stages()
 averaging_takes_each_ranks_own_steps()
 if DEVICE == "cpu":

@@ -145,7 +145,8 @@ def test_categories_that_are_too_many_only_together_are_hashed():
     rows = np.arange(240_000)
     frame = pandas.DataFrame({"user": [f"u{row // 2}" for row in rows], "y": rows // 2 % 3 == 0})
     frame["x"] = frame.y + np.random.default_rng(0).normal(size=len(rows))
-    assert_same_fit(2, *shards(frame, (120_000,)), "--target", "y", "--memory", "1M")
+    options = ["--target", "y", "--memory", "1M", "--alpha", 2e-5]
+    assert_same_fit(2, *shards(frame, (120_000,)), *options)
 
 
 def test_libsvm_shares_agree_on_their_features():
@@ -307,7 +308,6 @@ def test_a_killed_rank_leaves_no_hang_and_whole_files(sent):
 @pytest.mark.parametrize(
     ("option", "named"),
     [
-        ("--alpha cv", "--alpha cv"),
         ("--kernel warp", "--kernel"),
         ("-", "standard input"),
         ("--epoch 3", "--epoch"),

@@ -199,22 +199,20 @@ def test_the_lasso_path_has_the_losses_of_lasso_cv():
 def test_cross_validation_mends_a_fit_with_few_rows():
     X, y = load_breast_cancer(return_X_y=True)
     few = np.arange(len(y)) % 8 == 0
-    default, chosen = (
+    weak, default, thorough = (
         metrics.log_loss(y[~few], model.fit(X[few], y[few]).predict_proba(X[~few]))
-        for model in (SGDClassifier(), SGDClassifier(alpha="cv"))
+        for model in (SGDClassifier(alpha=alpha) for alpha in (1e-4, None, "cv"))
     )
-    assert chosen < 0.9 * default
+    assert max(default, thorough) < 0.9 * weak
 
 
 def test_the_summary_and_report_tell_of_the_penalty(program, tmp_path):
     X, y = load_diabetes(return_X_y=True, as_frame=True)
     X[:100].assign(y=y).to_csv(tmp_path / "rows.csv", index=False)
     train = ["train", tmp_path / "rows.csv", "--target", "y"]
-    assert "100 rows are few for 10 weights, so --alpha cv" in program(*train)
     text = program(*train, "--alpha", "cv", "--penalty", "l1", "--report", tmp_path / "r.html")
     assert "by 5-fold cross-validation" in text
     assert "of 10 not 0; the largest once scaled: s5 +" in text
-    assert "hint" not in text
     for part in ('id="alpha"', 'id="path"', "a constant would get"):
         assert part in (tmp_path / "r.html").read_text()
 

@@ -139,14 +139,14 @@ class BusTraffic : public OnBackend {
 INSTANTIATE_TEST_SUITE_P(, BusTraffic, testing::Values(Device{"emulator"}), device_label);
 
 TEST_P(BusTraffic, OfAStepWithL2DoesNotGrowWithTheWeights) {
-  // At most a dozen numbers, from 15 to 18,009 weights.
+  // At most 13 numbers, two of which are for held-out rows, from 15 to 18,009 weights.
   for (const auto& [kind, classes] : {std::pair{Loss::log_loss, 3}, {Loss::squared_hinge, 9}})
     for (const Index features : {4, 100, 2000}) {
       const Table table = with_classes(linear_table(40, features, 0.5, 0.5), classes);
       const SparseCopy sparse(table);
       for (const Dataset& data : {table.dataset(), sparse.dataset()})
         EXPECT_THAT(most_bytes_a_pass(data, {kind, 0, classes}),
-                    testing::AllOf(testing::Ge(16), testing::Le(96)))
+                    testing::AllOf(testing::Ge(16), testing::Le(104)))
             << name(kind) << " " << features;
     }
 }

@@ -55,6 +55,23 @@ TEST_P(Preconditioners, AMatrixIsExactForCorrelatedColumns) {
   }
 }
 
+TEST_P(Preconditioners, ThePooledFormSuitsClassesOfUnlikeSizes) {
+  // At the constant model, each class's block is its own curvature times one covariance.
+  Table table = with_classes(linear_table(200, 4), 3);
+  for (Index row = 0; row < table.rows(); ++row) table.at(row, 1) += 3 * table.at(row, 0) + 2;
+  const LossFunction loss{Loss::log_loss, 0, 3};
+  const TrainingRows rows = rows_of(table.dataset(), loss);
+  Objective objective(passes_over(rows), {4, loss, 0, 0.01});
+  const Vector constant = on_device({0, 0, 0, 0, 3, 0, 0, 0, 0, 0, 0, 0, 0, 0, -3}, 3);
+  const Vector direction = on_device(normal_numbers(15), 3);
+  Trial pooled = objective.at(constant, over_all(HessianForm::shared, 4));
+  Trial blocks = objective.at(constant, over_all(HessianForm::by_output, 4));
+  const std::vector<double> expected = Preconditioner(objective, blocks).solve(direction).to_host();
+  // The two larger classes share a factor.
+  EXPECT_TRUE(
+      is_close(Preconditioner(objective, pooled).solve(direction).to_host(), expected, 0.01));
+}
+
 TEST_P(Preconditioners, TheLeadingFormIsExactIfOnlyItsColumnsAreCorrelated) {
   // Columns 0 and 2 go together. Column 1 has a mean of 5, and is independent of both.
   const Table table{3, {1, 4, 2, 1, 6, 2, 2, 4, 3, 2, 6, 3, 4, 4, 9, 4, 6, 9}, {0, 1, 2, 3, 4, 5}};
@@ -86,6 +103,19 @@ TEST(AdaptivePreconditioner, BuysADearerFormOnceTheStepsHaveCostAsMuch) {
     objective.work = objective.costs.of(form, 400, false).value().build;
     EXPECT_EQ(preconditioner.due(point).value().form, form);
   }
+}
+
+TEST(AdaptivePreconditioner, ManyClassesShareAMatrixAtAnyWidthThatMemoryAllows) {
+  const auto first_form = [](Index features, Index memory) {
+    const RowShape shape{Precision::f32, 1'000'000, features, 1'000'000 * features};
+    const Objective objective({host_backend(), shape, {}, Ranks::alone()},
+                              {features, {Loss::log_loss, 0, 1000}, 0, 1e-4}, 0, false, memory);
+    const StoppingRule stopping(objective, {});
+    return AdaptivePreconditioner(objective, stopping).first({.value = 1, .curvature = 1}).form;
+  };
+  for (const Index features : {768, 2048, 8192})
+    EXPECT_EQ(first_form(features, Index{8} << 30), HessianForm::shared) << features;
+  EXPECT_EQ(first_form(8192, Index{1} << 30), HessianForm::diagonal);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// --alpha cv, held against a loop of plain fits.
+// The search for a strength. The thorough one is held against a loop of plain fits.
 
 #include <gmock/gmock.h>
 
@@ -21,12 +21,13 @@ INSTANTIATE_TEST_SUITE_P(, AlphaPath, devices_with({Kernel::automatic}), device_
 std::pair<Table, Table> fold_of(const Table& table, int folds, int fold,
                                 std::vector<double> classes) {
   std::pair parts{Table{table.features}, Table{table.features}};
-  for_each_fold_number(*table.dataset().source(), folds, 0, classes, [&](Index row, int number) {
-    Table& part = number == fold ? parts.second : parts.first;
+  const auto dealt = deal_rows(*table.dataset().source(), folds, 0, classes, Ranks::alone());
+  for (Index row = 0; row < table.rows(); ++row) {
+    Table& part = dealt[row] == fold ? parts.second : parts.first;
     part.x.insert(part.x.end(), &table.x[row * table.features],
                   &table.x[row * table.features] + table.features);
     part.y.push_back(table.y[row]);
-  });
+  }
   return parts;
 }
 
@@ -72,6 +73,88 @@ TEST_P(AlphaPath, HasTheLossesOfPlainFitsThatScaleEachFold) {
   }
 }
 
+TEST_P(AlphaPath, TheDefaultChoosesAsTheCpuDoes) {
+  // Small data has five folds that are fitted closely. The last is large enough for a rough search.
+  for (const auto& [rows, features, classes] :
+       {std::tuple{60, 8, 0}, {60, 8, 2}, {60, 8, 3}, {2600, 20, 4}}) {
+    Table table = linear_table(rows, features, 1);
+    if (classes > 0) table = with_classes(table, classes);
+    const TrainOptions options{.loss = classes > 0 ? Loss::log_loss : Loss::squared_error,
+                               .device = "cpu"};
+    const Fit expected = train(table.dataset(), options);
+    const Fit fit = train_here(table.dataset(), options);
+    EXPECT_EQ(fit.alpha_search.value().folds, rows > 60 ? 1 : 5);
+    EXPECT_EQ(fit.choices.alpha, expected.choices.alpha) << rows << " " << classes;
+    EXPECT_TRUE(is_close(fit.model, expected.model, 5e-3));
+  }
+}
+
+TEST_P(AlphaPath, ScoresAndAValidationSetChooseAsOnTheCpu) {
+  const Table table = with_classes(linear_table(120, 6, 1), 2);
+  TrainOptions options{.device = "cpu", .alphas = {10, 0.1}, .choose_by = Criterion::auc};
+  for (int round = 0; round < 2; ++round) {
+    const auto expected = train(table.slice(0, 80), options).alpha_search.value().trials;
+    const auto trials = train_here(table.slice(0, 80), options).alpha_search.value().trials;
+    for (std::size_t at = 0; at < expected.size(); ++at) {
+      EXPECT_NEAR(trials.at(at).score.value(), expected[at].score.value(), 1e-9);
+      EXPECT_NEAR(trials.at(at).loss, expected[at].loss, 1e-4);
+    }
+    options.validation = std::make_shared<Dataset>(table.slice(80, 40));
+  }
+}
+
+TEST(DefaultAlpha, StreamedRowsGetTheSameChoice) {
+  const Table table = with_classes(linear_table(6000, 100, 1), 3);
+  const Fit streamed = train(table.dataset(), {.loss = Loss::log_loss, .memory = 1 << 20});
+  EXPECT_GT(streamed.choices.block_rows, 0);
+  EXPECT_EQ(streamed.alpha_search.value().held_out_rows, 600);
+  EXPECT_EQ(streamed.choices.alpha, train(table.dataset(), {.loss = Loss::log_loss}).choices.alpha);
+}
+
+TEST(DefaultAlpha, ARunThatIsStoppedAtEveryStepEndsWithTheSameBits) {
+  struct Case {
+    std::int64_t rows;
+    std::int64_t features;
+    int classes;
+    TrainOptions options;
+  };
+  for (Case each :
+       std::vector<Case>{{40, 6, 0, {}},
+                         {40, 3, 2, {.penalty = Penalty::l1}},
+                         {40, 3, 3, {.loss = Loss::log_loss, .alphas = {1, 0.1, 0.01}}},
+                         {40, 3, 2, {.loss = Loss::hinge, .epochs = 2, .finish = FinishMode::on}},
+                         {2600, 60, 12, {.loss = Loss::log_loss}}}) {
+    Table table = linear_table(each.rows, each.features, 1);
+    if (each.classes > 0) table = with_classes(table, each.classes);
+    const Fit whole = train(table.dataset(), each.options);
+    const ScratchFolder folder;
+    each.options.checkpoint = folder / "run.json";
+    std::optional<Fit> fit;
+    int stops = 0;
+    for (; !fit && stops < 2000; ++stops) {
+      try {
+        fit = train(table.dataset(), each.options, stop_after(1));
+      } catch (const Interrupted&) {
+        each.options.resume = each.options.checkpoint;
+      }
+    }
+    EXPECT_GT(stops, std::ssize(whole.alpha_search.value().trials));
+    EXPECT_EQ(fit.value().choices.alpha, whole.choices.alpha);
+    EXPECT_EQ(fit.value().model.coef, whole.model.coef) << each.rows << " " << each.classes;
+  }
+}
+
+TEST(DefaultAlpha, ProgressGoesOnFromTheSearchIntoTheFit) {
+  std::vector<std::int64_t> done;
+  const Fit fit = train(with_classes(linear_table(80, 8), 2).dataset(), {}, [&](Progress progress) {
+    EXPECT_LT(progress.done, progress.total);
+    done.push_back(progress.done);
+    return true;
+  });
+  EXPECT_TRUE(std::ranges::is_sorted(done));
+  EXPECT_GT(done.back(), std::ssize(fit.alpha_search.value().trials));
+}
+
 TEST(AlphaCv, SparseRowsAndStreamsTakeThePathOfDenseOnes) {
   const Table table = with_classes(linear_table(3000, 60, 0.5, 0.1), 2);
   const auto losses = [](const Dataset& data, std::optional<std::int64_t> memory) {
@@ -92,8 +175,9 @@ TEST(AlphaCv, TheL1PathStartsWithNoWeightsAndStopsPastItsBest) {
   EXPECT_EQ(search.trials.front().nonzero_weights, 0);
   EXPECT_GT(search.trials[2].nonzero_weights, 0);
   EXPECT_EQ(fit.choices.alpha, std::ranges::min(search.trials, {}, &AlphaTrial::loss).alpha);
-  EXPECT_GT(search.trials.back().loss, 1.01 * search.trials[search.chosen].loss);
-  EXPECT_GT(search.trials.back().alpha, fit.choices.alpha / 100);
+  const AlphaTrial& before_probe = search.trials.end()[-2];
+  EXPECT_GT(before_probe.loss, 1.01 * search.trials[search.chosen].loss);
+  EXPECT_GT(before_probe.alpha, fit.choices.alpha / 100);
   EXPECT_EQ(fit.sparsity.value().nonzero, 40 - std::ranges::count(fit.model.coef, 0.0));
   EXPECT_EQ(fit.model,
             train(table.dataset(), {.penalty = Penalty::l1, .alpha = fit.choices.alpha}).model);
@@ -119,7 +203,8 @@ TEST(AlphaCv, FindsASignalThatHidesBetweenTwoColumns) {
     table.y[row] = table.at(row, 1) > 0;
     table.at(row, 1) = table.at(row, 0) + 0.03 * table.at(row, 1);
   }
-  EXPECT_GT(train(table.dataset(), {.alpha_cv = true}).train.value().accuracy, 0.9);
+  for (const bool thorough : {false, true})
+    EXPECT_GT(train(table.dataset(), {.alpha_cv = thorough}).train.value().accuracy, 0.9);
 }
 
 TEST(AlphaCv, HoldsOutNoClassesOnlyRow) {
@@ -158,7 +243,7 @@ TEST(AlphaCv, RefusesWhatItCannotDo) {
     EXPECT_THAT([&] { train(linear_table(rows, 2).dataset(), options); },
                 testing::ThrowsMessage<InputError>(testing::HasSubstr(cause)));
   };
-  refusal(4, {.alpha_cv = true}, "too few rows");
+  refusal(2, {.alpha_cv = true}, "too few rows");
   refusal(50, {.penalty = Penalty::none, .alpha_cv = true}, "--penalty none");
   refusal(50, {.alpha_cv = true, .folds = 1}, "from 2 to 100");
 }

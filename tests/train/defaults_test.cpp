@@ -30,8 +30,10 @@ void expect_least_squares(const Table& table) {
   for (const bool intercept : {true, false}) {
     SCOPED_TRACE(intercept ? "with an intercept" : "without an intercept");
     const auto r2 = [&](FinishMode finish) {
-      const TrainOptions options{
-          .loss = Loss::squared_error, .intercept = intercept, .finish = finish};
+      const TrainOptions options{.loss = Loss::squared_error,
+                                 .penalty = Penalty::none,
+                                 .intercept = intercept,
+                                 .finish = finish};
       return train(table.dataset(), options).model.evaluate(table.dataset()).r2.value();
     };
     const double exact = exact_r2(table, intercept);

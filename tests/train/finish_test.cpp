@@ -164,14 +164,15 @@ TEST_F(FinishOptions, AnyOptionOfTheStepsGivesPlainSgd) {
 
 TEST_F(FinishOptions, OnFollowsTheEpochsOfPlainSgd) {
   const Fit plain = fit({.batch_size = 64, .epochs = 2, .history = true});
-  const Fit both = fit({.batch_size = 64, .epochs = 2, .history = true, .finish = FinishMode::on});
+  const Fit both = fit(
+      {.alpha = 1e-4, .batch_size = 64, .epochs = 2, .history = true, .finish = FinishMode::on});
   ASSERT_EQ(both.stages.size(), 2);
   EXPECT_TRUE(both.stages.back().finish);
   ASSERT_EQ(std::ssize(both.history), both.epochs);
   EXPECT_EQ(both.history[1].objective, plain.history[1].objective);
   EXPECT_EQ(both.history[2].stage, 2);
   EXPECT_GT(both.passes, both.epochs);
-  EXPECT_TRUE(is_close(both.model, fit({}).model, 1e-3));
+  EXPECT_TRUE(is_close(both.model, fit({.alpha = 1e-4}).model, 1e-3));
 }
 
 TEST_F(FinishOptions, ThoseThatConflictAreRefused) {
@@ -218,7 +219,7 @@ TEST(SlowFinish, GoesOnWhileTheObjectiveFalls) {
 TEST(SlowFinish, ThatHasSettledCanBeResumedToTheGap) {
   const ScratchFolder folder;
   const Table table = with_classes(linear_table(9000, 150, 10), 2);
-  TrainOptions options{.loss = Loss::hinge, .checkpoint = folder / "run.json"};
+  TrainOptions options{.loss = Loss::hinge, .alpha = 1e-4, .checkpoint = folder / "run.json"};
   const Fit settled = train(table.dataset(), options);
   ASSERT_EQ(settled.stop_reason, "passes");
   options.resume = options.checkpoint;
@@ -234,7 +235,7 @@ TEST(FinishWithNoMinimum, EndsPromptly) {
     EXPECT_EQ(fit.train->accuracy, 1) << name(loss);
     EXPECT_LT(fit.passes, 200) << name(loss);
   }
-  const Fit exact = train(linear_table(20, 50, 0).dataset());
+  const Fit exact = train(linear_table(20, 50, 0).dataset(), {.penalty = Penalty::none});
   EXPECT_NEAR(exact.train->r2.value(), 1, 1e-10);
   EXPECT_LT(exact.passes, 10);
 }

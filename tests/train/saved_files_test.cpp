@@ -216,6 +216,23 @@ TEST(ReleasedFormats, CheckpointsOfVersions3And4ResumeInTheFinish) {
   }
 }
 
+TEST(ReleasedFormats, ACheckpointOfVersion5ResumesInTheSearch) {
+  const Dataset data = read_dataset(source_file("tests/fixtures/ill_conditioned.csv"),
+                                    {.target = "label", .ignore = {"weight", "y", "band"}});
+  TrainOptions options{.loss = Loss::hinge,
+                       .resume = source_file("tests/fixtures/checkpoint_v5.json")};
+  std::optional<std::int64_t> first_step;
+  const Fit fit = train(data, options, [&](const Progress& progress) {
+    first_step = first_step.value_or(progress.done);
+    return true;
+  });
+  EXPECT_GE(first_step.value(), 3);
+  EXPECT_LT(fit.choices.alpha, 1e-6);
+  EXPECT_NEAR(fit.train.value().accuracy.value(), 0.8875, 0.005);
+  options.finish = FinishMode::off;
+  EXPECT_THROW(train(data, options), InputError);
+}
+
 TEST(ReleasedFormats, OnlineLearnersOfVersions1And2GoOnWithEverySlot) {
   for (const std::string file : {"online_learner_v1_all_slots.json", "online_learner_v2.json"}) {
     OnlineLearner learner({.penalty = Penalty::elasticnet,

@@ -7,12 +7,25 @@
 
 #include "backends/devices.hpp"
 #include "backends/finite.hpp"
+#include "backends/loaded_roles.hpp"
 
 namespace descend {
 namespace {
 
 constexpr Index most_compared_columns = 24;
 constexpr int most_compared_blocks = 96;
+
+LoadedRoles made_up_roles(const ScaledRows& rows, int folds) {
+  std::vector<Role> roles(folds * rows.rows());
+  for (Index at = 0; at < std::ssize(roles); ++at)
+    roles[at] = arbitrary(at) < 0.1 ? Role::trained : at % 3 > 0 ? Role::held_out : Role::unused;
+  std::vector<double> factors(folds);
+  for (int fold = 0; fold < folds; ++fold) factors[fold] = 1 + arbitrary(fold);
+  std::vector<std::span<const Role>> by_fold(folds);
+  for (int fold = 0; fold < folds; ++fold)
+    by_fold[fold] = std::span(roles).subspan(fold * rows.rows(), rows.rows());
+  return {rows.backend(), by_fold, std::move(factors), 0};
+}
 
 /// A pass whose other arguments are made up, and all that it gave.
 struct TrialPass {
@@ -21,9 +34,12 @@ struct TrialPass {
   std::vector<double> scored_rows;
 
   TrialPass(const ScaledRows& rows, std::span<const double> weights, Wanted wanted,
-            HessianForm form, bool in_double) {
-    const LossFunction loss = wanted == Wanted::squares ? LossFunction() : rows.loss();
+            HessianForm form, bool in_double, int folds) {
+    LossFunction loss = wanted == Wanted::squares ? LossFunction() : rows.loss();
     const RowShape& shape = rows.shape();
+    std::vector<double> of_folds(weights.begin(), weights.end());
+    for (loss.same_target = folds > 1; loss.outputs < folds; ++loss.outputs)
+      for (const double weight : weights) of_folds.push_back(weight / (loss.outputs + 1));
     const auto made_up = [&](Index size, double centre) {
       std::vector<double> values(size);
       for (Index at = 0; at < size; ++at) values[at] = centre + arbitrary(at);
@@ -40,11 +56,13 @@ struct TrialPass {
     const Vector class_weights = made_up(classifies(loss.kind) ? loss.outputs + 1 : 0, 1);
 
     Request request{{loss, wanted, {smooths ? 0.5 : 0, 0.1, smooths ? 1.0 : 0}, form, sample_rate},
-                    Vector::view(rows.backend(), weights, rows.loss().outputs),
+                    Vector::view(rows.backend(), of_folds, std::max(folds, rows.loss().outputs)),
                     columns,
                     in_double,
                     made_up(smooths ? shape.rows * loss.outputs : 0, 0)};
     request.class_weights = class_weights.data();
+    std::optional<LoadedRoles> roles;
+    if (folds > 0) request.roles = roles.emplace(made_up_roles(rows, folds)).from(0);
     if (wanted == Wanted::scores)
       request.each_row = [&](std::span<const ScoredRow> some) {
         for (const ScoredRow& row : some)
@@ -116,10 +134,10 @@ void PassComparison::note_rows(const HostRows& actual, const HostRows& expected)
     note("scaled copy", got[part], wanted[part]);
 }
 
-void ScaledPasses::compare(Wanted wanted, HessianForm form, bool in_double) const {
+void ScaledPasses::compare(Wanted wanted, HessianForm form, bool in_double, int folds) const {
   if (is_matrix(form) && device.loss().outputs > most_compared_blocks) return;
-  const TrialPass got(device, weights, wanted, form, in_double);
-  const TrialPass right(reference, weights, wanted, form, in_double);
+  const TrialPass got(device, weights, wanted, form, in_double, folds);
+  const TrialPass right(reference, weights, wanted, form, in_double, folds);
   const auto note = [&](const char* pass, auto numbers_of, double least_size = 0) {
     comparison.note(pass, numbers_of(got.result), numbers_of(right.result), least_size);
   };
@@ -144,6 +162,8 @@ void ScaledPasses::compare(Wanted wanted, HessianForm form, bool in_double) cons
   note(pass, [&](const Evaluation& of) {
     return std::vector{of.smoothed.loss, of.smoothed.slack, in_double ? of.smoothed.curvature : 0};
   });
+  note(pass, [](const Evaluation& of) { return std::vector{of.smoothed.held_out.loss}; });
+  note(pass, [](const Evaluation& of) { return std::vector{of.smoothed.held_out.squares}; });
   // The rows' gradients may cancel, and their rounding does not.
   const RowSums& sums = right.result.sums;
   note(

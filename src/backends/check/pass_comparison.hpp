@@ -49,7 +49,9 @@ struct ScaledPasses {
   PassComparison& comparison;
 
   /// A matrix is compared on a few columns, and only `in_double`, where no row can tip over a kink.
-  void compare(Wanted wanted, HessianForm form = HessianForm::none, bool in_double = true) const;
+  /// With `folds`, the rows get roles. More than one needs a loss with one output.
+  void compare(Wanted wanted, HessianForm form = HessianForm::none, bool in_double = true,
+               int folds = 0) const;
   /// The same for a step whose batch comes in parts.
   void compare_step_in_parts() const;
 };

@@ -72,11 +72,12 @@ void check_pass(const ScaledRows& rows, const Request& request,
                 std::shared_ptr<CheckSample>& sample) {
   Backend& backend = rows.backend();
   if (!backend.is_checking()) return;
+  const int folds = !request.roles.any() ? 0 : request.loss.same_target ? request.loss.outputs : 1;
   const auto check = [&](HessianForm form, bool in_double) {
-    const std::string kind = fmt::format("{} {} {} {}", name(request.wanted), name(form), in_double,
-                                         rows.loss().same_target);
+    const std::string kind =
+        fmt::format("{} {} {} {}", name(request.wanted), name(form), in_double, folds);
     check_passes(rows, kind, sample, [&](const ScaledPasses& passes) {
-      passes.compare(request.wanted, form, in_double);
+      passes.compare(request.wanted, form, in_double, folds);
     });
   };
   if (!request.in_double) check(HessianForm::none, false);

@@ -49,7 +49,7 @@ double add_picked(const Rows& rows, const Request& request, Index first, Index c
   for (Index r = 0; r < count; ++r) {
     for (Index k = 0; k < std::ssize(own); ++k) own[k] = terms.derivatives[k * terms.stride + r];
     const PredictedRow row{own.data(), target_of(rows, first + r),
-                           sample_weight_of(rows, first + r), lengths[r]};
+                           pass.weigh(first + r, sample_weight_of(rows, first + r)), lengths[r]};
     if (scored != nullptr) scored[first + r] = {own[0], row.target, row.sample_weight};
     sums.add_row(pass, row);
     for (Index k = 0; k < std::ssize(own) && pass.has_gradient(); ++k)
@@ -168,9 +168,11 @@ void evaluate(VectorSpace& space, const Rows& rows, const Request& request, int 
               Evaluation& sums) {
   if (!request.each_row) return Evaluator{space, rows, request, threads, nullptr}.add_to(sums);
   std::vector<ScoredRow> scored;
+  Request of_slice = request;
   for (Index first = 0; first < rows.rows; first += most_scored_rows) {
     scored.resize(std::min(most_scored_rows, rows.rows - first));
-    Evaluator{space, slice_of(rows, first, std::ssize(scored)), request, threads, scored.data()}
+    of_slice.first_row = request.first_row + first;
+    Evaluator{space, slice_of(rows, first, std::ssize(scored)), of_slice, threads, scored.data()}
         .add_to(sums);
     request.each_row(scored);
   }

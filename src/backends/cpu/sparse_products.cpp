@@ -92,10 +92,12 @@ HWY_INLINE void add_one(const SparseTile& tile, const double* amounts, double* s
   const std::int32_t* columns = tile.rows.columns;
   const Index* starts = tile.rows.starts + tile.first;
   double total = 0;
+  // A short row costs less than a branch that is guessed wrong.
+  const double skipped = starts[tile.count] - starts[0] > 8 * tile.count ? 0 : NAN;
   for (Index r = 0; r < tile.count; ++r) {
     fetch_ahead(tile, r, sums, width);
     const double amount = amounts[r];
-    if (amount == 0) continue;
+    if (amount == skipped) continue;
     total += amount;
     const Index end = starts[r + 1];
 #pragma GCC unroll 2

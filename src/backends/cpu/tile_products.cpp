@@ -13,6 +13,8 @@ namespace descend::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 // Both kernels keep twelve sums in registers, which with their operands is all that AVX2 has.
+// AVX-512 has room for twice as many, which halves the loads. The bits are the same.
+constexpr bool has_32_registers = HWY_MAX_BYTES == 64;
 
 template <int Outputs, int Count, class T>
 HWY_INLINE void predict_block(const Tile<T>& tile, Index first, const T* weights, T* out,
@@ -26,13 +28,16 @@ HWY_INLINE void predict_block(const Tile<T>& tile, Index first, const T* weights
     for (auto& sum : of_output) sum = hn::Zero(tag);
   for (Index j = 0; j < width; j += hn::Lanes(tag)) {
     hn::Vec<decltype(tag)> w[Outputs];
+#pragma GCC unroll 6
     for (int k = 0; k < Outputs; ++k) w[k] = hn::Load(tag, weights + k * width + j);
+#pragma GCC unroll 4
     for (int r = 0; r < Count; ++r) {
       const auto values = hn::Load(tag, x + r * stride + j);
+#pragma GCC unroll 6
       for (int k = 0; k < Outputs; ++k) sums[k][r] = hn::MulAdd(values, w[k], sums[k][r]);
     }
   }
-#pragma GCC unroll 3
+#pragma GCC unroll 6
   for (int k = 0; k < Outputs; ++k)
 #pragma GCC unroll 4
     for (int r = 0; r < Count; ++r)
@@ -44,6 +49,9 @@ template <int Count, class T>
 HWY_INLINE void predict_some_rows(const Tile<T>& tile, Index first, const T* weights, Index outputs,
                                   const ByOutputAndRow<T>& out) {
   T* to = out.values + first * out.row_stride;
+  for (; has_32_registers && outputs >= 6 && outputs != 7;
+       outputs -= 6, weights += 6 * tile.width(), to += 6 * out.output_stride)
+    predict_block<6, Count>(tile, first, weights, to, out);
   for (; outputs >= 3 && outputs != 4;
        outputs -= 3, weights += 3 * tile.width(), to += 3 * out.output_stride)
     predict_block<3, Count>(tile, first, weights, to, out);
@@ -74,9 +82,10 @@ HWY_INLINE void add_block(const Tile<T>& tile, Index count, const T* amounts,
     for (auto& sum : of_output) sum = hn::Zero(tag);
   const T* coming = static_cast<const T*>(tile.coming()) + column * count;
   for (Index row = 0; row < count; ++row, x += stride, amounts += row_stride) {
-    prefetch(coming + row * Vectors * lanes);
+    for (int v = 0; v < Vectors; v += 2) prefetch(coming + (row * Vectors + v) * lanes);
     hn::Vec<decltype(tag)> values[Vectors];
     for (int v = 0; v < Vectors; ++v) values[v] = hn::Load(tag, x + v * lanes);
+#pragma GCC unroll 6
     for (int k = 0; k < Outputs; ++k) {
       const auto amount = hn::Set(tag, amounts[k * output_stride]);
       for (int v = 0; v < Vectors; ++v) sums[k][v] = hn::MulAdd(amount, values[v], sums[k][v]);
@@ -84,7 +93,7 @@ HWY_INLINE void add_block(const Tile<T>& tile, Index count, const T* amounts,
   }
 #pragma GCC unroll 6
   for (int k = 0; k < Outputs; ++k)
-#pragma GCC unroll 2
+#pragma GCC unroll 4
     for (int v = 0; v < Vectors; ++v) {
       T* sum = to + k * tile.width() + column + v * lanes;
       hn::Store(hn::Add(sums[k][v], hn::Load(tag, sum)), tag, sum);
@@ -114,6 +123,8 @@ void add_tile(const Tile<T>& tile, Index count, ByOutputAndRow<T> amounts, Index
               Index columns, T* sums) {
   const Index lanes = hn::Lanes(hn::ScalableTag<T>());
   Index column = 0;
+  for (; has_32_registers && column + 3 * lanes < columns; column += 4 * lanes)
+    add_some_columns<4>(tile, count, amounts, outputs, column, sums);
   for (; column + lanes < columns; column += 2 * lanes)
     add_some_columns<2>(tile, count, amounts, outputs, column, sums);
   if (column < columns) add_some_columns<1>(tile, count, amounts, outputs, column, sums);

@@ -20,11 +20,11 @@ struct ByRow {
 
 struct TileLabels {
   ByRow targets;
-  ByRow weights;
+  ByRow sample_weights;
   Index count;
 
   TileLabels(const Rows& rows, Index first, Index size)
-      : targets(size), weights(size), count(size) {
+      : targets(size), sample_weights(size), count(size) {
     if (rows.precision == Precision::f32) {
       read<float>(rows, first);
     } else {
@@ -37,12 +37,50 @@ struct TileLabels {
     const Labels<T> labels = rows.labels.as<T>().from(first);
     if (labels.width() == 1) {  // The usual case has no stride, and is copied in whole vectors.
       std::copy_n(labels.values, count, targets.at);
-      std::fill_n(weights.at, count, 1.0);
+      std::fill_n(sample_weights.at, count, 1.0);
       return;
     }
     for (Index r = 0; r < count; ++r) targets.at[r] = labels.target(r);
-    for (Index r = 0; r < count; ++r) weights.at[r] = labels.weight(r);
+    for (Index r = 0; r < count; ++r) sample_weights.at[r] = labels.weight(r);
   }
+};
+
+/// What a tile's rows count for in one output.
+class TileWeights {
+ public:
+  TileWeights(const RowPass& pass, const TileLabels& labels, Index first, int output)
+      : labels_(labels), counted_(labels.count) {
+    if (!pass.roles.any()) return;
+    roles_ = pass.roles.at(pass.fold_of(output), pass.first_row + first);
+    const double factor = pass.roles.factor(pass.fold_of(output));
+    const Role counted = pass.roles.counted;
+#pragma omp simd
+    for (Index r = 0; r < labels.count; ++r)
+      counted_.at[r] = labels.sample_weights.at[r] * (roles_[r] == counted ? factor : 0);
+  }
+
+  const double* values() const {
+    return roles_ != nullptr ? counted_.at : labels_.sample_weights.at;
+  }
+
+  HeldOutSums held_out(const ByRow& losses) const {
+    if (roles_ == nullptr) return {};
+    double loss = 0;
+    double squares = 0;
+#pragma omp simd reduction(+ : loss, squares)
+    for (Index r = 0; r < labels_.count; ++r) {
+      const double own = losses.at[r];
+      const double value = roles_[r] == Role::held_out ? own : 0;
+      loss += labels_.sample_weights.at[r] * value;
+      squares += labels_.sample_weights.at[r] * value * value;
+    }
+    return {loss, squares};
+  }
+
+ private:
+  const TileLabels& labels_;
+  ByRow counted_;
+  const Role* roles_ = nullptr;
 };
 
 /// For numbers that are not above 0. The floor keeps slow, denormal numbers out of later products.
@@ -63,8 +101,11 @@ void log_of_one_plus(const ByRow& values, Index count, ByRow& logs) {
 
 /// Stores one output's `term_at(row)`, and adds to the rows' curvatures.
 template <class TermAt>
-HWY_INLINE SmoothedSums store_terms(const TileLabels& labels, int output, TileTerms& terms,
-                                    TermAt term_at) {
+HWY_INLINE SmoothedSums store_terms(const RowPass& pass, const TileLabels& labels, Index first,
+                                    int output, TileTerms& terms, TermAt term_at) {
+  const TileWeights counted(pass, labels, first, output);
+  const double* weights = counted.values();
+  ByRow losses(labels.count);
   double* derivatives = &terms.derivatives[output * terms.stride];
   double* factors = &terms.factors[output * terms.stride];
   double* curvatures = terms.curvatures.data();
@@ -74,7 +115,8 @@ HWY_INLINE SmoothedSums store_terms(const TileLabels& labels, int output, TileTe
 #pragma omp simd reduction(+ : loss, slack, curvature)
   for (Index r = 0; r < labels.count; ++r) {
     const auto [value, left_out, derivative, bend] = term_at(derivatives[r], r);
-    const double weight = labels.weights.at[r];
+    const double weight = weights[r];
+    losses.at[r] = value + left_out;
     derivatives[r] = weight * derivative;
     factors[r] = weight * bend;
     curvatures[r] += weight * bend;
@@ -82,22 +124,26 @@ HWY_INLINE SmoothedSums store_terms(const TileLabels& labels, int output, TileTe
     slack += weight * left_out;
     curvature += weight * bend;
   }
-  return {loss, slack, curvature};
+  return {loss, slack, curvature, 0, counted.held_out(losses)};
 }
 
-SmoothedSums logistic_terms(const TileLabels& labels, int output, TileTerms& terms) {
+SmoothedSums logistic_terms(const RowPass& pass, const TileLabels& labels, Index first, int output,
+                            TileTerms& terms) {
   const double* predictions = &terms.derivatives[output * terms.stride];
   ByRow odds(labels.count);
   ByRow logs(labels.count);
   for (Index r = 0; r < labels.count; ++r) odds.at[r] = -std::abs(predictions[r]);
   exponentiate(odds.at, labels.count);
   log_of_one_plus(odds, labels.count, logs);
-  return store_terms(labels, output, terms, [&](double p, Index r) HWY_ATTR {
+  return store_terms(pass, labels, first, output, terms, [&](double p, Index r) HWY_ATTR {
     return logistic_term(p, labels.targets.at[r], odds.at[r], logs.at[r]);
   });
 }
 
-SmoothedSums softmax_terms(const RowPass pass, const TileLabels& labels, TileTerms& terms) {
+SmoothedSums softmax_terms(const RowPass pass, const TileLabels& labels, Index first,
+                           TileTerms& terms) {
+  const TileWeights counted(pass, labels, first, 0);
+  const double* weights = counted.values();
   const Index count = labels.count;
   const int outputs = pass.loss.outputs;
   ByRow top(count);
@@ -131,19 +177,20 @@ SmoothedSums softmax_terms(const RowPass pass, const TileLabels& labels, TileTer
 #pragma GCC ivdep
     for (Index r = 0; r < count; ++r) {
       const ClassTerm term(derivatives[r] * inverses.at[r], labels.targets.at[r] == k ? 1 : 0);
-      derivatives[r] = labels.weights.at[r] * term.derivative;
-      factors[r] = labels.weights.at[r] * term.factor(pass.form);
-      curvatures[r] += labels.weights.at[r] * term.curvature;
+      derivatives[r] = weights[r] * term.derivative;
+      factors[r] = weights[r] * term.factor(pass.form);
+      curvatures[r] += weights[r] * term.curvature;
     }
   }
   double loss = 0;
   double curvature = 0;
 #pragma omp simd reduction(+ : loss, curvature)
   for (Index r = 0; r < count; ++r) {
-    loss += labels.weights.at[r] * (losses.at[r] + logs.at[r]);
+    losses.at[r] += logs.at[r];
+    loss += weights[r] * losses.at[r];
     curvature += curvatures[r];
   }
-  return {loss, 0, curvature};
+  return {loss, 0, curvature, 0, counted.held_out(losses)};
 }
 
 /// `kind` is a constant wherever this is inlined, which lets the loop be vectorised.
@@ -168,7 +215,7 @@ HWY_INLINE SmoothedSums separate_terms(Loss kind, const Request& request, const 
       stored[start + r * loss.outputs] = multipliers.at[r] =
           renewed_multiplier(loss, smoothing, terms.derivatives[k * terms.stride + r],
                              targets.at[r], multipliers.at[r]);
-    sums.add(store_terms(labels, k, terms, [&](double p, Index r) HWY_ATTR {
+    sums.add(store_terms(request, labels, first, k, terms, [&](double p, Index r) HWY_ATTR {
       return term_of(loss, smoothing, p, targets.at[r], multipliers.at[r]);
     }));
   }
@@ -180,10 +227,11 @@ HWY_FLATTEN SmoothedSums tile_terms(const Request& request, const Rows& rows, In
   const TileLabels labels(rows, first, count);
   std::fill_n(terms.curvatures.begin(), count, 0.0);
   const Loss kind = request.loss.kind;
-  if (uses_softmax(request.loss)) return softmax_terms(request, labels, terms);
+  if (uses_softmax(request.loss)) return softmax_terms(request, labels, first, terms);
   if (kind == Loss::log_loss) {
     SmoothedSums sums;
-    for (int k = 0; k < request.loss.outputs; ++k) sums.add(logistic_terms(labels, k, terms));
+    for (int k = 0; k < request.loss.outputs; ++k)
+      sums.add(logistic_terms(request, labels, first, k, terms));
     return sums;
   }
   if (kind == Loss::squared_error)

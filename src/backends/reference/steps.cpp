@@ -49,6 +49,7 @@ void evaluate_row(const Rows& rows, Index row, const Request& request, Evaluatio
   std::vector<double> derivatives(outputs);  // They hold the predictions at first.
   if (request.predicts()) derivatives = predict_row(rows, row, request.weights.data(), outputs);
   PredictedRow own{derivatives.data(), target_of(rows, row), sample_weight_of(rows, row)};
+  if (request.wanted != Wanted::smoothed) own.sample_weight = request.weigh(row, own.sample_weight);
   std::vector<double> listed(request.columns.size());
   for_each_value(rows, row, [&](Index j, double x) {
     own.squared_length += x * x;
@@ -63,8 +64,9 @@ void evaluate_row(const Rows& rows, Index row, const Request& request, Evaluatio
   if (request.wanted == Wanted::smoothed) {
     double* multipliers = request.multipliers.data();
     if (multipliers != nullptr) multipliers += (request.first_row + row) * outputs;
-    SmoothedSums terms = to_smoothed_terms(
-        request, {derivatives.data(), factors.data(), multipliers}, own.target, own.sample_weight);
+    SmoothedSums terms =
+        to_smoothed_terms(request, {derivatives.data(), factors.data(), multipliers, row},
+                          own.target, own.sample_weight);
     terms.trace = request.trace(terms.curvature, own.squared_length);
     sums.smoothed.add(terms);
     const double pick = request.pick(row, terms.curvature, own.squared_length);

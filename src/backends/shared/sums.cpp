@@ -105,7 +105,9 @@ void add_up(const Ranks& ranks, Wanted wanted, Evaluation& evaluation) {
   if (wanted == Wanted::loss || wanted == Wanted::scores) return;
   SumParts parts;
   SmoothedSums& sums = evaluation.smoothed;
-  for (double* sum : {&sums.loss, &sums.slack, &sums.curvature, &sums.trace}) parts.add(*sum);
+  for (double* sum : {&sums.loss, &sums.slack, &sums.curvature, &sums.trace, &sums.held_out.loss,
+                      &sums.held_out.squares})
+    parts.add(*sum);
   for (const auto vector : Evaluation::vectors) parts.add(evaluation.*vector);
   for (Matrix& block : evaluation.blocks) parts.add_lower_triangle(block);
   parts.add_up(ranks);

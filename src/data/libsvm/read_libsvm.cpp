@@ -24,6 +24,7 @@ void refuse_column_options(const Origin& origin, const ReadOptions& options) {
                                       {"text", options.text.empty()},
                                       {"cross", options.cross.empty()},
                                       {"keep", options.keep.empty()},
+                                      {"group", options.group.empty()},
                                       {"weight", options.weight.empty()}})
     if (!unset)
       refuse_input(

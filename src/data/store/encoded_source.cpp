@@ -23,7 +23,8 @@ class EncodedSource final : public RowSource {
       own_features_ += rule.features;
       columns += rule.kind != CellRule::nothing;
       if (rule.kind == CellRule::number || rule.kind == CellRule::time)
-        row_values += std::min(rule.features, most_values_of_time);
+        row_values +=
+            encoding_->parts_missing ? rule.features : std::min(rule.features, most_values_of_time);
     }
     const bool hashes = encoding_->hash_bits > 0;
     most_row_values_ = row_values + columns;
@@ -116,7 +117,8 @@ class EncodedSource final : public RowSource {
     for (const CellRule& rule : encoding_->rules) {
       const double cell = *cells++;
       if (std::isnan(cell)) {
-        if (rule.kind == CellRule::number || rule.kind == CellRule::time) visit(first, rule.fill);
+        if (rule.kind == CellRule::number || rule.kind == CellRule::time)
+          visit_value(rule, cell, first, visit);
       } else if (rule.kind == CellRule::category) {
         const auto code = static_cast<Index>(cell);
         visit(first + (rule.places.empty() ? code : rule.places[code]), 1.0);
@@ -132,12 +134,24 @@ class EncodedSource final : public RowSource {
 
   template <class Visit>
   static void visit_value(const CellRule& rule, double cell, Index first, Visit visit) {
-    if (std::isnan(cell)) return visit(first, rule.fill);
-    if (rule.kind == CellRule::number) return visit(first, cell);
-    const std::int64_t instant = WrittenTime::in_cell(cell).instant(rule.date_order).value();
-    visit(first, time_feature(instant, rule.time_kind));
-    for (const int part : parts_of(instant))
-      if (rule.part_places[part] > 0) visit(first + rule.part_places[part], 1.0);
+    if (rule.kind == CellRule::number) return visit(first, std::isnan(cell) ? rule.fill : cell);
+    std::array<int, cycles.size()> places{};
+    if (std::isnan(cell)) {
+      visit(first, rule.fill);
+    } else {
+      const std::int64_t instant = WrittenTime::in_cell(cell).instant(rule.date_order).value();
+      visit(first, time_feature(instant, rule.time_kind));
+      places = parts_of(instant);
+      for (int& part : places) part = static_cast<std::uint8_t>(rule.part_places[part]);
+    }
+    for (std::size_t at = 0; at < places.size(); ++at) {
+      if (places[at] > 0) {
+        visit(first + places[at], 1.0);
+        continue;
+      }
+      for (const std::int8_t place : rule.averaged[at])
+        visit(first + place, 1 / static_cast<double>(rule.averaged[at].size()));
+    }
   }
 
   std::shared_ptr<RowSource> cells_;
@@ -161,6 +175,9 @@ CellRule::CellRule(const Column& column) : features(column.features()), fill(col
     part_places.push_back(static_cast<std::int8_t>(
         found == column.parts.end() ? 0 : 1 + (found - column.parts.begin())));
   }
+  for (std::size_t at = 0; at < cycles.size() && column.averages_parts; ++at)
+    for (int part = cycles[at].first; part < cycles[at].end; ++part)
+      if (part_places[part] > 0) averaged[at].push_back(part_places[part]);
 }
 
 std::shared_ptr<RowSource> encode_cells(std::shared_ptr<RowStore> cells,

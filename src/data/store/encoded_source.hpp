@@ -33,6 +33,8 @@ struct CellRule {
   DateOrder date_order = DateOrder::automatic;
   std::vector<std::int8_t>
       part_places;  ///< For each part of a time its feature, or 0 if it has none.
+  /// For each cycle, the features that share a part with none of its own. See averages_parts.
+  std::array<std::vector<std::int8_t>, cycles.size()> averaged;
 
   static double cell_for(const std::vector<double>& cells, double stored) {
     return cells.empty() || std::isnan(stored) ? stored : cells[static_cast<Index>(stored)];
@@ -45,6 +47,7 @@ struct CellEncoding {
   int hash_bits = 0;
   Index category_cells = 0;  ///< That are not missing, hashed or not.
   bool numbers_missing = false;
+  bool parts_missing = false;  ///< Some time may lack a part, or have one with no feature.
 };
 
 /// Rows with missing numbers (NaN) filled, categories one-hot encoded and times taken apart. Any

@@ -3,48 +3,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <bitset>
 
 #include "base/wording.hpp"
 #include "data/blocks.hpp"
 #include "data/limits.hpp"
 #include "data/table/category_checks.hpp"
 #include "data/table/table_reader.hpp"
-#include "math/moments.hpp"
+#include "data/table/time_range.hpp"
 
 namespace descend {
 namespace {
-
-/// What the instants of a column of dates or times come to.
-struct TimeRange {
-  Moments features;
-  std::bitset<time_parts> parts;
-
-  void add(double cell, const Column& column) {
-    if (std::isnan(cell)) return;
-    const std::int64_t instant = WrittenTime::in_cell(cell).instant(column.date_order).value();
-    features.add(time_feature(instant, column.kind));
-    for (const int part : parts_of(instant)) parts.set(part);
-  }
-
-  void merge(const TimeRange& other) {
-    features.merge(other.features);
-    parts |= other.parts;
-  }
-
-  /// The months, weekdays and hours that occur, of each kind that varies.
-  std::vector<std::string> varying_parts(ColumnKind kind) const {
-    std::vector<std::string> names;
-    for (const auto& [first, end] : {std::pair{0, 12}, {12, 19}, {19, time_parts}}) {
-      std::vector<std::string> of_kind;
-      for (int part = first; part < end; ++part)
-        if (parts[part]) of_kind.push_back(name_of_part(part));
-      if (of_kind.size() > 1 && (kind == ColumnKind::date || end == time_parts))
-        names.insert(names.end(), of_kind.begin(), of_kind.end());
-    }
-    return names;
-  }
-};
 
 class EncodingLearner {
  public:
@@ -76,7 +44,10 @@ class EncodingLearner {
       refuse_input(mapping_.origin.name, "the categories make {} features; the limit is {}.",
                    schema.features, limits::feature_index);
     std::vector<std::string> labels = schema.target->categories;
-    return {std::move(source), std::move(schema), std::move(labels), std::move(table_.summary)};
+    const Dataset data(std::move(source), std::move(schema), std::move(labels),
+                       std::move(table_.summary));
+    return mapping_.reads(mapping_.group_slot()) ? data.with_groups(std::move(table_.groups))
+                                                 : data;
   }
 
  private:
@@ -191,9 +162,12 @@ class EncodingLearner {
     });
     for (const auto& [slot, own] : ranges) {
       const TimeRange range = table_.ranks.total(own, &TimeRange::merge);
-      columns_[slot]->fill = range.features.mean;
-      columns_[slot]->parts = range.varying_parts(columns_[slot]->kind);
-      count_numbers(static_cast<Index>(range.features.weight));
+      Column& column = *columns_[slot];
+      column.fill = range.all.mean;
+      column.parts = range.parts(column.kind, table_.calendar);
+      column.averages_parts = table_.calendar != Calendar::seen;
+      count_numbers(static_cast<Index>(range.all.weight));
+      encoding_.parts_missing |= static_cast<Index>(range.all.weight) < table_.rows;
     }
   }
 

@@ -20,8 +20,8 @@ enum class FieldType : std::uint8_t {
   undecided,  ///< Empty in the first rows: numbers or words, whichever come.
 };
 
-/// Where each column of a file goes. A parsed row has a slot for each feature column, then one for
-/// the target and one for the weight.
+/// Where each column of a file goes. A parsed row has a slot for each feature column, then one each
+/// for the target, the weight and the group.
 struct ColumnMapping {
   struct Field {
     FieldType type = FieldType::skipped;
@@ -29,7 +29,7 @@ struct ColumnMapping {
   };
   struct Slot {
     std::string name;
-    Index position = -1;          ///< In the file; -1 for a target or weight that is not read.
+    Index position = -1;          ///< In the file; -1 for a label that is not read.
     bool categorical = false;     ///< The user said so, and its values are taken as written.
     bool holds_codes = false;     ///< Its words are digits, such as 01569.
     bool may_hold_codes = false;  ///< It is read as numbers, but its first rows leave that open.
@@ -75,9 +75,10 @@ struct ColumnMapping {
     return !crosses.empty() || std::ranges::count(slots, ColumnKind::text, &Slot::kind) > 0;
   }
 
-  Index width() const { return std::ssize(slots) - 2; }
+  Index width() const { return std::ssize(slots) - 3; }
   Index target_slot() const { return width(); }
   Index weight_slot() const { return width() + 1; }
+  Index group_slot() const { return width() + 2; }
   bool reads(Index slot) const { return slots[slot].position >= 0; }
   /// For a slot that is read.
   FieldType& type_of(Index slot) { return fields[slots[slot].position].type; }

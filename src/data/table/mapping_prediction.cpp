@@ -207,6 +207,7 @@ ColumnMapping map_for_prediction(const TableLayout& layout, const Schema& schema
                           : FieldType::skipped,
       schema.target ? &*schema.target : nullptr);
   add(found.weight, FieldType::number);
+  add(-1, FieldType::skipped);  // Groups are for training alone.
   mapping.hash_bits = schema.hash_bits;
   add_crosses(mapping, schema);
   settle_date_orders(mapping, layout, schema, options.date_order);

@@ -20,6 +20,7 @@ bool is_named_as_identifier(std::string_view name) {
 struct ColumnChoices {
   Index target = -1;
   Index weight = -1;
+  Index group = -1;
   std::vector<bool> ignored;
   std::vector<bool> categorical;
   std::vector<bool> numeric;
@@ -83,6 +84,7 @@ ColumnChoices choose_columns(const TableLayout& layout, const ColumnNames& names
       .target = options.target.empty() ? layout.filled_columns - 1
                                        : names.chosen_by("target", options.target),
       .weight = options.weight.empty() ? -1 : names.chosen_by("weight", options.weight),
+      .group = options.group.empty() ? -1 : names.chosen_by("group", options.group),
       .ignored = marked("ignore", options.ignore),
       .categorical = marked("categorical", options.categorical),
       .numeric = marked("numeric", options.numeric),
@@ -101,6 +103,12 @@ ColumnChoices choose_columns(const TableLayout& layout, const ColumnNames& names
       (choices.ignored[choices.weight] || choices.categorical[choices.weight]))
     refuse_input(layout.origin.name, "--weight={} cannot be given to --ignore or --categorical.",
                  shown(names[choices.weight]));
+  if (const Index j = choices.group; j >= 0 && (j == choices.target || j == choices.weight ||
+                                                choices.text[j] || choices.is_crossed(j)))
+    refuse_input(layout.origin.name,
+                 "--group={} is no feature, so it cannot be the target or be given to --weight, "
+                 "--text or --cross.",
+                 shown(names[j]));
   check_hashed_choices(layout, names, choices);
   return choices;
 }
@@ -141,8 +149,8 @@ ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& opt
     throw OptionError("hash-bits", fmt::format("must be from 1 to {}, not {}", limits::hash_bits,
                                                options.hash_bits));
   const ColumnChoices choices = choose_columns(layout, names, options);
-  ColumnMapping mapping = empty_mapping(
-      layout, std::max({layout.filled_columns, choices.target + 1, choices.weight + 1}));
+  ColumnMapping mapping = empty_mapping(layout, std::max({layout.filled_columns, choices.target + 1,
+                                                          choices.weight + 1, choices.group + 1}));
   mapping.training = true;
   mapping.header = layout.header;
   mapping.format_1_rules = options.format_1_rules;
@@ -174,7 +182,7 @@ ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& opt
   };
 
   for (Index j = 0; j < std::ssize(mapping.fields); ++j) {
-    if (j == choices.target || j == choices.weight ||
+    if (j == choices.target || j == choices.weight || j == choices.group ||
         (choices.ignored[j] && !choices.is_crossed(j)))
       continue;
     const bool was_feature = options.format_1_rules && names[j].starts_with("row");
@@ -203,6 +211,7 @@ ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& opt
   add(choices.target);
   mapping.add_slot(choices.weight >= 0 ? names[choices.weight] : "", choices.weight,
                    FieldType::number);
+  mapping.add_slot(choices.group >= 0 ? names[choices.group] : "", choices.group, FieldType::text);
   settle_decimal_mark(mapping, layout, options.decimal, DecimalMark::unsettled);
   return mapping;
 }

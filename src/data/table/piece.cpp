@@ -5,6 +5,7 @@
 #include "base/csv_text.hpp"
 #include "data/store/encoded_source.hpp"
 #include "data/target_range.hpp"
+#include "data/text/hashing.hpp"
 #include "data/text/words.hpp"
 #include "descend/names.hpp"
 
@@ -16,6 +17,7 @@ PieceWriter::PieceWriter(const ColumnMapping& mapping, TablePiece& piece)
   piece.block.features = mapping.width();
   piece.labels.targets.clear();
   piece.labels.sample_weights.clear();
+  piece.labels.groups.clear();
   piece.new_words.clear();
   piece.new_text.clear();
   piece.dates.clear();
@@ -25,13 +27,14 @@ PieceWriter::PieceWriter(const ColumnMapping& mapping, TablePiece& piece)
 }
 
 double* PieceWriter::start_row(Index line) {
-  // The target and the weight land where the next row will start.
+  // The labels land where the next row will start.
   RowBlock& block = piece_.block;
   const std::size_t needed = block.rows * block.features + mapping_.slots.size();
   if (block.values.size() < needed) block.values.resize(needed + 256);
   piece_.new_words.resize(new_words_kept_);
   hashed_.start_row();
   line_ = line;
+  group_ = 0;
   target_is_word_ = false;
   stray_.reset();
   return row_ = block.values.data() + block.rows * block.features;
@@ -59,6 +62,10 @@ void PieceWriter::set_other_category(Index slot, std::string_view word) {
 void PieceWriter::set_word(Index slot, std::string_view word) {
   const ColumnMapping::Slot& of = mapping_.slots[slot];
   row_[slot] = NAN;
+  if (slot == mapping_.group_slot()) {
+    group_ = static_cast<std::int64_t>(hash_category(word, 0));
+    return;
+  }
   if (of.crossed) hashed_.offer_for_crosses(slot, word);
   if (of.kind == ColumnKind::crossed) return;
   if (of.kind == ColumnKind::hashed) {
@@ -149,6 +156,7 @@ void PieceWriter::keep_row() {
                    std::isnan(weight) ? "missing" : fmt::to_string(weight));
     piece_.labels.sample_weights.push_back(weight);
   }
+  if (mapping_.reads(mapping_.group_slot())) piece_.labels.groups.push_back(group_);
   if (!mapping_.allows_missing) check_complete();
   new_words_kept_ = piece_.new_words.size();
   hashed_.keep_row(row_);

@@ -92,6 +92,7 @@ class PieceWriter {
   HashedRowWriter hashed_;
   double* row_ = nullptr;
   Index line_ = 0;
+  std::int64_t group_ = 0;  ///< Rows whose group is missing share this one.
   std::size_t new_words_kept_ = 0;
   bool target_is_word_ = false;
   std::optional<std::pair<Index, std::string>> stray_;  ///< The row's first, with its slot.

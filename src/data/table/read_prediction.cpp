@@ -101,7 +101,7 @@ class PieceMaker {
   }
 
   std::optional<Dataset> make(std::span<CodedPiece> pieces) {
-    CellEncoding encoding{rules_, schema_.hash_bits};
+    CellEncoding encoding{.rules = rules_, .hash_bits = schema_.hash_bits, .parts_missing = true};
     Vocabulary labels;
     for (CodedPiece& piece : pieces) {
       for (const TablePiece::NewWord& word : piece.new_words)

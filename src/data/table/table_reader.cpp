@@ -103,6 +103,7 @@ void TableReader::commit(std::span<Piece> pieces, Index line_offset) {
     table_.totals.merge(piece.totals);
     table_.summary.rows_without_target += piece.rows_without_target;
     take_words(piece, line_offset);
+    std::ranges::copy(piece.labels.groups, std::back_inserter(table_.groups));
     for (const auto& [slot, dates] : piece.dates) table_.dates[slot].merge(dates);
     for (const auto& [feature, name] : piece.hashed.names) table_.names->add(feature, name);
     for (const auto& [slot, hash] : piece.hashed.sampled) table_.words.at(slot).distinct.add(hash);

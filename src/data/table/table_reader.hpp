@@ -17,6 +17,7 @@ struct TableContents {
   std::shared_ptr<RowStore> cells;
   std::shared_ptr<RowStore> hashed_rows;  ///< Null unless there are texts or crosses.
   std::shared_ptr<HashedNames> names;
+  std::vector<std::int64_t> groups;
   ReadSummary summary;
   NumberTotals totals{0};
   std::map<Index, WordColumn> words;  ///< By slot, as is the next.
@@ -28,6 +29,7 @@ struct TableContents {
   std::vector<Index> last_lines;  ///< Of each file.
   Index rows = 0;                 ///< Of all the ranks. It is set at the end.
   Ranks ranks;
+  Calendar calendar = Calendar::automatic;
 
   bool has_numbers(Index slot) const {
     const FieldType type = mapping.type_of(slot);
@@ -55,7 +57,7 @@ class TableReader {
  public:
   /// `options` must outlive it.
   explicit TableReader(const ReadOptions& options)
-      : options_(options), table_{.ranks = options.communicator} {}
+      : options_(options), table_{.ranks = options.communicator, .calendar = options.calendar} {}
 
   /// Settles the columns by the lowest rank's `first` file, which is null on a rank that has none.
   /// `names` are those of all the ranks' files. The first add() calls it, if nothing else has.

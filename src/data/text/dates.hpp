@@ -54,6 +54,13 @@ std::optional<ParsedTime> parse_time(std::string_view cell, bool year_first = fa
 
 /// Months, weekdays and hours, numbered one after another.
 inline constexpr int time_parts = 12 + 7 + 24;
+/// The parts of one kind, which come round in so many days.
+struct Cycle {
+  int first;
+  int end;
+  int days;
+};
+inline constexpr std::array<Cycle, 3> cycles{{{0, 12, 365}, {12, 19, 7}, {19, time_parts, 1}}};
 /// An instant's month, weekday and hour, in that numbering.
 std::array<int, 3> parts_of(std::int64_t instant);
 /// Such as month=Jan, weekday=Mon or hour=5.

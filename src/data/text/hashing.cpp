@@ -11,7 +11,7 @@
 namespace descend {
 namespace {
 
-enum class Role { gap, letter, alone };
+enum class CharacterRole { gap, letter, alone };
 
 /// Thai and Lao, Myanmar, Khmer, kana, and the Han characters.
 bool has_no_spaces(std::int32_t code) {
@@ -26,17 +26,18 @@ bool has_no_spaces(std::int32_t code) {
       ranges, [&](auto range) { return code >= range.first && code <= range.second; });
 }
 
-Role role_of(std::int32_t code) {
+CharacterRole role_of(std::int32_t code) {
   if (code < 0x80) {
     const bool is_letter =
         (code >= 'a' && code <= 'z') || (code >= '0' && code <= '9') || code == '_';
-    return is_letter ? Role::letter : Role::gap;
+    return is_letter ? CharacterRole::letter : CharacterRole::gap;
   }
   const utf8proc_category_t category = ::utf8proc_category(code);
   // A letter that a later Unicode adds is most likely a symbol, and so keeps its role.
-  if (category == UTF8PROC_CATEGORY_SO || category == UTF8PROC_CATEGORY_CN) return Role::alone;
-  if (category > UTF8PROC_CATEGORY_NO) return Role::gap;
-  return has_no_spaces(code) ? Role::alone : Role::letter;
+  if (category == UTF8PROC_CATEGORY_SO || category == UTF8PROC_CATEGORY_CN)
+    return CharacterRole::alone;
+  if (category > UTF8PROC_CATEGORY_NO) return CharacterRole::gap;
+  return has_no_spaces(code) ? CharacterRole::alone : CharacterRole::letter;
 }
 
 }  // namespace
@@ -76,10 +77,10 @@ void split_words(std::string_view text, std::vector<std::string_view>& words) {
           ::utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(&text[at]),
                              static_cast<utf8proc_ssize_t>(text.size() - at), &code),
           1);
-    const Role role = role_of(code);
-    if (role == Role::letter) continue;
+    const CharacterRole role = role_of(code);
+    if (role == CharacterRole::letter) continue;
     end_word(at);
-    if (role == Role::alone) end_word(at + size);
+    if (role == CharacterRole::alone) end_word(at + size);
     start = at + size;
   }
   end_word(text.size());

@@ -10,10 +10,13 @@ namespace {
 /// A matrix is used from the start if it costs no more than so many passes, and this much besides.
 constexpr double passes_for_first_matrix = 6;
 constexpr double negligible_cost = 3e5;
+constexpr double fits_in_path = 3;
 /// Under L1, a model in a matrix takes several factorisations to solve, and is not kept as long.
 constexpr double lasso_builds = 4;
 /// The Hessian is built again once the objective has gained this share.
 constexpr double gain_for_new_hessian = 0.05;
+/// A shared matrix ages slowly, so steps must have cost as much as so many of them.
+constexpr double builds_between_shared = 3;
 /// Steps that cut the gap to this share need no better Hessian.
 constexpr double quick_progress = 0.02;
 /// Under L1, a matrix covers the columns in use and this share more, or at least so many more.
@@ -114,15 +117,28 @@ std::optional<HessianRequest> AdaptivePreconditioner::whole_within(double allowa
   return in_form(cost->form, point);
 }
 
-HessianRequest AdaptivePreconditioner::first(const Point& point) const {
-  return whole_within(first_allowance(), point).value_or(in_form(HessianForm::diagonal, point));
+bool AdaptivePreconditioner::affords(HessianForm form, Index columns, double allowance) const {
+  const auto cost = costs_.of(form, columns, objective_.exact);
+  return cost && cost->build <= allowance;
+}
+
+HessianRequest AdaptivePreconditioner::first(const Point& point, HessianForm earned) const {
+  // A path has many steps to come, and one matrix serves each strength of L2.
+  const double paths = stopping_.goal.on_path && terms_.l1 == 0 ? fits_in_path : 1;
+  const bool has_paid = earned == costs_.whole_form() && terms_.l1 == 0;
+  if (auto whole = whole_within(has_paid ? HUGE_VAL : paths * first_allowance(), point))
+    return *std::move(whole);
+  const bool shares = can_share() && affords(HessianForm::shared, terms_.features,
+                                             is_matrix(earned) ? HUGE_VAL : first_allowance());
+  return in_form(shares ? HessianForm::shared : HessianForm::diagonal, point);
 }
 
 /// Whether it is worth building again, once the run has done so much more work and gained so much.
 bool AdaptivePreconditioner::is_stale(const Point& point, double more_work,
                                       double more_gain) const {
+  const double builds = state.built.form == HessianForm::shared ? builds_between_shared : 1;
   if (terms_.traits().least_squares ||
-      objective_.work + more_work - state.work < state.built.build_cost)
+      objective_.work + more_work - state.work < builds * state.built.build_cost)
     return false;
   const double gained = history_.gained.back() + more_gain - state.gained;
   if (gained > gain_for_new_hessian * point.value) return true;
@@ -133,16 +149,15 @@ std::optional<HessianRequest> AdaptivePreconditioner::due(const Point& point) co
   if (has_whole_form()) {
     // The columns chosen here and now are the most promising, even if more would like to move.
     if (!is_fresh() && !covers_all_in_play(point)) return again(point);
+  } else if (terms_.l1 > 0 && stopping_.goal.is_rough) {
+    // The columns in use change with each strength, so a matrix would not last.
   } else if (auto whole = whole_within(allowance() / (terms_.l1 > 0 ? lasso_builds : 1), point)) {
     return whole;
   } else if (terms_.l1 == 0 && state.built.form == HessianForm::diagonal) {
-    const auto affords = [&](HessianForm better, Index columns) {
-      const auto cost = costs_.of(better, columns, objective_.exact);
-      return cost && cost->build <= allowance();
-    };
-    if (terms_.loss.outputs > 1 && affords(HessianForm::shared, terms_.features))
+    if (can_share() && affords(HessianForm::shared, terms_.features, allowance()))
       return in_form(HessianForm::shared, point);
-    if (!state.leading.empty() && affords(HessianForm::leading, std::ssize(state.leading)))
+    if (!state.leading.empty() &&
+        affords(HessianForm::leading, std::ssize(state.leading), allowance()))
       return in_form(HessianForm::leading, point);
   }
   return is_stale(point, 0, 0) ? std::optional(again(point)) : std::nullopt;
@@ -159,6 +174,7 @@ std::optional<HessianRequest> AdaptivePreconditioner::due_after(const Point& poi
 }
 
 std::optional<HessianRequest> AdaptivePreconditioner::due_before_end(const Point& point) {
+  if (stopping_.goal.is_rough) return std::nullopt;
   if (!is_whole(point)) {
     if (terms_.l2 > 0) return std::nullopt;
     return whole_within(objective_.work * (terms_.l1 > 0 ? 1 : most_understatement), point);
@@ -183,8 +199,7 @@ void AdaptivePreconditioner::adopt(Trial& trial) {
   if (state.built.form == HessianForm::none && form == HessianForm::diagonal &&
       objective_.rows.shape.sparse && terms_.l1 == 0)
     state.leading = leading_columns(terms_, trial.sums);
-  clear();
-  current_ = Preconditioner(objective_, trial);
+  build(trial);
   state.built = std::move(trial.hessian);
   state.weights = trial.point.weights;
   state.step = history_.steps;
@@ -194,7 +209,25 @@ void AdaptivePreconditioner::adopt(Trial& trial) {
 
 void AdaptivePreconditioner::restore() {
   Trial trial = objective_.repeat(state.weights, state.built);
-  current_ = Preconditioner(objective_, trial);
+  build(trial);
+}
+
+void AdaptivePreconditioner::build(Trial& trial) {
+  clear();
+  if (!stopping_.goal.on_path) {
+    current_ = Preconditioner(objective_, trial);
+    return;
+  }
+  kept_ = Trial{trial.point, trial.hessian, std::move(trial.sums)};
+  follow_penalty();
+}
+
+void AdaptivePreconditioner::follow_penalty() {
+  current_ = {};
+  Trial copy = kept_.value();
+  for (const auto vector : Evaluation::vectors)
+    if (Vector& sums = copy.sums.*vector; !sums.empty()) sums = sums.copy();
+  current_ = Preconditioner(objective_, copy);
 }
 
 void AdaptivePreconditioner::note_step(double length, bool at_first_try) {

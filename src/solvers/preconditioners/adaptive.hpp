@@ -38,8 +38,8 @@ class AdaptivePreconditioner {
 
   // Each of these says what to build at a point, if anything.
 
-  /// Of the point it needs only a guess of its curvature.
-  HessianRequest first(const Point& point) const;
+  /// Of the point it needs only a guess of its curvature. `earned` has paid off on like rows.
+  HessianRequest first(const Point& point, HessianForm earned = HessianForm::none) const;
   /// The present form once more.
   HessianRequest again(const Point& point) const { return in_form(state.built.form, point); }
   /// Before the next step.
@@ -53,8 +53,13 @@ class AdaptivePreconditioner {
   void adopt(Trial& trial);
   /// Builds what `state` describes.
   void restore();
+  /// On a path: takes the objective's new penalty, which needs no pass.
+  void follow_penalty();
   /// Frees its memory before another is built.
-  void clear() { current_ = {}; }
+  void clear() {
+    current_ = {};
+    kept_.reset();
+  }
   /// `length` is a share of the step that it suggested.
   void note_step(double length, bool at_first_try);
 
@@ -75,6 +80,9 @@ class AdaptivePreconditioner {
   Index columns_in_play(const Point& point) const;
   bool covers_all_in_play(const Point& point) const;
   bool is_stale(const Point& point, double more_work, double more_gain) const;
+  void build(Trial& trial);
+  bool affords(HessianForm form, Index columns, double allowance) const;
+  bool can_share() const { return terms_.l1 == 0 && terms_.loss.outputs > 1; }
   double first_allowance() const;
   double allowance() const;
 
@@ -84,6 +92,7 @@ class AdaptivePreconditioner {
   const StoppingRule& stopping_;
   const Convergence& history_;
   Preconditioner current_;
+  std::optional<Trial> kept_;  ///< On a path: what it was built from.
 };
 
 }  // namespace descend

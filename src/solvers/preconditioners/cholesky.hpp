@@ -6,6 +6,15 @@
 
 namespace descend {
 
+/// cuBLAS rounds otherwise on another model of card, and ranks must keep the same weights.
+inline void take_from_first_rank(const Vector& solved, const Ranks& ranks) {
+  if (!ranks.are_several() || solved.space().in_host_memory()) return;
+  std::vector<double> first =
+      ranks.is_first() ? solved.to_host() : std::vector<double>(solved.size());
+  ranks.add_up(first);
+  solved.write(first);
+}
+
 /// The inverse of a Hessian matrix. The host factors it, and the back end keeps the factors.
 class CholeskyPreconditioner {
  public:
@@ -14,7 +23,7 @@ class CholeskyPreconditioner {
     std::vector<double> damping;
     for (HessianMatrix::Block& block : hessian.blocks) {
       Cholesky factored = raised_cholesky(std::exchange(block.matrix, {}));
-      nearly_singular_ |= factored.least_pivot < least_sure_pivot;
+      nearly_singular_ |= factored.least_pivot < hessian.sure_pivot();
       factors_.push_back(
           Vector::of(space, std::move(factored.factor.values), factored.factor.rows));
       damping.insert(damping.end(), block.damping.begin(), block.damping.end());
@@ -33,27 +42,20 @@ class CholeskyPreconditioner {
     if (!nearly_singular_) return solved;
     // Where only the damping curves, the gradient is rounding. This takes that part out again.
     const Vector stray = solved.copy();
-    for (Index first = 0; first < x.size(); first += damping_.size())
-      stray.slice(first, damping_.size()).multiply(damping_);
+    stray.multiply(damping_);
     solve_in_place(stray);
     solved.add(stray, -1);
     return solved;
   }
 
  private:
-  /// A block that the outputs share solves for each of them.
   void solve_in_place(const Vector& x) const {
     const Index size = x.size() / std::ssize(factors_);
     for (Index block = 0; block < std::ssize(factors_); ++block) {
-      const Vector& factor = factors_[block];
-      const Vector sides = x.slice(block * size, size).in_parts(size / factor.layout().width);
-      sides.run(ops::SolveCholesky{sides.data(), factor.data()});
+      const Vector side = x.slice(block * size, size);
+      side.run(ops::SolveCholesky{side.data(), factors_[block].data()});
     }
-    if (!ranks_.are_several() || x.space().in_host_memory()) return;
-    // cuBLAS rounds otherwise on another model of card, and ranks must keep the same weights.
-    std::vector<double> first = ranks_.is_first() ? x.to_host() : std::vector<double>(x.size());
-    ranks_.add_up(first);
-    x.write(first);
+    take_from_first_rank(x, ranks_);
   }
 
   Ranks ranks_;

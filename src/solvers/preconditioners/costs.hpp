@@ -10,7 +10,8 @@
 
 namespace descend {
 
-/// The most rows that a Hessian matrix may have. Blocks share as much room between them.
+/// The most rows that a Hessian matrix may have. Blocks share as much room between them. The one
+/// that many outputs share is limited by memory instead.
 inline constexpr Index largest_hessian = 2048;
 
 /// A way to build the Hessian.
@@ -24,7 +25,9 @@ struct HessianCost {
 
 class PassCosts {
  public:
-  PassCosts(const RowShape& rows, const ObjectiveTerms& terms) : rows_(rows), terms_(terms) {}
+  /// `memory` is the budget, in bytes.
+  PassCosts(const RowShape& rows, const ObjectiveTerms& terms, Index memory = 0)
+      : rows_(rows), terms_(terms), memory_(static_cast<double>(memory)) {}
 
   /// Of a pass and the work on the weights that goes with it.
   double pass() const {
@@ -45,6 +48,12 @@ class PassCosts {
     return 2 * static_cast<double>(size * size) * solving_entry_cost;
   }
 
+  /// The most Cholesky factors that a shared matrix gets. Large ones are fewer.
+  int pooled_factors() const {
+    if (terms_.l2 == 0 || terms_.loss.same_target) return 1;
+    return std::min(terms_.loss.outputs, terms_.features < largest_hessian ? 5 : 3);
+  }
+
   /// The form that holds all of the Hessian.
   HessianForm whole_form() const {
     return uses_softmax(terms_.loss) ? HessianForm::whole : HessianForm::by_output;
@@ -57,7 +66,14 @@ class PassCosts {
     const double blocks = layout.blocks();
     const Index order = layout.repeats() * (columns + 1);
     const auto size = static_cast<double>(order);
-    if (blocks * size * size > largest_hessian * largest_hessian) return std::nullopt;
+    const bool is_shared = form == HessianForm::shared;
+    const double factors = is_shared ? std::min(pooled_factors(), usual_pooled_factors) : blocks;
+    const double solve =
+        (is_shared ? factors + terms_.loss.outputs / 4.0 : blocks) * solving(order);
+    const bool is_worth_memory = is_shared && solve <= passes_for_solving * pass() &&
+                                 bytes_per_pooled_entry * size * size <= memory_;
+    if (blocks * size * size > largest_hessian * largest_hessian && !is_worth_memory)
+      return std::nullopt;
 
     const auto rows = static_cast<double>(rows_.rows);
     const auto values =
@@ -73,14 +89,14 @@ class PassCosts {
     const bool takes_all = exact || rows * row <= affordable;
     const bool may_be_singular = terms_.l2 == 0;
     const double picks =
-        std::max(picks_per_weight * blocks * size, pass() * passes_for_sample / row);
-    const double sides = form == HessianForm::shared ? 1 + terms_.loss.outputs / 4.0 : blocks;
+        std::max((is_shared ? pooled_picks_per_weight : picks_per_weight) * blocks * size,
+                 pass() * passes_for_sample / row);
     return HessianCost{
         form, takes_all ? 0 : picks,
         exact || rows_.precision == Precision::f64 || (takes_all && (scatters || may_be_singular)),
-        (takes_all ? rows : std::min(picks, rows)) * row + blocks * factoring(order) +
+        (takes_all ? rows : std::min(picks, rows)) * row + factors * factoring(order) +
             (has_diagonal(form) ? pass() : 0),
-        sides * solving(order)};
+        solve};
   }
 
  private:
@@ -96,6 +112,7 @@ class PassCosts {
 
   /// A sample with this many rows for each weight errs by about a fifth in any direction.
   static constexpr double picks_per_weight = 20;
+  static constexpr double pooled_picks_per_weight = 10;  ///< That form errs by more anyway.
   /// It grows until it costs this share of a pass.
   static constexpr double passes_for_sample = 0.5;
   /// All the rows are taken if they cost no more than so many passes. A Hessian that never changes
@@ -103,8 +120,15 @@ class PassCosts {
   static constexpr double passes_for_all_rows = 1;
   static constexpr double passes_for_constant_curvature = 6;
 
+  static constexpr int usual_pooled_factors = 3;
+  /// The factors, and the copies that building them takes.
+  static constexpr double bytes_per_pooled_entry = 56;
+  /// A large shared matrix may add so many passes' work to each step.
+  static constexpr double passes_for_solving = 3;
+
   RowShape rows_;
   ObjectiveTerms terms_;
+  double memory_;
 };
 
 }  // namespace descend

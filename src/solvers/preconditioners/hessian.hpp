@@ -10,6 +10,8 @@ namespace descend {
 
 /// Below this share of its diagonal entry, a pivot may be owed to sampling or to float32.
 inline constexpr double least_sure_pivot = 1e-5;
+/// L2 covers what a sample misses, which leaves only rounding.
+inline constexpr double least_sure_pivot_with_l2 = 1e-6;
 
 /// The objective's Hessian in a matrix form, over some columns and the intercept, on the host.
 class HessianMatrix {
@@ -46,6 +48,8 @@ class HessianMatrix {
     }
     return weights;
   }
+
+  double sure_pivot() const { return terms_.l2 > 0 ? least_sure_pivot_with_l2 : least_sure_pivot; }
 
   std::vector<Block> blocks;
   /// Whether some weight has a gradient and no curvature: a sample has missed its rows.

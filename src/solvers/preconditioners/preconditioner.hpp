@@ -4,6 +4,7 @@
 
 #include "solvers/preconditioners/cholesky.hpp"
 #include "solvers/preconditioners/diagonal.hpp"
+#include "solvers/preconditioners/pooled.hpp"
 
 namespace descend {
 
@@ -11,6 +12,7 @@ namespace descend {
 struct Preconditioner {
   std::optional<DiagonalPreconditioner> diagonal;
   std::optional<CholeskyPreconditioner> cholesky;
+  std::optional<PooledPreconditioner> pooled;
   std::optional<WeightSubset> leading;  ///< If there are both: the columns that the matrix covers.
   std::optional<HessianMatrix> matrix;  ///< Under L1, in place of its factors.
 
@@ -18,6 +20,10 @@ struct Preconditioner {
 
   /// It uses up the trial's Hessian.
   Preconditioner(const Objective& objective, Trial& trial) {
+    if (trial.hessian.form == HessianForm::shared) {
+      pooled.emplace(objective, trial.sums);
+      return;
+    }
     const RowShape& rows = objective.rows.shape;
     if (is_matrix(trial.hessian.form)) matrix.emplace(objective.terms, rows, trial);
     if (matrix && objective.terms.l1 == 0)
@@ -37,6 +43,7 @@ struct Preconditioner {
 
   /// The inverse times x. It is not for use under an L1 penalty.
   Vector solve(const Vector& x) const {
+    if (pooled) return pooled->solve(x);
     if (!diagonal) return cholesky.value().solve(x);
     Vector solved = diagonal->solve(x);
     if (leading) leading->scatter(cholesky.value().solve(leading->gather(x)), solved);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
 #include <vector>
 
 #include "backends/vector.hpp"
@@ -25,6 +26,17 @@ class WeightSubset {
     places_ = Vector::of(like.space(), std::move(places), outputs);
   }
 
+  /// All the weights of some outputs.
+  static WeightSubset of_outputs(const Vector& like, const std::vector<Index>& outputs) {
+    const Index width = like.layout().width;
+    std::vector<double> places(outputs.size() * width);
+    for (auto first = places.begin(); const Index k : outputs) {
+      std::iota(first, first + width, static_cast<double>(k * width));
+      first += width;
+    }
+    return WeightSubset(Vector::of(like.space(), std::move(places), std::ssize(outputs)));
+  }
+
   Vector gather(const Vector& whole) const {
     Vector some = places_.like();
     some.run(ops::Gather{some.data(), whole.data(), places_.data()});
@@ -37,6 +49,8 @@ class WeightSubset {
   }
 
  private:
+  explicit WeightSubset(Vector places) : places_(std::move(places)) {}
+
   Vector places_;
 };
 

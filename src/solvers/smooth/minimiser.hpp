@@ -39,6 +39,25 @@ class Minimiser {
     move_to(objective_.at(point.weights, std::move(request)));
   }
 
+  /// Goes on with another strength of the same penalty. The loss is as it was, so this takes no
+  /// pass.
+  void change_penalty(double l1, double l2) {
+    const auto with_more_l2 = [more = l2 - terms_.l2](const Vector& gradient,
+                                                      const Vector& weights) {
+      Vector sum = gradient.copy();
+      sum.run(ops::AddL2{sum.data(), weights.data(), 1, 1, more});
+      return sum;
+    };
+    point.gradient = with_more_l2(point.gradient, point.weights);
+    for (CurvaturePair& pair : pairs) pair.change = with_more_l2(pair.change, pair.step);
+    point.value -= terms_.penalty(point.weights);
+    objective_.terms.l1 = l1;
+    objective_.terms.l2 = l2;
+    point.value += terms_.penalty(point.weights);
+    preconditioner_.follow_penalty();
+    stopping_.note_new_penalty();
+  }
+
   /// Takes a step, or builds the Hessian, or ends. That is usually one pass over the rows.
   Outcome advance() {
     using enum StoppingRule::Verdict;
@@ -54,7 +73,7 @@ class Minimiser {
 
     const StoppingRule::Verdict verdict = stopping_.judge(point, proposal.forecast);
     if (verdict == smoothing_dominates) return Outcome::smoothing_dominates;
-    const bool wants_step = verdict == go_on || !proposal.is_solved;
+    const bool wants_step = verdict == go_on || !proposal.is_solved || stopping_.owes_step();
     if (wants_step && !stopping_.is_idle() && take(proposal, most_search_trials))
       return Outcome::going;
     return verdict == within_gap ? conclude(proposal) : recover();
@@ -111,6 +130,7 @@ class Minimiser {
         is_matrix(built.form) ? 1 : std::min(1.0, (point.value + point.slack) / (2 * gain));
     LineSearch line(objective_, point, proposal.step, length, terms_.l1 > 0 && !is_proximal);
     const bool slides = terms_.traits().least_squares && terms_.l1 == 0 &&
+                        !stopping_.goal.on_path &&
                         !(built.is_exact() && proposal.forecast.has_whole_hessian);
     HessianRequest hessian;
     if (most_trials > 1)
@@ -146,7 +166,8 @@ class Minimiser {
       return Outcome::going;
     }
     if (!proposal.forecast.has_whole_hessian || terms_.traits().has_kink) return Outcome::converged;
-    if (terms_.traits().least_squares && could_gain) {  // The model is the objective.
+    // The model is the objective, but only a pass gives the held-out loss.
+    if (terms_.traits().least_squares && could_gain && !stopping_.goal.on_path) {
       point.weights = combined(1, point.weights, 1, proposal.step);
       stopping_.history.steps += stopping_.history.steps == 0;
     } else if (terms_.l1 > 0 || objective_.costs.pass() < cheap_pass) {

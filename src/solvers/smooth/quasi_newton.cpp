@@ -16,7 +16,7 @@ constexpr double least_float_gap = 1e-7;
 
 QuasiNewton::QuasiNewton(RowPasses rows, const ObjectiveTerms& terms, const Goal& goal,
                          WarmStart start, Monitor monitor)
-    : objective_(std::move(rows), terms, goal.seed, goal.target() < least_float_gap),
+    : objective_(std::move(rows), terms, goal.seed, goal.target() < least_float_gap, goal.memory),
       stopping_(objective_, goal),
       start_(std::move(start)),
       monitor_(std::move(monitor)) {}
@@ -49,8 +49,8 @@ void QuasiNewton::begin() {
       usual_curvature(terms.loss) * (uses_softmax(terms.loss) ? 2 : terms.loss.outputs);
   preconditioner_.state.row_length = start_.row_length;
   if (start_.floor > 0) preconditioner_.state.floor = start_.floor;
-  const HessianRequest first =
-      preconditioner_.first({.curvature = start_.curvature > 0 ? start_.curvature : usual});
+  const HessianRequest first = preconditioner_.first(
+      {.curvature = start_.curvature > 0 ? start_.curvature : usual}, start_.form);
   Trial trial = objective_.at(weights, first);
   // Under a log link, a row that the sample lacked may be predicted wildly.
   const bool starts_again =
@@ -79,8 +79,15 @@ void QuasiNewton::step() {
       end_ = StopReason::stalled;
       break;
   }
+  if (stopping_.goal.on_path) return;
   preconditioner_.clear();
   minimiser_.pairs.clear();
+}
+
+void QuasiNewton::change_penalty(double l1, double l2) {
+  minimiser_.change_penalty(l1, l2);
+  objective_.passes = 0;  // Each strength has the whole limit.
+  end_.reset();
 }
 
 SolverStatus QuasiNewton::status() const {
@@ -97,8 +104,9 @@ SolverStatus QuasiNewton::status() const {
 WarmStart QuasiNewton::result() const {
   const Point& point = minimiser_.point;
   if (point.weights.empty()) return start_;
-  return {point.weights.to_host(), objective_.loss_at_zero, point.curvature,
-          preconditioner_.state.row_length, preconditioner_.state.floor};
+  return {point.weights.to_host(),          objective_.loss_at_zero,     point.curvature,
+          preconditioner_.state.row_length, preconditioner_.state.floor, false,
+          preconditioner_.state.built.form};
 }
 
 /// With the weights, this is enough to begin again.
@@ -109,11 +117,7 @@ void QuasiNewton::list_summary(auto field) {
   field("gap", stopping_.history.gap);
   field("end", end_);
   if (end_) return;
-  field("start_loss_at_zero", start_.loss_at_zero);
-  field("start_curvature", start_.curvature);
-  field("start_row_length", start_.row_length);
-  field("start_floor", start_.floor);
-  field("from_sample", start_.from_sample);
+  list_hints(start_, field);
 }
 
 void QuasiNewton::list_state(auto field) {
@@ -122,6 +126,8 @@ void QuasiNewton::list_state(auto field) {
   field("objective", point.value);
   field("slack", point.slack);
   field("curvature", point.curvature);
+  field("held_out_loss", point.held_out.loss);
+  field("held_out_squares", point.held_out.squares);
   field("step_length", minimiser_.step_length);
   for (std::size_t at = 0; at < minimiser_.pairs.size(); ++at) {
     field("step_" + std::to_string(at), minimiser_.pairs[at].step);
@@ -136,6 +142,7 @@ void QuasiNewton::list_state(auto field) {
   field("least_gap", history.least_gap);
   field("progress_step", history.progress_step);
   field("gained_at_progress", history.gained_at_progress);
+  field("steps_before_penalty", history.steps_before_penalty);
 
   AdaptivePreconditioner::State& hessian = preconditioner_.state;
   field("form", hessian.built.form);

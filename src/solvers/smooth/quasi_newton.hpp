@@ -15,6 +15,15 @@ class QuasiNewton : public Solver {
   /// Call it before all else, to go on from a checkpoint.
   virtual void restore(const SavedSolver& saved);
 
+  /// By its end, a kink's smoothing has grown too narrow to start another strength with.
+  bool can_change_penalty() const {
+    return end_ == StopReason::converged && objective_.smoothing.width == 0;
+  }
+  /// On a path: goes on with another strength of the same penalty.
+  void change_penalty(double l1, double l2);
+  /// At the present weights.
+  const HeldOutSums& held_out() const { return minimiser_.point.held_out; }
+
   void advance() override;
   SolverStatus status() const override;
   WarmStart result() const override;

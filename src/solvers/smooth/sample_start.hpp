@@ -39,6 +39,7 @@ class SampleStart final : public Solver {
   WarmStart result() const override {
     WarmStart result = fit_.result();
     result.from_sample = true;
+    result.form = HessianForm::none;
     // It is for the next stage, on all the rows, to find that the loss is not finite.
     return fit_.status().diverged ? WarmStart{std::vector<double>(result.weights.size())} : result;
   }

@@ -49,8 +49,9 @@ RC_GTEST_PROP(Dates, AnInstantSurvivesItsCell, ()) {
 }
 
 TEST(Dates, GiveThePartsThatVary) {
-  const Dataset data =
-      read_with_y(table_of_dates({"1969-12-31 05:00", "1970-01-07 05:30", "", "1970-01-14 05:00"}));
+  const ReadOptions seen{.calendar = Calendar::seen};
+  const Dataset data = read_with_y(
+      table_of_dates({"1969-12-31 05:00", "1970-01-07 05:30", "", "1970-01-14 05:00"}), seen);
   EXPECT_THAT(data.schema().feature_names(),
               ElementsAre("when", "when:month=Jan", "when:month=Dec"));
   const Matrix rows = rows_of(data);
@@ -58,10 +59,11 @@ TEST(Dates, GiveThePartsThatVary) {
   EXPECT_THAT(rows[2],
               ElementsAre(testing::DoubleEq((rows[0][0] + rows[1][0] + rows[3][0]) / 3), 0, 0));
   EXPECT_EQ(data.summary().missing_values, 1);
-  EXPECT_THAT(read_with_y(table_of_dates({"5:15 pm", "06:00"})).schema().feature_names(),
+  EXPECT_THAT(read_with_y(table_of_dates({"5:15 pm", "06:00"}), seen).schema().feature_names(),
               ElementsAre("when", "when:hour=6", "when:hour=17"));
-  EXPECT_THAT(read_with_y(table_of_dates({"2024-01-01", "2024-01-07"})).schema().feature_names(),
-              ElementsAre("when", "when:weekday=Mon", "when:weekday=Sun"));
+  EXPECT_THAT(
+      read_with_y(table_of_dates({"2024-01-01", "2024-01-07"}), seen).schema().feature_names(),
+      ElementsAre("when", "when:weekday=Mon", "when:weekday=Sun"));
 }
 
 TEST(Dates, TheirOrderComesFromTheWholeColumnOrIsAskedFor) {
@@ -168,8 +170,8 @@ TEST(Dates, AndAmountsAreFoundInAColumnThatStartsLate) {
   };
   const std::string text = text_of("when,price,y\n", 3002, cells);
   const Dataset data = read_with_y(text);
-  EXPECT_THAT(rows_of(data)[0], ElementsAre(19738, 0, 0, 6));
-  EXPECT_THAT(rows_of(data)[3001], ElementsAre(19723, 1, 0, 7));
+  EXPECT_THAT(rows_of(data)[0], ElementsAre(19738, 6));
+  EXPECT_THAT(rows_of(data)[3001], ElementsAre(19723, 7));
   EXPECT_EQ(pieces_of(text, data.schema()).rows, rows_of(data));
 }
 

@@ -1,0 +1,116 @@
+#include "cv/far_rows.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+
+#include "data/blocks.hpp"
+#include "ranks/wire.hpp"
+
+namespace descend {
+namespace {
+
+/// A far value has this share of its column's squared deviations,
+constexpr double least_far_share = 0.25;
+/// and lies so many of the other values' deviations out.
+constexpr double least_far_deviations = 10;
+/// Fewer values cannot show what is usual.
+constexpr double least_usual_values = 5;
+/// More rows than this share, or than a few, are a heavy tail that new rows will have too.
+constexpr double most_far_share = 0.01;
+constexpr Index few_far_rows = 3;
+
+/// Measures how far out a value is, where 1 is just far enough.
+struct FarBound {
+  double centre = 0;
+  double inverse_square = 0;
+
+  static FarBound of(double centre, double squares, double values) {
+    if (values < least_usual_values || !(squares > 0)) return {};
+    constexpr double ratio = least_far_deviations * least_far_deviations;
+    // A far value also pulls the centre towards itself.
+    const double share = (values - 1) / values * ratio / (ratio + values);
+    return {centre, 1 / (squares * std::max(least_far_share, share))};
+  }
+
+  double distance(double value) const {
+    return (value - centre) * (value - centre) * inverse_square;
+  }
+};
+
+FarBound bound_of(const ColumnStats& stats, Index j) {
+  const Moments column = stats.of(j);
+  if (!stats.mostly_zero(j))
+    return stats.is_indicator(j)
+               ? FarBound()
+               : FarBound::of(column.mean, column.squared_deviations, column.weight);
+  return FarBound::of(0, column.squared_deviations + column.weight * column.mean * column.mean,
+                      stats.nonzeros[j]);
+}
+
+/// The target is judged as a column is, so a rare event among zeros is not far.
+FarBound bound_of_targets(const RowSource& rows, const Ranks& ranks) {
+  ColumnStats stats(1);
+  for_each_label(rows, [&](Index, double target, double weight) {
+    if (!(weight > 0)) return;
+    stats.add_value(0, target);
+    ++stats.rows;
+  });
+  stats.rows = ranks.sum(stats.rows);
+  stats.stored[0] = ranks.total(stats.stored[0], &Moments::merge);
+  ranks.add_up(stats.nonzeros);
+  return bound_of(stats, 0);
+}
+
+}  // namespace
+
+std::vector<Index> find_far_rows(const RowSource& rows, const std::vector<bool>& judged,
+                                 const ColumnStats& stats, bool has_numeric_target,
+                                 const Ranks& ranks) {
+  std::map<Index, double> distances;
+  const auto note = [&](Index row, double distance) {
+    if (distance > 1) distances[row] = std::max(distances[row], distance);
+  };
+  if (has_numeric_target) {
+    const FarBound bound = bound_of_targets(rows, ranks);
+    for_each_label(rows, [&](Index row, double target, double) {
+      if (judged[row]) note(row, bound.distance(target));
+    });
+  }
+
+  std::vector<FarBound> bounds(stats.features());
+  for (Index j = 0; j < stats.features(); ++j) bounds[j] = bound_of(stats, j);
+  const std::optional<MatrixView> all = rows.view();
+  const Index block_rows = rows_to_fetch(rows.shape());
+  RowBlock block;
+  std::vector<Index> some;
+  for (Index next = 0; next < std::ssize(judged); some.clear()) {
+    for (; next < std::ssize(judged) && std::ssize(some) < block_rows; ++next)
+      if (judged[next]) some.push_back(next);
+    if (some.empty()) break;
+    if (!all) rows.read_listed(some, block);
+    const MatrixView view = all ? *all : block.view();
+    for (Index at = 0; at < std::ssize(some); ++at) {
+      double farthest = 0;
+      for_each_value(view, all ? some[at] : at, [&](Index j, double value) {
+        farthest = std::max(farthest, bounds[j].distance(value));
+      });
+      note(some[at], farthest);
+    }
+  }
+
+  std::vector<double> far;
+  far.reserve(distances.size());
+  for (const auto& [row, distance] : distances) far.push_back(distance);
+  far = joined(ranks, std::move(far));
+  std::ranges::sort(far, std::greater());
+  const Index most =
+      std::max(few_far_rows, static_cast<Index>(most_far_share * static_cast<double>(stats.rows)));
+  const double least = std::ssize(far) > most ? far[most] : 1;
+  std::vector<Index> found;
+  for (const auto& [row, distance] : distances)
+    if (distance > least) found.push_back(row);
+  return found;
+}
+
+}  // namespace descend
