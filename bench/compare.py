@@ -14,7 +14,7 @@ from typing import Any
 
 from program import Program
 
-PARTS = ["optimum", "cv", "batches", "tasks", "tables", "ranks"]
+PARTS = ["optimum", "default", "cv", "batches", "tasks", "tables", "ranks"]
 PEERS = {
     "cpu": ("sklearn", "liblinear", "snapml", "torch", "pyarrow", "vowpalwabbit"),
     "cuda": ("sklearn", "torch", "cuml"),
@@ -58,6 +58,7 @@ def main() -> int:
         os.environ[variable] = str(threads)
     import batch_sizes
     import cross_validation
+    import default_fit
     import large_optimum
     import optimum
     import ranks
@@ -77,13 +78,14 @@ def main() -> int:
     arguments.output.mkdir(parents=True, exist_ok=True)
     stem = arguments.output / "-".join(filter(None, [device, arguments.only]))
     found: dict[str, list[Any]] = {
-        key: [] for key in ("optimum", "batch_sizes", "tasks", "cv", "tables")
+        key: [] for key in ("optimum", "batch_sizes", "tasks", "cv", "tables", "default")
     }
-    races, timings, outcomes, searches, comparisons = found.values()
+    races, timings, outcomes, searches, comparisons, defaults = found.values()
 
     def report_text() -> str:
         lines = [heading, ""]
         lines += [*optimum.table(races), ""] if races else []
+        lines += [*default_fit.table(defaults), ""] if defaults else []
         lines += [*cross_validation.table(searches), ""] if searches else []
         lines += [*tables.table(comparisons), ""] if comparisons else []
         lines += [*batch_sizes.table(timings, device), ""] if timings else []
@@ -106,6 +108,8 @@ def main() -> int:
             collect(races, optimum.measure(threads, repeats))
         elif "optimum" in parts:
             collect(races, large_optimum.measure(device, repeats))
+        if "default" in parts and on_cpu:
+            collect(defaults, default_fit.measure(threads, repeats))
         if "cv" in parts and on_cpu:
             collect(searches, cross_validation.measure(threads, repeats))
         if "batches" in parts:

@@ -9,7 +9,7 @@ import numpy as np
 
 import problems
 from problems import Problem
-from program import timed
+from program import best_time
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,6 @@ SEARCHES: dict[str, Callable[[], Problem]] = {
 }
 
 
-def _best_time(fit: Callable[[], Any], repeats: int) -> float:
-    seconds: list[float] = []
-    while len(seconds) < repeats and sum(seconds) < 5:
-        seconds.append(timed(fit))
-    return min(seconds)
-
-
 def _peer_for(problem: Problem, alphas: list[float], folds: Any) -> Any:
     from sklearn.linear_model import LassoCV, LogisticRegressionCV
 
@@ -67,7 +60,7 @@ def search(name: str, threads: int, repeats: int) -> Search:
     problem = SEARCHES[name]()
     estimator: Any = descend.SGDClassifier if problem.classes else descend.SGDRegressor
     model = estimator(alpha="cv", penalty=problem.penalty, device="cpu", n_jobs=threads)
-    seconds = _best_time(lambda: model.fit(problem.x, problem.y), repeats)
+    seconds = best_time(lambda: model.fit(problem.x, problem.y), repeats)
     alphas = [trial["alpha"] for trial in model.summary_["cv"]["path"]]
     folds = model.folds(problem.x, problem.y)
     peer = _peer_for(problem, alphas, folds)
@@ -81,7 +74,7 @@ def search(name: str, threads: int, repeats: int) -> Search:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         peer_seconds = min(
-            _best_time(lambda rows=rows: peer.fit(rows, problem.y), repeats)  # type: ignore[misc]
+            best_time(lambda rows=rows: peer.fit(rows, problem.y), repeats)  # type: ignore[misc]
             for rows in forms
         )
     chosen = 1 / (np.ravel(peer.C_)[0] * len(folds[0][0])) if problem.classes else peer.alpha_

@@ -1,4 +1,4 @@
-"""The race to the optimum: descend with default options against the best of its peers."""
+"""The race to the optimum: descend at a given strength against the best of its peers."""
 
 import multiprocessing
 import time

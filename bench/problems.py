@@ -1,8 +1,10 @@
 """The problems of the race to the optimum, and the objective that judges every solver."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -108,6 +110,33 @@ def mnist() -> Problem:
 
     x, y = mnist_data()
     return Problem(np.ascontiguousarray(x, np.float32), y)
+
+
+def _token_embeddings() -> tuple[Any, Any]:
+    """DistilGPT2's, for the tokens that are all letters, and those tokens in lower case."""
+    from huggingface_hub import hf_hub_download
+    from safetensors import safe_open
+
+    model = "distilbert/distilgpt2"
+    numbers = json.loads(Path(hf_hub_download(model, "vocab.json")).read_bytes())
+    words = {number: token.removeprefix("Ġ").lower() for token, number in numbers.items()}
+    kept = sorted(number for number, word in words.items() if word.isascii() and word.isalpha())
+    with safe_open(hf_hub_download(model, "model.safetensors"), "np") as tensors:
+        x = tensors.get_tensor("transformer.wte.weight")[kept]
+    return x, np.array([words[number] for number in kept])
+
+
+def first_letter() -> Problem:
+    x, words = _token_embeddings()
+    return Problem(x, np.unique(words.astype("U1"), return_inverse=True)[1])
+
+
+def first_two_letters() -> Problem:
+    x, words = _token_embeddings()
+    pairs = words.astype("U2")
+    _, places, counts = np.unique(pairs, return_inverse=True, return_counts=True)
+    common = (counts[places] >= 25) & (np.char.str_len(pairs) == 2)
+    return Problem(x[common], np.unique(pairs[common], return_inverse=True)[1])
 
 
 def _movielens() -> tuple[Any, Any]:

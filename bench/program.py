@@ -44,3 +44,11 @@ def timed(work: Callable[[], object]) -> float:
     began = time.perf_counter()
     work()
     return time.perf_counter() - began
+
+
+def best_time(work: Callable[[], object], repeats: int) -> float:
+    """Slow work is not repeated."""
+    seconds: list[float] = []
+    while len(seconds) < repeats and sum(seconds) < 5:
+        seconds.append(timed(work))
+    return min(seconds)
