@@ -16,14 +16,15 @@ namespace descend {
 namespace {
 
 // The quick search takes only as many folds as hold out so many telling rows,
-constexpr double enough_held_out_rows = 500;
+constexpr double enough_held_out_rows = 1000;
 // or so many groups,
 constexpr double enough_held_out_groups = 20;
 // and if one tenth does that, only the tenth.
 constexpr int parts_of_large_data = 10;
-/// Data is cheap up to so many values times outputs. A row's loss counts as some.
+/// Data is cheap up to so many values times outputs. A row's loss, or the work on a weight, counts
+/// as some.
 constexpr double most_cheap_values = 3e5;
-constexpr double values_for_row = 16;
+constexpr double values_for_row_or_weight = 16;
 /// More targets of 0 than so many for each other one tell nothing more.
 constexpr double zeros_for_event = 4;
 
@@ -78,8 +79,9 @@ class FoldPlanner {
                    : columns_in(units.seen, rows.kept->shape().features)) {}
 
   Folds plan() && {
-    const double values = std::reduce(stats_.nonzeros.begin(), stats_.nonzeros.end()) +
-                          values_for_row * static_cast<double>(units_.seen.rows);
+    const double values =
+        std::reduce(stats_.nonzeros.begin(), stats_.nonzeros.end()) +
+        values_for_row_or_weight * static_cast<double>(units_.seen.rows + stats_.features());
     folds_.is_cheap = values * units_.targets.loss.outputs <= most_cheap_values;
     make_folds(true);
     // Each class may be one row, many times over.

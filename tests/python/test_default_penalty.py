@@ -26,7 +26,7 @@ def loss_on_rest(model, X, y, rows):
     return metrics.log_loss(y[rows:], model.predict_proba(X[rows:]))
 
 
-@pytest.mark.parametrize(("rows", "classes", "folds"), [(150, 2, 5), (1500, 4, 2), (6000, 8, 1)])
+@pytest.mark.parametrize(("rows", "classes", "folds"), [(150, 2, 5), (1500, 4, 4), (6000, 8, 1)])
 def test_the_default_is_near_the_best_strength(rows, classes, folds):
     X, y = linear(rows, 100, noise=0.5)
     y = np.digitize(y, np.quantile(y, np.arange(1, classes) / classes))

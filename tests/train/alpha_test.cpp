@@ -83,7 +83,7 @@ TEST_P(AlphaPath, TheDefaultChoosesAsTheCpuDoes) {
                                .device = "cpu"};
     const Fit expected = train(table.dataset(), options);
     const Fit fit = train_here(table.dataset(), options);
-    EXPECT_EQ(fit.alpha_search.value().folds, rows > 60 ? 1 : 5);
+    EXPECT_EQ(fit.alpha_search.value().folds, rows > 60 ? 2 : 5);
     EXPECT_EQ(fit.choices.alpha, expected.choices.alpha) << rows << " " << classes;
     EXPECT_TRUE(is_close(fit.model, expected.model, 5e-3));
   }
@@ -107,7 +107,7 @@ TEST(DefaultAlpha, StreamedRowsGetTheSameChoice) {
   const Table table = with_classes(linear_table(6000, 100, 1), 3);
   const Fit streamed = train(table.dataset(), {.loss = Loss::log_loss, .memory = 1 << 20});
   EXPECT_GT(streamed.choices.block_rows, 0);
-  EXPECT_EQ(streamed.alpha_search.value().held_out_rows, 600);
+  EXPECT_EQ(streamed.alpha_search.value().held_out_rows, 1200);
   EXPECT_EQ(streamed.choices.alpha, train(table.dataset(), {.loss = Loss::log_loss}).choices.alpha);
 }
 
