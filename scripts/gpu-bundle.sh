@@ -19,10 +19,10 @@ environment=$PWD/build/python$version-environment
 [[ -x $environment/bin/pip ]] || "$python" -m venv "$environment"
 "$environment/bin/pip" install --quiet 'nanobind>=3'
 BUILD_TARGETS="descend_program descend_cuda descend_python descend_benchmarks backends_tests
-  solvers_tests sweep_tests" \
+  solvers_tests sweep_tests train_tests" \
   build -DDESCEND_TESTS=ON -DDESCEND_PYTHON=ON -DPython_EXECUTABLE="$environment/bin/python"
 
-files=(build/{descend,descend_benchmarks,backends_tests,solvers_tests,sweep_tests,libdescend.so,libdescend_cuda.so})
+files=(build/{descend,descend_benchmarks,{backends,solvers,sweep,train}_tests,libdescend.so,libdescend_cuda.so})
 extension=(build/python/descend/_core.cpython-"${version/./}"-*.so)
 package=$bundle/python/descend
 mkdir -p "$bundle/lib" "$package"

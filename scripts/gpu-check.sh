@@ -2,12 +2,13 @@
 # Checks descend on a real GPU: tests, verify, compute-sanitizer and benchmarks. It needs no network.
 #   scripts/gpu-check.sh [BUNDLE [RESULTS]]
 # BUNDLE is a folder made by scripts/gpu-bundle.sh; without one it builds from source.
-# RESULTS is the folder for gpu-check.txt and the benchmarks' files; default build/gpu-check.
+# RESULTS is the folder for gpu-check.txt and the benchmarks' files; default $OUT if that is set,
+# and else build/gpu-check.
 # STAGES is a regular expression for the stages to run, such as 'verify|bench'; default all.
 set -uo pipefail
 root=$(realpath "$(dirname "$0")/..")
 bundle=$(realpath -m "${1:-$root/build/gpu-bundle}")
-results=$(realpath -m "${2:-$root/build/gpu-check}")
+results=$(realpath -m "${2:-${OUT:-$root/build/gpu-check}}")
 [[ -n ${1:-} ]] || PYTHON=${PYTHON:-python3} "$root/scripts/gpu-bundle.sh" "$bundle" || exit 1
 
 mkdir -p "$results" || exit 1
@@ -36,10 +37,11 @@ say() { echo "$*" | tee -a "$log"; }
 
 # stage NAME SECONDS COMMAND...: anything but a clean finish in time is a failure.
 stage() {
-  local name=$1 limit=$2 began=$SECONDS verdict
+  local name=$1 limit=$2 began=$SECONDS verdict first_line
   shift 2
   [[ $name =~ ${STAGES:-.} ]] || return
   printf '\n==== %s\n' "$name" >>"$log"
+  first_line=$(wc -l <"$log")
   timeout --kill-after=3 "$limit" "$@" >>"$log" 2>&1
   case $? in
     0) verdict=passed ;;
@@ -47,7 +49,10 @@ stage() {
     127) verdict="FAILED: a program is missing or cannot start" ;;
     *) verdict=FAILED ;;
   esac
-  [[ $verdict == passed ]] || ((++failures))
+  if [[ $verdict != passed ]]; then
+    ((++failures))
+    tail -n +"$first_line" "$log" | tail -n 8 | cut -c 1-160
+  fi
   verdicts+=("$(printf '%-22s%4d s  %s' "$name" $((SECONDS - began)) "$verdict")")
   say "${verdicts[-1]}"
 }
@@ -77,20 +82,20 @@ if [[ $gpu != cuda:0* || $gpu == *unavailable* || ${gpu,,} == *emulat* ]]; then
   finish
 fi
 
-# The limits add up to 570 s. What matters most comes first.
+# The limits add up to 590 s. What matters most comes first.
 stage verify 40 "$descend" verify --device cuda
 stage bench 105 "$descend" bench --device cuda -o "$results"
 stage tests 70 "$bundle/backends_tests" --gtest_filter='*/gpu*' --gtest_brief=1
 stage solvers 15 "$bundle/solvers_tests" --gtest_filter='*/gpu*' --gtest_brief=1
+stage training 20 "$bundle/train_tests" --gtest_filter='*/gpu*' --gtest_brief=1
 stage passes 20 "$bundle/descend_benchmarks" --benchmark_filter='^cuda.*/pass/' \
   --benchmark_min_time=0.02 --benchmark_out="$results/passes.json" --quick
 stage sweeps 15 "$bundle/sweep_tests" --gtest_filter='*/gpu*' --gtest_brief=1
 stage tensors 35 "${python[@]}" -m pytest -q -p no:cacheprovider -W default \
   "$root/tests/python/test_real_gpu_arrays.py"
 for tool in memcheck racecheck; do
-  sanitizer=(compute-sanitizer --tool "$tool" --error-exitcode 1)
-  # cuBLAS's kernels are slow under racecheck, and not ours to judge.
-  [[ $tool != racecheck ]] || sanitizer+=(--kernel-name kns=descend)
+  # cuBLAS's kernels are slow under a sanitizer, and not ours to judge.
+  sanitizer=(compute-sanitizer --tool "$tool" --error-exitcode 1 --kernel-name kns=descend)
   stage $tool 35 "${sanitizer[@]}" "$descend" verify --device cuda --quick
   stage "$tool of a sweep" 15 "${sanitizer[@]}" "$descend" sweep "$root/data/diabetes_train.csv" \
     --target target --loss huber --device cuda --batch-sizes 1,7,64 --lrs 0.01,0.02 --seeds 0 \
