@@ -7,7 +7,8 @@
 #include <vector>
 
 int main(int argc, char** argv) try {
-  MPI_Init(&argc, &argv);
+  int level = 0;  // After plain MPI_Init, descend may use only one thread.
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm half = MPI_COMM_NULL;

@@ -19,6 +19,9 @@ class Collectives {
   /// The lowest rank on this machine.
   virtual int machine() const = 0;
 
+  /// Whether MPI lets the process have other threads than the one that calls it.
+  bool allows_threads = true;
+
   virtual void add_up(std::span<double> values) = 0;
   virtual void maximise(std::span<std::int64_t> values) = 0;
   virtual void broadcast(std::string& bytes, int root) = 0;

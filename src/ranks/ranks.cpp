@@ -60,6 +60,7 @@ std::string files_beside(const std::string& message, const std::vector<std::stri
 int Ranks::rank_on_machine() const { return connection_ ? connection_->rank_on_machine : 0; }
 
 void Ranks::share_machine(std::optional<int>& threads, std::optional<Index>& memory) const {
+  if (connection_ && !connection_->mpi->allows_threads) threads = 1;
   if (!are_several()) return;
   // That variable already counts for one process.
   if (!threads && std::getenv("OMP_NUM_THREADS") == nullptr)

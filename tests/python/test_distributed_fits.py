@@ -21,3 +21,11 @@ def test_ranks_fit_what_one_process_does(ranks, device):
     gpus = {"DESCEND_CUDA_MODULE": str(EMULATOR), "DESCEND_EMULATOR_DEVICES": "3"}
     status, output, errors = ended(launch(ranks, *command, **gpus), 240)
     assert (status, output.count("passed")) == (0, ranks), errors
+
+
+@needs_mpi
+@pytest.mark.parametrize("level", ["single", "funneled"])
+def test_a_fit_keeps_to_the_thread_level_of_mpi(level):
+    checks = Path(__file__).with_name("threads_on_ranks.py")
+    status, output, errors = ended(launch(2, sys.executable, checks, level))
+    assert (status, output.count("passed")) == (0, 2), errors

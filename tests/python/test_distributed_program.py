@@ -325,3 +325,18 @@ def test_without_the_module_it_exits_with_4():
     done = subprocess.run([*command, "--distributed"], capture_output=True, text=True)
     assert (done.returncode, "no MPI module" in done.stderr) == (4, True)
     subprocess.run(command, capture_output=True, check=True)
+
+
+@pytest.mark.parametrize("features", [5, 3000])  # Few values are added up in another way than many.
+def test_the_bits_do_not_depend_on_how_mpi_would_add_up(features):
+    np.save("rows.npy", np.random.default_rng(0).normal(size=(90, features + 1)))
+    fits = [
+        together(
+            3,
+            *["rows.npy", "--alpha", 0.1, "--loss", "huber"],
+            OMPI_MCA_coll_tuned_use_dynamic_rules="1",
+            OMPI_MCA_coll_tuned_allreduce_algorithm=algorithm,
+        )["coef"]
+        for algorithm in ("basic_linear", "recursive_doubling", "ring")
+    ]
+    assert fits[0] == fits[1] == fits[2]

@@ -66,11 +66,13 @@ class MpiCollectives final : public Collectives {
   int size() const override { return size_; }
   int machine() const override { return machine_; }
 
+  /// In rank order. MPI_Allreduce may add in any, and another on each rank or in each run.
   void add_up(std::span<double> values) override {
-    for (int count = 0; !values.empty(); values = values.subspan(count)) {
-      count = static_cast<int>(std::min(std::ssize(values), most_count / 8));
-      MPI_Allreduce(MPI_IN_PLACE, values.data(), count, MPI_DOUBLE, MPI_SUM, comm_);
-    }
+    constexpr std::size_t most_gathered = 1 << 13;
+    constexpr std::size_t most_at_once = 1 << 22;
+    if (values.size() * size_ <= most_gathered) return add_up_everywhere(values);
+    for (std::size_t first = 0; first < values.size(); first += most_at_once)
+      add_up_by_parts(values.subspan(first, std::min(most_at_once, values.size() - first)));
   }
 
   void maximise(std::span<std::int64_t> values) override {
@@ -111,6 +113,43 @@ class MpiCollectives final : public Collectives {
   }
 
  private:
+  /// `received_` has each rank's terms in turn.
+  void add_received(std::span<double> sums) const {
+    std::copy_n(received_.begin(), sums.size(), sums.begin());
+    for (int rank = 1; rank < size_; ++rank)
+      for (std::size_t at = 0; at < sums.size(); ++at)
+        sums[at] += received_[rank * sums.size() + at];
+  }
+
+  /// One collective, for a few values.
+  void add_up_everywhere(std::span<double> values) {
+    const auto count = static_cast<int>(values.size());
+    received_.resize(values.size() * size_);
+    MPI_Allgather(values.data(), count, MPI_DOUBLE, received_.data(), count, MPI_DOUBLE, comm_);
+    add_received(values);
+  }
+
+  /// Each rank adds up one part and passes it on, so the traffic does not grow with the ranks.
+  void add_up_by_parts(std::span<double> values) {
+    std::vector<int> starts(size_);
+    std::vector<int> counts(size_);
+    for (int rank = 0; rank < size_; ++rank) {
+      starts[rank] = static_cast<int>(std::ssize(values) * rank / size_);
+      counts[rank] = static_cast<int>(std::ssize(values) * (rank + 1) / size_) - starts[rank];
+    }
+    const int own = counts[rank_];
+    const std::vector<int> own_counts(size_, own);
+    std::vector<int> own_starts(size_);
+    std::exclusive_scan(own_counts.begin(), own_counts.end(), own_starts.begin(), 0);
+    received_.resize(static_cast<std::size_t>(own) * size_);
+    MPI_Alltoallv(values.data(), counts.data(), starts.data(), MPI_DOUBLE, received_.data(),
+                  own_counts.data(), own_starts.data(), MPI_DOUBLE, comm_);
+    add_received(values.subspan(starts[rank_], own));
+    MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, values.data(), counts.data(), starts.data(),
+                   MPI_DOUBLE, comm_);
+  }
+
+  std::vector<double> received_;
   MPI_Comm comm_ = MPI_COMM_NULL;
   int rank_ = 0;
   int size_ = 1;
@@ -134,10 +173,20 @@ std::unique_ptr<Collectives> open_collectives(std::optional<int> fortran_handle)
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
     ::on_exit(end_mpi, nullptr);
   }
+  int level = 0;
+  int is_main = 0;
+  MPI_Query_thread(&level);
+  MPI_Is_thread_main(&is_main);
+  if (level < MPI_THREAD_SERIALIZED && is_main == 0)
+    throw DeviceError(
+        "MPI was started for calls from its main thread only. Train from that thread, or start MPI "
+        "with MPI_THREAD_SERIALIZED.");
   MPI_Comm given = fortran_handle ? MPI_Comm_f2c(*fortran_handle) : MPI_COMM_WORLD;
   if (given == MPI_COMM_NULL || given == MPI_Comm{})
     throw InputError("the communicator is null, or has been freed");
-  return std::make_unique<MpiCollectives>(given);
+  auto collectives = std::make_unique<MpiCollectives>(given);
+  collectives->allows_threads = level >= MPI_THREAD_FUNNELED;
+  return collectives;
 }
 
 }  // namespace
