@@ -5,10 +5,16 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <string>
 #include <vector>
 
 namespace descend {
+
+/// The number that a user would type for it, with so many significant digits.
+inline double to_digits(double value, int digits) {
+  return std::strtod(fmt::format("{:.{}g}", value, digits).c_str(), nullptr);
+}
 
 inline constexpr const char* emulation_warning =
     "The GPU is EMULATED, so the times say nothing about a real one.";

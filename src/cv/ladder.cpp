@@ -1,10 +1,9 @@
 #include "cv/ladder.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
+
+#include "base/wording.hpp"
 
 namespace descend {
 namespace {
@@ -38,7 +37,7 @@ constexpr Decades l2_decades{6, 12};
 
 /// Round strengths in equal ratios. Rung 0 is 1.
 double strength_at(double rung, int in_decade) {
-  return std::strtod(fmt::format("{:.2g}", std::pow(10.0, rung / in_decade)).c_str(), nullptr);
+  return to_digits(std::pow(10.0, rung / in_decade), 2);
 }
 
 double rung_of(double alpha, int in_decade) { return std::log10(alpha) * in_decade; }

@@ -19,6 +19,14 @@
 namespace descend {
 namespace {
 
+/// It uses the dataset up, so that the rows' memory can go once they are scaled.
+std::shared_ptr<RowSource> rows_to_fit(Dataset data, const ResolvedFit& fit) {
+  std::shared_ptr<RowSource> rows = mapped(Dataset(std::move(data)).source(), fit.schema.columns);
+  // SGD cannot reach the directions that rounding blurs, but the finish can.
+  if (auto unrounded = fit.sgd ? nullptr : rows->unrounded()) return unrounded;
+  return rows;
+}
+
 /// All of a checkpoint but for how far the fit has come.
 Checkpoint checkpoint_for(const Setup& setup, const ResolvedFit& resolved) {
   return {.data = setup.data,
@@ -190,10 +198,7 @@ Fit train_used_columns(Dataset data, const TrainOptions& options, const Observer
     const auto [exchanges_before, bytes_before] = ranks.traffic();
     data = like_other_shares(std::move(data), ranks);
     const ResolvedFit resolved(data, options, std::move(loaded));
-    std::shared_ptr<RowSource> rows =
-        mapped(Dataset(std::move(data)).source(), resolved.schema.columns);
-    // SGD cannot reach the directions that rounding blurs, but the finish can.
-    if (auto unrounded = resolved.sgd ? nullptr : rows->unrounded()) rows = std::move(unrounded);
+    std::shared_ptr<RowSource> rows = rows_to_fit(std::move(data), resolved);
 
     const double asked = host_clock();
     Fit fit;
@@ -217,8 +222,7 @@ std::vector<std::vector<Role>> thorough_folds(const Dataset& data, TrainOptions 
   options.validation_fraction = 0;
   if (options.penalty == Penalty::none) options.penalty = Penalty::l2;
   const ResolvedFit fit(data, std::move(options));
-  std::shared_ptr<RowSource> rows = mapped(data.source(), fit.schema.columns);
-  if (auto unrounded = fit.sgd ? nullptr : rows->unrounded()) rows = std::move(unrounded);
+  const std::shared_ptr<RowSource> rows = rows_to_fit(data, fit);
   Backend& backend = host_backend();
   const Units units =
       fit_units(backend, rows, fit.schema, fit.targets, fit.options, Steps::full_batch);

@@ -260,7 +260,7 @@ std::string fact_lines(const Facts& facts) {
 }
 
 std::string in_brief(double value, int digits) {
-  const double rounded = std::strtod(fmt::format("{:.{}g}", value, digits).c_str(), nullptr);
+  const double rounded = to_digits(value, digits);
   for (const auto& [unit, suffix] : {std::pair{1e12, "T"}, {1e9, "G"}, {1e6, "M"}, {1e3, "k"}})
     if (std::abs(rounded) >= unit && std::abs(rounded) < 1e15)
       return fmt::format("{:.{}g}{}", rounded / unit, std::max(digits, 3), suffix);

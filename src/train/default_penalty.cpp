@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <numeric>
 
 #include "base/refusal.hpp"
+#include "base/wording.hpp"
 #include "descend/names.hpp"
 #include "prepare/zero_counts.hpp"
 
@@ -26,10 +26,6 @@ double alpha_for_rows(double rows) {
   return std::min(alpha_of({}), rows_times_alpha / rows);
 }
 
-double to_one_digit(double value) {
-  return std::strtod(fmt::format("{:.1g}", value).c_str(), nullptr);
-}
-
 /// SGD has no search to go by.
 void settle_for_sgd(const Schema& schema, Index rows, TrainOptions& options) {
   // With fewer, a log link's weights may run off to infinity.
@@ -39,7 +35,7 @@ void settle_for_sgd(const Schema& schema, Index rows, TrainOptions& options) {
   if (options.penalty == Penalty::automatic && (schema.hash_bits > 0 || may_run_away))
     options.penalty = Penalty::l2;
   if (schema.hash_bits > 0 && !options.alpha)
-    options.alpha = to_one_digit(alpha_for_rows(static_cast<double>(rows)));
+    options.alpha = to_digits(alpha_for_rows(static_cast<double>(rows)), 1);
 }
 
 /// For each class, its rows whose weight is above 0.
@@ -113,7 +109,7 @@ PenaltyPlan settle_penalty(const std::shared_ptr<RowSource>& rows, const Schema&
   const double telling = counts.size() > 1 ? all - kept * std::ranges::max(counts) : all / 2;
   if (telling < rows_to_skip_search * weights || is_unbounded || asks_for_search(*rows, options))
     return plan;
-  options.alpha = to_one_digit(std::pow(10.0, std::round(std::log10(alpha_for_rows(all)))));
+  options.alpha = to_digits(std::pow(10.0, std::round(std::log10(alpha_for_rows(all)))), 1);
   return {Search::none, "with no search, as the rows far outnumber the weights"};
 }
 
