@@ -25,10 +25,12 @@ set(CMAKE_CUDA_STANDARD 20)
 
 file(GLOB DESCEND_KERNEL_SOURCES CONFIGURE_DEPENDS kernels/*.cu)
 file(GLOB DESCEND_CUDA_HOST_SOURCES CONFIGURE_DEPENDS src/backends/cuda/*.cpp)
+add_library(descend_kernel_options INTERFACE)
+target_include_directories(descend_kernel_options INTERFACE ${PROJECT_SOURCE_DIR}/kernels/platform)
+target_compile_options(descend_kernel_options INTERFACE
+  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>")
 add_library(descend_cuda MODULE ${DESCEND_KERNEL_SOURCES} ${DESCEND_CUDA_HOST_SOURCES})
 descend_compile_by_folder(descend_cuda)
-target_include_directories(descend_cuda PRIVATE kernels/platform)
-target_compile_options(descend_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>")
-target_link_libraries(descend_cuda PRIVATE descend_internals CUDA::cublas CUDA::cudart_static
-  ${CMAKE_DL_LIBS})
+target_link_libraries(descend_cuda PRIVATE descend_internals descend_kernel_options
+  CUDA::cublas CUDA::cusolver CUDA::cudart_static ${CMAKE_DL_LIBS})
 set_target_properties(descend_cuda PROPERTIES CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)

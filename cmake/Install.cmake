@@ -27,9 +27,9 @@ foreach(target descend descend_program descend_cuda descend_mpi)
 endforeach()
 if(SKBUILD)
   if(DESCEND_HAS_CUDA)
-    # Where NVIDIA's wheels keep cuBLAS: from CUDA 13 on, and before it.
+    # Where NVIDIA's wheels keep cuBLAS and cuSOLVER: from CUDA 13 on, and before it.
     set_target_properties(descend_cuda PROPERTIES INSTALL_RPATH
-      "$ORIGIN/../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib;$ORIGIN/../nvidia/cublas/lib")
+      "$ORIGIN/../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib;$ORIGIN/../nvidia/cublas/lib;$ORIGIN/../nvidia/cusolver/lib")
   endif()
   return()
 endif()

@@ -53,8 +53,6 @@ struct SparseRows {
   Index rows = 0;
   int features = 0;
   double largest_value = 1;  ///< In size, and counting the intercept's 1.
-  /// The bits of the same for each column, as a double. Null unless they have been measured.
-  const unsigned long long* largest_in_column = nullptr;
 
   SparseRows slice(Index first, Index count) const {
     SparseRows part = *this;

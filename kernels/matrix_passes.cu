@@ -4,87 +4,127 @@
 
 #include <bit>
 
-#include "launch.cuh"
-#include "math/columns.hpp"
+#include "cells.cuh"
 
 namespace descend::gpu {
 namespace {
 
-__device__ __forceinline__ double cell(const StridedMatrix& matrix, Index row, Index column) {
-  row += matrix.first_row;
-  if (matrix.listed_rows != nullptr) row = matrix.listed_rows[row];
-  const Index at = row * matrix.row_stride + column * matrix.column_stride;
-  const auto as = [&](auto type) {
-    return static_cast<double>(static_cast<const decltype(type)*>(matrix.values)[at]);
-  };
-  switch (matrix.type) {
-    case CudaArray::Type::f32:
-      return as(float{});
-    case CudaArray::Type::f64:
-      return as(double{});
-    case CudaArray::Type::u8:
-      return as(std::uint8_t{});
-    case CudaArray::Type::i8:
-      return as(std::int8_t{});
-    case CudaArray::Type::i16:
-      return as(std::int16_t{});
-    case CudaArray::Type::i32:
-      return as(std::int32_t{});
-    case CudaArray::Type::i64:
-      break;
+/// A thread's place among cells that lie row after row. It moves on with no division.
+struct CellCursor {
+  Index columns;
+  Index row = thread_in_grid() / columns;
+  Index column = thread_in_grid() % columns;
+  Index row_step = threads_in_grid() / columns;
+  Index column_step = threads_in_grid() % columns;
+
+  __device__ __forceinline__ void next() {
+    column += column_step;
+    const bool wraps = column >= columns;
+    column -= wraps ? columns : 0;
+    row += row_step + wraps;
   }
-  return as(std::int64_t{});
+};
+
+/// Calls `write(row, column, read(row, column))` for each cell, with a few reads ahead.
+template <class Read, class Write>
+__device__ __forceinline__ void copy_each(Index rows, Index columns, Read read, Write write) {
+  constexpr int at_once = 4;
+  for (CellCursor at{columns}; at.row < rows;) {
+    double values[at_once];
+    CellCursor ahead = at;
+#pragma unroll
+    for (int i = 0; i < at_once; ++i, ahead.next())
+      values[i] = read(std::min(ahead.row, rows - 1), ahead.column);
+#pragma unroll
+    for (int i = 0; i < at_once; ++i, at.next())
+      if (at.row < rows) write(at.row, at.column, values[i]);
+  }
 }
 
 template <class T>
 __global__ void copy_cells_kernel(StridedMatrix from, CellMap map, T* to, Index to_stride) {
-  for (Index at = thread_in_grid(); at < from.rows * from.columns; at += threads_in_grid()) {
-    const Index row = at / from.columns;
-    const Index place = at % from.columns;
-    const Index j = map.from_columns != nullptr ? map.from_columns[place] : place;
-    double value = cell(from, row, j);
-    if (map.centres != nullptr) value = scale_value(value, map.centres[j], map.multipliers[j]);
-    if (map.row_factors != nullptr) value *= map.row_factors[row];
-    to[row * to_stride + (map.to_columns != nullptr ? map.to_columns[place] : place)] =
-        static_cast<T>(value);
-  }
+  const auto column_read = [&](Index place) {
+    return map.from_columns != nullptr ? map.from_columns[place] : place;
+  };
+  with_cells(from, [&](auto cell) {
+    copy_each(
+        from.rows, from.columns,
+        [&](Index row, Index place) { return cell(row, column_read(place)); },
+        [&](Index row, Index place, double value) {
+          const Index j = column_read(place);
+          if (map.centres != nullptr)
+            value = scale_value(value, map.centres[j], map.multipliers[j]);
+          if (map.row_factors != nullptr) value *= map.row_factors[row];
+          to[row * to_stride + (map.to_columns != nullptr ? map.to_columns[place] : place)] =
+              static_cast<T>(value);
+        });
+  });
 }
 
-/// A warp takes each row.
 template <class T>
 __global__ void copy_to_records_kernel(StridedMatrix from, bool squared, Records<T> to) {
-  for (Index row = thread_in_grid() / warp_size; row < from.rows;
-       row += threads_in_grid() / warp_size) {
-    for (Index j = lane_in_warp(); j <= from.columns; j += warp_size) {
-      const double value = j < from.columns ? cell(from, row, j) : 1;
-      to.record(row)[j] = static_cast<T>(squared ? value * value : value);
-    }
+  with_cells(from, [&](auto cell) {
+    copy_each(
+        from.rows, to.stride(),
+        [&](Index row, Index j) { return j < from.columns ? cell(row, j) : j == from.columns; },
+        [&](Index row, Index j, double value) {
+          to.record(row)[j] = static_cast<T>(as_minor_result(squared ? value * value : value));
+        });
+  });
+}
+
+template <class T>
+__global__ void fill_labels_kernel(Labels<T> labels, Records<T> records) {
+  for (CellCursor at{records.stride() - records.features}; at.row < records.rows; at.next())
+    records.record(at.row)[records.features + at.column] =
+        at.column == 0   ? 1
+        : at.column == 1 ? as_minor_result(labels.target(at.row))
+        : at.column == 2 ? labels.weight(at.row)
+                         : 0;
+}
+
+/// So many `lanes` share each sum.
+template <class T>
+__global__ void add_parts_kernel(const T* by_part, Index parts, Index stride, Layout layout,
+                                 int lanes, double* sums) {
+  const int lane = lane_in_warp() % lanes;
+  for (Index first = (thread_in_grid() - lane_in_warp()) / lanes; first < layout.size();
+       first += threads_in_grid() / lanes) {
+    const Index at = first + lane_in_warp() / lanes;
+    const Index place = at / layout.width * stride + at % layout.width;
+    double sum = 0;
+#pragma unroll 4
+    for (Index part = at < layout.size() ? lane : parts; part < parts; part += lanes)
+      sum += by_part[part * layout.parts * stride + place];
+    sum = sum_over_lanes(sum, lanes);
+    if (lane == 0 && at < layout.size()) sums[at] += as_minor_result(sum);
   }
 }
 
 __global__ void sum_columns_kernel(StridedMatrix matrix, const double* shifts,
                                    const double* weights, Index parts, double* by_part) {
-  for (Index at = thread_in_grid(); at < parts * matrix.columns; at += threads_in_grid()) {
-    const Index part = at / matrix.columns;
-    const Index j = at % matrix.columns;
-    const double shift = shifts != nullptr ? shifts[j] : 0;
-    double sums[3] = {};
-    for (Index row = part; row < matrix.rows; row += parts) {
-      if (weights != nullptr && weights[row] == 0) continue;
-      add_to_column(cell(matrix, row, j), shift, 1, sums[0], sums[1], sums[2]);
+  with_cells(matrix, [&](auto cell) {
+    for (CellCursor at{matrix.columns}; at.row < parts; at.next()) {
+      const double shift = shifts[at.column];
+      double sums[3] = {};
+#pragma unroll 4
+      for (Index row = at.row; row < matrix.rows; row += parts) {
+        const double value = cell(row, at.column);
+        if (weights == nullptr || weights[row] != 0)
+          add_to_column(value, shift, 1, sums[0], sums[1], sums[2]);
+      }
+      for (int k = 0; k < 3; ++k) by_part[(3 * at.row + k) * matrix.columns + at.column] += sums[k];
     }
-    for (int k = 0; k < 3; ++k) by_part[(3 * part + k) * matrix.columns + j] += sums[k];
-  }
+  });
 }
 
 /// Sums of integers do not depend on their order.
 __global__ void hash_cells_kernel(StridedMatrix matrix, Index first_row, unsigned long long* sum) {
   unsigned long long hash = 0;
-  for (Index at = thread_in_grid(); at < matrix.rows * matrix.columns; at += threads_in_grid()) {
-    const Index row = at / matrix.columns;
-    const Index j = at % matrix.columns;
-    hash += hash_cell(first_row + row, j, cell(matrix, row, j));
-  }
+  with_cells(matrix, [&](auto cell) {
+    for (CellCursor at{matrix.columns}; at.row < matrix.rows; at.next())
+      hash += hash_cell(first_row + at.row, at.column, cell(at.row, at.column));
+  });
   hash = sum_over_lanes(hash);
   if (lane_in_warp() == 0) atomicAdd(sum, hash);
 }
@@ -95,10 +135,12 @@ __global__ void largest_row_kernel(StridedMatrix matrix, unsigned long long* bit
   for (Index row = thread_in_grid() / warp_size; row < matrix.rows;
        row += threads_in_grid() / warp_size) {
     double square = 0;
-    for (Index j = lane_in_warp(); j < matrix.columns; j += warp_size) {
-      const double value = cell(matrix, row, j);
-      square += value * value;
-    }
+    with_cells(matrix, [&](auto cell) {
+      for (Index j = lane_in_warp(); j < matrix.columns; j += warp_size) {
+        const double value = cell(row, j);
+        square += value * value;
+      }
+    });
     largest = std::max(largest, std::bit_cast<unsigned long long>(sum_over_lanes(square)));
   }
   if (lane_in_warp() == 0) atomicMax(bits, largest);
@@ -112,8 +154,10 @@ __global__ void predict_kernel(StridedMatrix matrix, const double* weights, int 
        at += threads_in_grid() / warp_size) {
     const double* output_weights = weights + at % outputs * (matrix.columns + 1);
     double sum = lane == 0 ? output_weights[matrix.columns] : 0;
-    for (Index j = lane; j < matrix.columns; j += warp_size)
-      sum += cell(matrix, at / outputs, j) * output_weights[j];
+    with_cells(matrix, [&](auto cell) {
+      for (Index j = lane; j < matrix.columns; j += warp_size)
+        sum += cell(at / outputs, j) * output_weights[j];
+    });
     sum = sum_over_lanes(sum);
     if (lane == 0) predictions[at] = sum;
   }
@@ -124,15 +168,30 @@ __global__ void predict_kernel(StridedMatrix matrix, const double* weights, int 
 template <class T>
 void copy_cells(const Gpu& gpu, const StridedMatrix& from, const CellMap& map, T* to,
                 Index to_stride) {
-  launch("reading the array", copy_cells_kernel<T>, strided(gpu, from.rows * from.columns), from,
-         map, to, to_stride);
+  launch("reading the array", copy_cells_kernel<T>,
+         strided(gpu, divide_up<Index>(from.rows * from.columns, 4)), from, map, to, to_stride);
 }
 
 template <class T>
 void copy_to_records(const Gpu& gpu, const StridedMatrix& from, bool squared,
                      const Records<T>& to) {
-  launch("copying rows", copy_to_records_kernel<T>, strided(gpu, from.rows * warp_size), from,
-         squared, to);
+  launch("copying rows", copy_to_records_kernel<T>,
+         strided(gpu, divide_up<Index>(from.rows * to.stride(), 4)), from, squared, to);
+}
+
+template <class T>
+void fill_labels(const Gpu& gpu, const Labels<T>& labels, const Records<T>& records) {
+  launch("copying the labels", fill_labels_kernel<T>,
+         strided(gpu, records.rows * (records.stride() - records.features)), labels, records);
+}
+
+template <class T>
+void add_parts(const Gpu& gpu, const T* by_part, Index parts, Index stride, Layout layout,
+               double* sums) {
+  const int lanes =
+      static_cast<int>(std::bit_floor<unsigned>(std::clamp<Index>(parts / 8, 1, warp_size)));
+  launch("adding up", add_parts_kernel<T>, strided(gpu, layout.size() * lanes), by_part, parts,
+         stride, layout, lanes, sums);
 }
 
 void sum_columns(const Gpu& gpu, const StridedMatrix& matrix, const double* shifts,
@@ -158,9 +217,13 @@ void find_largest_row(const Gpu& gpu, const StridedMatrix& matrix, unsigned long
          bits);
 }
 
-template void copy_cells(const Gpu&, const StridedMatrix&, const CellMap&, float*, Index);
-template void copy_cells(const Gpu&, const StridedMatrix&, const CellMap&, double*, Index);
-template void copy_to_records(const Gpu&, const StridedMatrix&, bool, const Records<float>&);
-template void copy_to_records(const Gpu&, const StridedMatrix&, bool, const Records<double>&);
+#define DESCEND_MATRIX_PASSES_IN(T)                                                         \
+  template void copy_cells(const Gpu&, const StridedMatrix&, const CellMap&, T*, Index);    \
+  template void copy_to_records(const Gpu&, const StridedMatrix&, bool, const Records<T>&); \
+  template void fill_labels(const Gpu&, const Labels<T>&, const Records<T>&);               \
+  template void add_parts(const Gpu&, const T*, Index, Index, Layout, double*)
+
+DESCEND_MATRIX_PASSES_IN(float);
+DESCEND_MATRIX_PASSES_IN(double);
 
 }  // namespace descend::gpu

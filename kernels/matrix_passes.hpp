@@ -3,6 +3,8 @@
 #include "descend/cuda_array.hpp"
 #include "device_rows.hpp"
 #include "gpu.hpp"
+#include "math/columns.hpp"
+#include "math/layout.hpp"
 
 namespace descend::gpu {
 
@@ -19,6 +21,7 @@ struct StridedMatrix {
   Index column_stride = 1;
   Index first_row = 0;
   const Index* listed_rows = nullptr;  ///< If set, `first_row` counts along this list.
+  const Bounds* bounds = nullptr;      ///< If set, each column's values are clipped to its own.
 
   StridedMatrix slice(Index first, Index count) const {
     StridedMatrix part = *this;
@@ -42,10 +45,18 @@ template <class T>
 void copy_cells(const Gpu& gpu, const StridedMatrix& from, const CellMap& map, T* to,
                 Index to_stride);
 
-/// Queues a copy of the rows, or of their squares, each with its intercept's 1. The rest of each
-/// record is left as it was.
+/// Queues a copy of the rows, or of their squares, each with its intercept's 1 and then zeros.
 template <class T>
 void copy_to_records(const Gpu& gpu, const StridedMatrix& from, bool squared, const Records<T>& to);
+
+/// Fills in all that follows the features. `labels` has each row's target and weight.
+template <class T>
+void fill_labels(const Gpu& gpu, const Labels<T>& labels, const Records<T>& records);
+
+/// Adds some parts to `sums`. Each part has the rows of that layout, `stride` apart.
+template <class T>
+void add_parts(const Gpu& gpu, const T* by_part, Index parts, Index stride, Layout layout,
+               double* sums);
 
 /// The features of some records.
 template <class T>
@@ -54,7 +65,7 @@ StridedMatrix features_of(const Records<T>& records) {
 }
 
 /// Deals the rows to `parts` in turn, and adds to each part's three arrays of ColumnSums.
-/// Rows of weight 0 are left out. `shifts` and `weights` may be null.
+/// Rows of weight 0 are left out. `weights` may be null.
 void sum_columns(const Gpu& gpu, const StridedMatrix& matrix, const double* shifts,
                  const double* weights, Index parts, double* by_part);
 

@@ -20,6 +20,7 @@ rm -rf "$work/plain"
 pip wheel . --verbose --disable-pip-version-check --no-deps --no-build-isolation \
   --config-settings build-dir="$work/cmake" --wheel-dir "$work/plain"
 
-# The driver and MPI belong to the machine, and cuBLAS is NVIDIA's to ship.
-auditwheel repair --exclude 'libcuda.so*' --exclude 'libcublas*' --exclude 'libmpi*' \
+# The driver and MPI belong to the machine, and CUDA's libraries are NVIDIA's to ship.
+auditwheel repair --exclude 'libcuda.so*' --exclude 'libmpi*' --exclude 'libcublas*' \
+  --exclude 'libcusolver*' --exclude 'libcusparse*' --exclude 'libnvJitLink*' \
   --wheel-dir dist "$work"/plain/*.whl

@@ -87,6 +87,8 @@ add_dependencies(cli_tests faulty_module module_without_cublas)
 
 if(DESCEND_HAS_CUDA)
   add_subdirectory(emulator)
+  add_subdirectory(compiled_kernels)
+  add_subdirectory(gpu_counts)
 else()
   add_test(NAME emulator COMMAND ${CMAKE_COMMAND} -E echo "built without the CUDA Toolkit")
   set_tests_properties(emulator PROPERTIES SKIP_REGULAR_EXPRESSION without)

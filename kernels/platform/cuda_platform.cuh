@@ -24,6 +24,12 @@ __device__ inline T as_result(T value) {
   return value;
 }
 
+/// The same for any other kernel. The fault changes it only if it names that kernel.
+template <class T>
+__device__ inline T as_minor_result(T value) {
+  return value;
+}
+
 __device__ inline void grid_barrier() { cooperative_groups::this_grid().sync(); }
 
 /// Starts a copy of 16 aligned bytes from global to shared memory.

@@ -19,6 +19,7 @@
 
 #include "backends/column_stats.hpp"
 #include "backends/evaluation.hpp"
+#include "backends/row_scans.hpp"
 #include "backends/scaling.hpp"
 #include "data/row_source.hpp"
 #include "descend/errors.hpp"
@@ -116,6 +117,14 @@ struct Products {
   }
 };
 
+/// What a solver must know of a device, to price its choices and to allow for its rounding.
+struct Arithmetic {
+  bool on_gpu = false;
+  bool has_tensor_cores = false;  ///< It has a use for Request::coarse.
+  bool has_slow_double = false;   ///< As on a consumer card.
+  Index memory_bytes = 0;         ///< All of a GPU's.
+};
+
 struct DeviceTraits {
   DeviceName name;
   bool emulated = false;
@@ -126,6 +135,7 @@ struct DeviceTraits {
   Index chunk_bytes = 1 << 20;
   /// Whether it takes Request::batch. Other back ends need a batch's rows gathered for them.
   bool sums_batches = false;
+  Arithmetic arithmetic;
 };
 
 /// A device. It must outlive all that it returns.
@@ -150,6 +160,7 @@ class Backend : public VectorSpace {
   virtual Products products(const RowSource& source, const Scaling& scaling) = 0;
   /// The sum of hash_cell() over the features.
   virtual std::uint64_t hash(const RowSource& source) = 0;
+  virtual void scan(const RowSource& source, const RowScan& scan) = 0;
   /// rows × outputs
   virtual std::vector<double> predict(const RowSource& source, std::span<const double> weights,
                                       int outputs) = 0;
@@ -157,11 +168,12 @@ class Backend : public VectorSpace {
   virtual void scale(const RowSource& source, const Scaling& scaling, const RowShape& shape,
                      const RowSink& sink) = 0;
 
-  /// Scales dense rows into the device's own memory alone. They must be within capacity(). Null if
-  /// it has no memory of its own, or leaves such rows to the host.
+  /// Scales rows into the device's own memory alone, and makes the count of values in `shape`
+  /// exact. They must be within capacity(). Null if it has no memory of its own, or leaves them to
+  /// the host.
   virtual std::unique_ptr<LoadedRows> scale_and_keep(const RowSource& /*source*/,
                                                      const Scaling& /*scaling*/,
-                                                     const RowShape& /*shape*/) {
+                                                     RowShape& /*shape*/) {
     return nullptr;
   }
 
@@ -183,9 +195,6 @@ class Backend : public VectorSpace {
 
   /// Waits for the work queued so far, and reads the device's own clock, in seconds.
   virtual double clock() = 0;
-
-  /// The bytes a second that its memory moves, measured on about so many.
-  virtual double measure_bandwidth(Index /*bytes*/) { return 0; }
 
   // A GPU's work is held against the reference before it is trusted. See check/self_check.hpp.
 

@@ -40,11 +40,12 @@ const CudaModule& cuda_module() {
   std::string cause;
   const auto* module =
       static_cast<const CudaModule*>(load_module(path, "descend_cuda_module", RTLD_LOCAL, cause));
+  const auto lacks = [&](const char* library) { return cause.find(library) != std::string::npos; };
   if (module == nullptr)
     throw DeviceError(fmt::format("{} ({})",
-                                  cause.find("libcublas") != std::string::npos
-                                      ? "cuBLAS is missing"
-                                      : "the CUDA module did not load",
+                                  lacks("libcublas")     ? "cuBLAS is missing"
+                                  : lacks("libcusolver") ? "cuSOLVER is missing"
+                                                         : "the CUDA module did not load",
                                   cause));
   require_own_version(path, module->version);
   return *module;

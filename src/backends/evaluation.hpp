@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -16,21 +17,22 @@
 
 namespace descend {
 
-/// Request::each_row is shown at most so many rows at a time.
-inline constexpr Index most_scored_rows = 1 << 16;
-
 struct Request : RowPass {
   Vector weights;
   /// The features in a matrix, rising. The intercept follows them.
   std::span<const std::int32_t> columns;
-  /// If not set, products of matrices may be in the rows' precision.
+  /// If not set, products may be in the rows' precision.
   bool in_double = true;
   /// For a loss with a kink: all the rows × outputs, whichever are loaded. Empty if all are 0.
   Vector multipliers;
-  /// With the scores, it is shown all of this process's rows, in order.
-  std::function<void(std::span<const ScoredRow>)> each_row;
+  /// With the scores, it is shown all of this process's rows, in order, as ScoredRows.
+  std::function<void(const Vector&)> each_row;
   /// For the gradient alone, of the rows that these steps visit. See DeviceTraits::sums_batches.
   const StepRange* batch = nullptr;
+  /// Products in float32 may also round their factors to 10 bits, as tensor cores do.
+  bool coarse = false;
+  /// A GPU takes no more rows than this at a time. A check can then cover several slices of a few.
+  Index most_slice_rows = std::numeric_limits<Index>::max();
 
   Index matrix_size() const { return repeats() * (std::ssize(columns) + 1); }
 
@@ -49,9 +51,10 @@ struct Evaluation {
   RowSums sums;
   SmoothedSums smoothed;
   Vector gradient;
-  Vector intercept_column;     ///< Σ c x: the Hessian's column for the intercept.
-  Vector diagonal;             ///< Σ c x².
-  std::vector<Matrix> blocks;  ///< For a matrix form. Only the lower triangles need be set.
+  Vector intercept_column;  ///< Σ c x: the Hessian's column for the intercept.
+  Vector diagonal;          ///< Σ c x².
+  /// For a matrix form, with a part for each row. Only the lower triangles need be set.
+  std::vector<Vector> blocks;
 
   static constexpr std::array vectors{&Evaluation::gradient, &Evaluation::intercept_column,
                                       &Evaluation::diagonal};
@@ -65,8 +68,21 @@ struct Evaluation {
     if (has_diagonal(request.form) || request.wanted == Wanted::squares)
       zeros.diagonal = Vector::zeros(space, layout);
     for (int block = 0; is_matrix(request.form) && block < request.blocks(); ++block)
-      zeros.blocks.push_back({request.matrix_size(), request.matrix_size()});
+      zeros.blocks.push_back(Vector::zeros(space, {request.matrix_size(), request.matrix_size()}));
     return zeros;
+  }
+
+  /// With vectors of its own.
+  Evaluation copy_in(VectorSpace& space) const {
+    const auto copied = [&](const Vector& vector) {
+      if (vector.empty()) return vector;
+      return &vector.space() == &space ? vector.copy()
+                                       : Vector::of(space, vector.to_host(), vector.layout().parts);
+    };
+    Evaluation copy = *this;
+    for (const auto vector : vectors) copy.*vector = copied(this->*vector);
+    for (Vector& block : copy.blocks) block = copied(block);
+    return copy;
   }
 
   void add(const Evaluation& other) {
@@ -77,6 +93,17 @@ struct Evaluation {
       blocks[block].add(other.blocks[block]);
   }
 };
+
+/// For Request::each_row, in a back end whose memory is the host's.
+inline Vector scored_view(VectorSpace& space, std::span<const ScoredRow> rows) {
+  return Vector::view(space, {&rows.front().prediction, rows.size() * ScoredRow::size});
+}
+
+inline std::vector<ScoredRow> scored_on_host(const Vector& scored) {
+  std::vector<ScoredRow> rows(scored.size() / ScoredRow::size);
+  scored.read({&rows.front().prediction, rows.size() * ScoredRow::size});
+  return rows;
+}
 
 /// A pass over ScaledRows or TrainingRows, for their own loss, at weights in host memory.
 Evaluation evaluate_at(const auto& rows, Wanted wanted, std::span<const double> weights) {

@@ -1,6 +1,7 @@
 #include "backends/host_vectors.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "linalg/matrix.hpp"
 
@@ -49,6 +50,25 @@ void run_one(const ops::Copy& op, Layout layout, double* /*sums*/) {
 
 void run_one(const ops::SolveCholesky& op, Layout layout, double* /*sums*/) {
   solve_by_cholesky(op.factor, layout.width, std::span(op.x, layout.size()));
+}
+
+void run_one(const ops::AddOuterProducts& op, Layout layout, double* /*sums*/) {
+  add_outer_products(std::span(op.rows, layout.size()), layout.width, op.matrix, op.factor);
+}
+
+void run_one(const ops::FactorCholesky& op, Layout layout, double* sums) {
+  *sums = try_cholesky(op.matrix, layout.width, op.raise, op.factor);
+}
+
+void run_one(const ops::SortOrder& op, Layout layout, double* /*sums*/) {
+  const std::span places(op.places, layout.size());
+  std::iota(places.begin(), places.end(), 0.0);
+  std::ranges::stable_sort(places, {},
+                           [&](double at) { return op.values[static_cast<Index>(at)]; });
+}
+
+void run_one(const ops::RunningTotals& op, Layout layout, double* /*sums*/) {
+  std::partial_sum(op.x, op.x + layout.size(), op.x);
 }
 
 }  // namespace

@@ -18,6 +18,19 @@ bool is_too_large(const RowSource& source, const Scaling& scaling, const Storage
          !HostRows::can_borrow(source, scaling, shape);
 }
 
+/// All else that has a claim to the device's memory, as a number of rows.
+Index rows_of_others(const RowShape& shape, const LossFunction& loss, const Storage& storage) {
+  const Index vector_bytes = loss.outputs * (shape.features + 1) * Index{sizeof(double)};
+  return storage.rows_to_come + storage.solver_vectors * vector_bytes / shape.bytes_per_row();
+}
+
+/// Whether the rows need no copy on the host, however little memory it has.
+bool stays_on_device(const Backend& backend, const RowShape& shape, const LossFunction& loss,
+                     const Storage& storage) {
+  return !backend.in_host_memory() && !storage.on_host &&
+         shape.rows + rows_of_others(shape, loss, storage) <= backend.capacity(shape, loss.outputs);
+}
+
 }  // namespace
 
 ScaledRows::ScaledRows(Backend& backend, std::shared_ptr<RowSource> source, const Scaling& scaling,
@@ -33,16 +46,12 @@ ScaledRows::ScaledRows(Backend& backend, std::shared_ptr<RowSource> source, cons
 
 void ScaledRows::scale(std::shared_ptr<RowSource> source, const Scaling& scaling,
                        const Storage& storage) {
-  const bool too_large = is_too_large(*source, scaling, storage);
-  const Index vector_bytes = loss_.outputs * (shape_.features + 1) * Index{sizeof(double)};
-  const Index others =
-      storage.rows_to_come + storage.solver_vectors * vector_bytes / shape_.bytes_per_row();
-  // A seed gives one row order on every device, so rows that stream on a CPU do so on a GPU too.
-  const bool must_stream = blocks_.rows > 0 || (too_large && !source->shape().gpu_only);
-  if (!must_stream && !storage.on_host && fits_on_device(others)) {
+  const Index others = rows_of_others(shape_, loss_, storage);
+  if (blocks_.rows == 0 && stays_on_device(backend_, shape_, loss_, storage)) {
     loaded_ = backend_.scale_and_keep(*source, scaling, shape_);
     if (loaded_) return;
   }
+  const bool too_large = is_too_large(*source, scaling, storage);
   host_ = std::make_shared<const HostRows>(
       HostRows::scale(backend_, std::move(source), scaling, shape_, too_large));
   shape_ = host_->shape();
@@ -69,20 +78,19 @@ ScaledRows::ScaledRows(Backend& backend, HostRows rows, const LossFunction& loss
   load_host_rows(0);
 }
 
-BlockSizes ScaledRows::blocks_for(const RowSource& source, const Scaling& scaling,
+BlockSizes ScaledRows::blocks_for(const Backend& backend, const RowSource& source,
+                                  const Scaling& scaling, const LossFunction& loss,
                                   const Storage& storage) {
-  if (storage.blocks.rows > 0 || !is_too_large(source, scaling, storage)) return storage.blocks;
-  return BlockSizes::for_budget(scaling.shape_of(source.shape(), storage.precision),
-                                storage.memory.value());
-}
-
-bool ScaledRows::fits_on_device(Index others) const {
-  return shape_.rows + others <= backend_.capacity(shape_, loss_.outputs);
+  const RowShape shape = scaling.shape_of(source.shape(), storage.precision);
+  if (storage.blocks.rows > 0 || !is_too_large(source, scaling, storage) ||
+      stays_on_device(backend, shape, loss, storage))
+    return storage.blocks;
+  return BlockSizes::for_budget(shape, storage.memory.value());
 }
 
 void ScaledRows::load_host_rows(Index others) {
   chunk_ = HostRows(shape_);
-  if (blocks_.rows == 0 && fits_on_device(others)) {
+  if (blocks_.rows == 0 && shape_.rows + others <= backend_.capacity(shape_, loss_.outputs)) {
     const double began = host_clock();
     loaded_ = backend_.load(host_->view());
     seconds_loading_ = host_clock() - began;

@@ -15,7 +15,7 @@ class CheckSample;
 /// How scaled rows are to be kept.
 struct Storage {
   Precision precision = Precision::f32;
-  /// The budget for data. Rows that would fill too much of it on the host go to disk.
+  /// The budget for data. Rows that would fill too much of it, and do not fit on a GPU, go to disk.
   std::optional<Index> memory;
   /// If set, the rows are visited in blocks of these sizes, whether or not they are on disk.
   BlockSizes blocks;
@@ -49,7 +49,8 @@ class ScaledRows {
   ScaledRows(Backend& backend, HostRows rows, const LossFunction& loss);
 
   /// The blocks that the first constructor would visit such rows in.
-  static BlockSizes blocks_for(const RowSource& source, const Scaling& scaling,
+  static BlockSizes blocks_for(const Backend& backend, const RowSource& source,
+                               const Scaling& scaling, const LossFunction& loss,
                                const Storage& storage);
 
   Backend& backend() const { return backend_; }
@@ -88,7 +89,6 @@ class ScaledRows {
 
  private:
   bool all_loaded() const { return chunk_rows_ == 0; }
-  bool fits_on_device(Index others) const;
   void scale(std::shared_ptr<RowSource> source, const Scaling& scaling, const Storage& storage);
   void load_host_rows(Index others);
   Index rows_in_chunk(Index bytes) const;

@@ -26,7 +26,8 @@ TrainingRows::TrainingRows(Backend& backend, std::shared_ptr<RowSource> source,
   const bool has_rows = source->shape().rows > 0;
   if (ranks_.are_several())
     storage.blocks = common_blocks(
-        ranks_, has_rows ? ScaledRows::blocks_for(*source, scaling, storage) : BlockSizes());
+        ranks_,
+        has_rows ? ScaledRows::blocks_for(backend, *source, scaling, loss, storage) : BlockSizes());
   if (has_rows)
     own_ = std::make_unique<ScaledRows>(backend, std::move(source), scaling, loss, storage);
   blocks_ = ranks_.are_several() ? storage.blocks : own_->blocks();
@@ -42,9 +43,15 @@ TrainingRows::TrainingRows(const TrainingRows& all, Index count)
 
 void TrainingRows::agree_on_shape() {
   starts_ = {0};
-  for (const RowShape& part : ranks_.gather(own_ ? own_->shape() : RowShape())) {
+  struct Own {
+    RowShape shape;
+    Arithmetic arithmetic;
+  };
+  for (const auto& [part, arithmetic] :
+       ranks_.gather(Own{own_ ? own_->shape() : RowShape(), backend_.traits().arithmetic})) {
     if (shape_.rows == 0) {
       shape_ = part;
+      arithmetic_ = arithmetic;
     } else {
       shape_.rows += part.rows;
       shape_.stored_values += part.stored_values;

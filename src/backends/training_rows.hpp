@@ -21,6 +21,8 @@ class TrainingRows {
   const LossFunction& loss() const { return loss_; }
   const RowShape& shape() const { return shape_; }
   Index rows() const { return shape_.rows; }
+  /// Of the first rank's device, so that all the ranks choose alike.
+  const Arithmetic& arithmetic() const { return arithmetic_; }
   /// Zeros unless the rows are visited block by block.
   const BlockSizes& blocks() const { return blocks_; }
 
@@ -55,6 +57,7 @@ class TrainingRows {
   Index sync_every_;
   std::unique_ptr<ScaledRows> own_;
   RowShape shape_;
+  Arithmetic arithmetic_;
   BlockSizes blocks_;
   std::vector<Index> starts_;  ///< Each rank's first row, and then the number of rows.
 };

@@ -102,6 +102,19 @@ class Vector {
     return values;
   }
 
+  /// The numbers at some places, where -1 gives 0.
+  std::vector<double> read_at(std::vector<double> places) const {
+    const Vector listed = of(*space_, std::move(places));
+    const Vector some = listed.like();
+    some.run(ops::Gather{some.data(), data(), listed.data()});
+    return some.to_host();
+  }
+
+  void write_at(std::span<const double> places, std::span<const double> values) const {
+    const Vector some = view(*space_, values);
+    if (!some.empty()) some.run(ops::Put{data(), view(*space_, places).data(), some.data()});
+  }
+
   // These three run an operation on each of its places.
 
   void run(const ops::Any& op) const { space_->run(op, layout_, nullptr); }
@@ -124,6 +137,8 @@ class Vector {
   void add(const Vector& x, double factor = 1) const {
     if (!empty()) run(ops::Combine{data(), 1, data(), factor, x.data()});
   }
+
+  void multiply(double factor) const { run(ops::Scale{data(), factor}); }
 
   void multiply(const Vector& x) const {
     if (!empty()) run(ops::Multiply{data(), data(), x.data()});

@@ -11,6 +11,7 @@
 #include "backends/finite.hpp"
 #include "base/clock.hpp"
 #include "base/resources.hpp"
+#include "bench/bandwidth.hpp"
 #include "bench/bench_jobs.hpp"
 #include "bench/timed_work.hpp"
 
@@ -66,7 +67,7 @@ BenchTiming time_pass(const ScaledRows& rows, const BenchJob& job, const BenchSi
     while (passes-- > 0) rows.evaluate(request);
   });
   const auto compare = [](const ScaledPasses& passes) {
-    passes.compare(Wanted::smoothed, HessianForm::none, false);
+    passes.compare(Wanted::smoothed, HessianForm::none, Rounding::coarse);
   };
   timing.tolerance = tolerance_of(rows.shape().precision);
   timing.error = CheckSample(rows, values_for_pass_check).error_of_passes(compare).error;
@@ -92,8 +93,8 @@ class TimedDevice {
   }
 
   void measure_bandwidth(const BenchSize& size) {
-    backend_->measure_bandwidth(1 << 20);  // A warm-up.
-    result.bytes_per_second = backend_->measure_bandwidth(size.values * (is_gpu() ? 16 : 4));
+    bandwidth_of(*backend_, 1 << 20);  // A warm-up.
+    result.bytes_per_second = bandwidth_of(*backend_, size.values * (is_gpu() ? 16 : 4));
   }
 
   void time(const std::shared_ptr<RowSource>& source, const std::vector<BenchJob>& jobs,

@@ -51,10 +51,13 @@ inline std::vector<Kernel> timed_kernels(const Backend& backend, const BenchJob&
 inline Request timed_pass(const ScaledRows& rows, Wanted wanted) {
   const int outputs = rows.loss().outputs;
   const auto row_square = static_cast<double>(rows.shape().values_per_row());
-  return {wanted == Wanted::squares ? RowPass::of_squares(true) : RowPass{rows.loss(), wanted},
-          Vector::of(rows.backend(), trial_weights(rows.shape(), outputs, row_square), outputs),
-          {},
-          wanted != Wanted::smoothed};
+  Request request{
+      wanted == Wanted::squares ? RowPass::of_squares(true) : RowPass{rows.loss(), wanted},
+      Vector::of(rows.backend(), trial_weights(rows.shape(), outputs, row_square), outputs),
+      {},
+      wanted != Wanted::smoothed};
+  request.coarse = !request.in_double;
+  return request;
 }
 
 }  // namespace descend

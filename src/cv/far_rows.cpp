@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 
+#include "backends/check/self_check.hpp"
 #include "data/blocks.hpp"
 #include "ranks/wire.hpp"
 
@@ -62,11 +63,38 @@ FarBound bound_of_targets(const RowSource& rows, const Ranks& ranks) {
   return bound_of(stats, 0);
 }
 
+/// A GPU reads all of its rows sooner than the host could list those that are judged.
+std::vector<SiftedRow> sift_judged(const RawRows& raw, const std::vector<bool>& judged,
+                                   const Sieve& sieve) {
+  const RowSource& rows = *raw.source;
+  std::vector<SiftedRow> passed;
+  if (rows.gpu_array() != nullptr) {
+    checked_scan(raw.backend, rows, SieveScan{sieve, passed});
+    return passed;
+  }
+  const std::optional<MatrixView> all = rows.view();
+  const Index block_rows = rows_in_cache(rows.shape().values_per_row());
+  RowBlock block;
+  std::vector<Index> some;
+  for (Index next = 0; next < std::ssize(judged); some.clear()) {
+    for (; next < std::ssize(judged) && std::ssize(some) < block_rows; ++next)
+      if (judged[next]) some.push_back(next);
+    if (some.empty()) break;
+    if (!all) rows.read_listed(some, block);
+    for (Index at = 0; at < std::ssize(some); ++at) {
+      const double measure = measure_of(sieve, all ? *all : block.view(), all ? some[at] : at);
+      if (sieve.passes(measure)) passed.push_back({some[at], measure});
+    }
+  }
+  return passed;
+}
+
 }  // namespace
 
-std::vector<Index> find_far_rows(const RowSource& rows, const std::vector<bool>& judged,
-                                 const ColumnStats& stats, bool has_numeric_target,
-                                 const Ranks& ranks) {
+std::vector<Index> find_far_rows(const RawRows& raw, const std::vector<bool>& judged,
+                                 const ColumnStats& stats, bool has_numeric_target) {
+  const RowSource& rows = *raw.source;
+  const Ranks& ranks = raw.ranks;
   std::map<Index, double> distances;
   const auto note = [&](Index row, double distance) {
     if (distance > 1) distances[row] = std::max(distances[row], distance);
@@ -78,26 +106,16 @@ std::vector<Index> find_far_rows(const RowSource& rows, const std::vector<bool>&
     });
   }
 
-  std::vector<FarBound> bounds(stats.features());
-  for (Index j = 0; j < stats.features(); ++j) bounds[j] = bound_of(stats, j);
-  const std::optional<MatrixView> all = rows.view();
-  const Index block_rows = rows_to_fetch(rows.shape());
-  RowBlock block;
-  std::vector<Index> some;
-  for (Index next = 0; next < std::ssize(judged); some.clear()) {
-    for (; next < std::ssize(judged) && std::ssize(some) < block_rows; ++next)
-      if (judged[next]) some.push_back(next);
-    if (some.empty()) break;
-    if (!all) rows.read_listed(some, block);
-    const MatrixView view = all ? *all : block.view();
-    for (Index at = 0; at < std::ssize(some); ++at) {
-      double farthest = 0;
-      for_each_value(view, all ? some[at] : at, [&](Index j, double value) {
-        farthest = std::max(farthest, bounds[j].distance(value));
-      });
-      note(some[at], farthest);
-    }
+  std::vector<double> centres(stats.features());
+  std::vector<double> weights(stats.features());
+  for (Index j = 0; j < stats.features(); ++j) {
+    const FarBound bound = bound_of(stats, j);
+    centres[j] = bound.centre;
+    weights[j] = bound.inverse_square;
   }
+  for (const auto [row, distance] :
+       sift_judged(raw, judged, {Sieve::far, centres.data(), weights.data()}))
+    if (judged[row]) note(row, distance);
 
   std::vector<double> far;
   far.reserve(distances.size());

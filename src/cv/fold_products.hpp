@@ -23,7 +23,8 @@ class FoldProducts {
     if (!traits_of(rows.loss().kind).least_squares ||
         rows.count() * size * size > most_product_values)
       return false;
-    const PassCosts costs(rows.problem().rows().shape(), {rows.features(), rows.loss()});
+    const PassCosts costs(rows.problem().rows().shape(), {rows.features(), rows.loss()}, 0,
+                          rows.problem().rows().arithmetic());
     const auto matrix = costs.of(HessianForm::by_output, rows.features(), true);
     // L1 factors only the columns in use.
     const double solving = PassCosts::factoring(with_l1 ? size / 2 : size);
@@ -57,7 +58,7 @@ class FoldProducts {
     const auto terms = ObjectiveTerms::of(rows_.features(), rows_.loss(), rule);
     Trial trial{.hessian = {HessianForm::by_output, columns_},
                 .sums = moved_to(training_[fold], weights)};
-    trial.sums.blocks = training_[fold].blocks;
+    trial.sums.blocks = {training_[fold].blocks.front().copy()};
     trial.point = point_from(terms, shape_.rows, Vector::view(host_backend(), weights), trial.sums);
     HessianMatrix hessian(terms, shape_, trial);
     if (rule.l1 > 0)
@@ -87,10 +88,9 @@ class FoldProducts {
     const TrainingRows& rows = rows_.problem().rows();
     Request request = at_zero(rows.backend());
     request.roles = roles;
-    Evaluation sums = rows.evaluate(request);
+    Evaluation sums = rows.evaluate(request).copy_in(host_backend());
     ++passes_;
-    sums.gradient = Vector::of(host_backend(), sums.gradient.to_host());
-    fill_upper_triangle(sums.blocks.front());
+    fill_upper_triangle(sums.blocks.front().data(), shape_.features + 1);
     return sums;
   }
 
@@ -125,9 +125,8 @@ class FoldProducts {
       sums.add(after);
       const double factor = rows_.folds().list[fold].factor;
       for (double* sum : {&sums.smoothed.loss, &sums.smoothed.curvature}) *sum *= factor;
-      for (const std::span values :
-           {host_span(sums.gradient), std::span(sums.blocks.front().values)})
-        for (double& value : values) value *= factor;
+      sums.gradient.multiply(factor);
+      sums.blocks.front().multiply(factor);
     }
     return all;
   }
@@ -136,7 +135,7 @@ class FoldProducts {
   static Evaluation moved_to(const Evaluation& sums, std::span<const double> weights) {
     Evaluation moved{.smoothed = sums.smoothed, .gradient = sums.gradient.copy()};
     const std::span<double> gradient = host_span(moved.gradient);
-    const std::span<const double> matrix = sums.blocks.front().values;
+    const std::span<const double> matrix = host_span(sums.blocks.front());
     for (std::size_t j = 0; j < weights.size(); ++j)
       if (weights[j] != 0)
         add_multiple(weights[j], matrix.subspan(j * weights.size(), weights.size()), gradient);

@@ -18,11 +18,10 @@ LoadedRoles load_roles(const TrainingRows& rows, const Folds& folds) {
 
 }  // namespace
 
-void scale_symmetric(Matrix& matrix, std::span<const double> ratios) {
-  const Index width = std::ssize(ratios);
-  for (Index i = 0; i < matrix.rows; ++i)
-    for (Index first = 0; first < matrix.columns; first += width)
-      for (Index j = 0; j < width; ++j) matrix(i, first + j) *= ratios[i % width] * ratios[j];
+void scale_symmetric(const Vector& matrix, std::span<const double> ratios) {
+  std::vector<double> repeated(matrix.layout().width);
+  for (std::size_t at = 0; at < repeated.size(); ++at) repeated[at] = ratios[at % ratios.size()];
+  matrix.run(ops::ScaleSymmetric{matrix.data(), Vector::view(matrix.space(), repeated).data()});
 }
 
 FoldRows::FoldRows(const Problem& problem, Folds folds)

@@ -50,6 +50,6 @@ class FoldRows {
 };
 
 /// Multiplies each row and column of a matrix by its ratio. The ratios repeat if it is larger.
-void scale_symmetric(Matrix& matrix, std::span<const double> ratios);
+void scale_symmetric(const Vector& matrix, std::span<const double> ratios);
 
 }  // namespace descend

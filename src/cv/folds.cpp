@@ -195,13 +195,13 @@ class FoldPlanner {
     for (Folds::Member& fold : folds_.list) all.emplace_back(fold.roles);
     if (all.empty()) return;
     if (validation_) all = {folds_.validation_roles.value()};
-    const RowSource& rows = validation_ ? *validation_ : *rows_.source;
+    const RawRows rows{rows_.backend, validation_ ? validation_ : rows_.source, rows_.ranks};
     std::vector<bool> held_out(all.front().size());
     for (const std::span<const Role> roles : all)
       for (std::size_t row = 0; row < roles.size(); ++row)
         if (roles[row] == Role::held_out) held_out[row] = true;
-    for (const Index row : find_far_rows(rows, held_out, validation_ ? measure(rows) : stats_,
-                                         classes_.empty(), rows_.ranks))
+    for (const Index row : find_far_rows(
+             rows, held_out, validation_ ? measure(*validation_) : stats_, classes_.empty()))
       for (const std::span<Role> roles : all)
         if (roles[row] == Role::held_out) roles[row] = role_of_unjudged();
   }

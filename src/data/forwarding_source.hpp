@@ -24,6 +24,7 @@ class ForwardingSource : public RowSource {
   }
   std::optional<MatrixView> view() const override { return source_->view(); }
   const CudaArray* gpu_array() const override { return source_->gpu_array(); }
+  std::span<const Bounds> gpu_bounds() const override { return source_->gpu_bounds(); }
   void locate(std::span<Index> rows) const override { source_->locate(rows); }
   void release_before(Index end) override {
     if (source_.use_count() == 1) source_->release_before(end);

@@ -6,11 +6,11 @@
 #include <span>
 #include <vector>
 
+#include "math/columns.hpp"
 #include "math/rows.hpp"
 
 namespace descend {
 
-struct ColumnSums;
 struct CudaArray;
 
 /// Consecutive rows in the user's units: categories one-hot encoded, missing numbers filled.
@@ -120,6 +120,8 @@ class RowSource {
   /// For back ends: the array on a GPU that holds these rows, and perhaps others. Null if none
   /// does.
   virtual const CudaArray* gpu_array() const { return nullptr; }
+  /// For each column, what the values of gpu_array() are clipped to. Empty if none are.
+  virtual std::span<const Bounds> gpu_bounds() const { return {}; }
   /// Replaces row numbers with those in gpu_array().
   virtual void locate(std::span<Index> /*rows*/) const {}
 

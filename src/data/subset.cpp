@@ -110,6 +110,7 @@ class Subset final : public RowSource {
   }
 
   const CudaArray* gpu_array() const override { return source_->gpu_array(); }
+  std::span<const Bounds> gpu_bounds() const override { return source_->gpu_bounds(); }
 
   void locate(std::span<Index> rows) const override {
     to_source_rows(rows);

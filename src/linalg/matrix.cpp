@@ -53,9 +53,10 @@ std::vector<std::int32_t> largest_places(std::span<const double> values, std::in
   return places;
 }
 
-void fill_upper_triangle(Matrix& matrix) {
-  for (std::int64_t row = 0; row < matrix.rows; ++row)
-    for (std::int64_t column = 0; column < row; ++column) matrix(column, row) = matrix(row, column);
+void fill_upper_triangle(double* matrix, std::int64_t size) {
+  for (std::int64_t row = 0; row < size; ++row)
+    for (std::int64_t column = 0; column < row; ++column)
+      matrix[column * size + row] = matrix[row * size + column];
 }
 
 bool is_upper_triangular(const Matrix& matrix) {
@@ -78,8 +79,12 @@ Matrix triangular_product(const Matrix& left, const Matrix& right) {
   return out;
 }
 
-void add_outer_products(const Matrix& rows, Matrix& sums, double factor) {
-  routines().add_outer_products(factor, view_of(rows), view_of(sums));
+void add_outer_products(std::span<const double> rows, std::int64_t size, double* sums,
+                        double factor) {
+  if (rows.empty()) return;
+  routines().add_outer_products(factor,
+                                {const_cast<double*>(rows.data()), std::ssize(rows) / size, size},
+                                {sums, size, size});
 }
 
 EigenSystem eigensystem(const Matrix& symmetric) {
@@ -94,14 +99,25 @@ std::optional<Matrix> inverse_cholesky_factor(const Matrix& symmetric) {
   return out;
 }
 
+double try_cholesky(const double* symmetric, std::int64_t size, double raise, double* factor) {
+  if (!routines().cholesky({const_cast<double*>(symmetric), size, size}, raise,
+                           {factor, size, size}))
+    return -1;
+  double least = 1;
+  for (std::int64_t at = 0; at < size * size; at += size + 1) {
+    const double pivot = factor[at] * factor[at] / symmetric[at];
+    least = pivot > 0 ? std::min(least, pivot) : 0;
+  }
+  return least;
+}
+
 Cholesky raised_cholesky(const Matrix& symmetric) {
   Cholesky result{{symmetric.rows, symmetric.rows}};
-  for (const double raise : {0.0, 1e-12, 1e-9, 1e-6, 1e-3, 1.0}) {
-    if (!routines().cholesky(view_of(symmetric), raise, view_of(result.factor))) continue;
-    for (std::int64_t i = 0; i < symmetric.rows; ++i) {
-      const double pivot = result.factor(i, i) * result.factor(i, i) / symmetric(i, i);
-      result.least_pivot = pivot > 0 && raise == 0 ? std::min(result.least_pivot, pivot) : 0;
-    }
+  for (const double raise : cholesky_raises) {
+    const double pivot =
+        try_cholesky(symmetric.values.data(), symmetric.rows, raise, result.factor.values.data());
+    if (pivot < 0) continue;
+    result.least_pivot = raise == 0 ? pivot : 0;
     return result;
   }
   for (std::int64_t i = 0; i < symmetric.rows; ++i) result.factor(i, i) = 1;

@@ -2,6 +2,7 @@
 
 // Dense linear algebra in double, on one thread. Eigen does the work.
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -55,22 +56,30 @@ std::vector<std::int32_t> largest_places(std::span<const double> values, std::in
 bool is_upper_triangular(const Matrix& matrix);
 
 /// Makes it symmetric.
-void fill_upper_triangle(Matrix& matrix);
+void fill_upper_triangle(double* matrix, std::int64_t size);
 
 Matrix product(const Matrix& left, const Matrix& right);
 
 /// The same for half the work, where `right` is upper triangular.
 Matrix triangular_product(const Matrix& left, const Matrix& right);
 
-/// Adds factor × Σ row rowᵀ to the lower triangle of `sums`.
-void add_outer_products(const Matrix& rows, Matrix& sums, double factor = 1);
+/// Adds factor × Σ row rowᵀ to the lower triangle of `sums`. Each row has `size` values.
+void add_outer_products(std::span<const double> rows, std::int64_t size, double* sums,
+                        double factor = 1);
 
-// These three read only the lower triangle of a symmetric matrix.
+// These read only the lower triangle of a symmetric matrix.
 
 EigenSystem eigensystem(const Matrix& symmetric);
 
 /// The upper triangular W with Wᵀ `symmetric` W = I. None unless the matrix is positive definite.
 std::optional<Matrix> inverse_cholesky_factor(const Matrix& symmetric);
+
+/// Factors a matrix whose diagonal is raised by a share of itself. It returns the least pivot, as a
+/// share of its diagonal entry, or -1 if the matrix is not positive definite.
+double try_cholesky(const double* symmetric, std::int64_t size, double raise, double* factor);
+
+/// The shares to try, one after another.
+inline constexpr std::array cholesky_raises{0.0, 1e-12, 1e-9, 1e-6, 1e-3, 1.0};
 
 /// If rounding has left the matrix short of positive definite, its diagonal is raised until it is.
 /// One that cannot be mended gets the identity.

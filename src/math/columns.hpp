@@ -3,6 +3,7 @@
 // What set-up does with each value of a column.
 
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -14,6 +15,16 @@ namespace descend {
 DESCEND_HOST_DEVICE double scale_value(double value, double centre, double multiplier) {
   return (value - centre) * multiplier;
 }
+
+/// What a column's finite values are clipped to.
+struct Bounds {
+  double least = -HUGE_VAL;
+  double most = HUGE_VAL;
+
+  DESCEND_HOST_DEVICE double clip(double value) const {
+    return !std::isfinite(value) ? value : value < least ? least : value > most ? most : value;
+  }
+};
 
 /// The shift should be one of the column's values, so that a large offset costs no precision.
 DESCEND_HOST_DEVICE void add_to_column(double value, double shift, double weight, double& sum,

@@ -79,17 +79,18 @@ DESCEND_HOST_DEVICE Term term_of(const LossFunction& loss, const Smoothing& smoo
 }
 
 /// Of one class of a softmax. `label` is 1 for the row's own class, and else 0.
+template <class T>
 struct ClassTerm {
-  double derivative;
-  double share;  ///< The probability, raised as in logistic_term.
-  double curvature;
+  T derivative;
+  T share;  ///< The probability, raised as in logistic_term.
+  T curvature;
 
-  DESCEND_HOST_DEVICE ClassTerm(double probability, double label)
+  DESCEND_HOST_DEVICE ClassTerm(T probability, T label)
       : derivative(probability - label),
-        share(probability + least_log_curvature * label * (1 - probability)),
+        share(probability + static_cast<T>(least_log_curvature) * label * (1 - probability)),
         curvature(share * (1 - probability)) {}
 
-  DESCEND_HOST_DEVICE double factor(HessianForm form) const {
+  DESCEND_HOST_DEVICE T factor(HessianForm form) const {
     return form == HessianForm::whole ? share * share : curvature;
   }
 };
@@ -127,37 +128,52 @@ struct SmoothedSums {
 };
 
 /// Arrays with a number for each of a row's outputs.
+template <class T = double, class Threads = OneThread>
 struct RowDerivatives {
-  double* derivatives = nullptr;  ///< They hold the predictions at first.
-  double* factors = nullptr;
+  T* derivatives = nullptr;       ///< They hold the predictions at first.
+  T* factors = nullptr;           ///< Null if they are not wanted.
   double* multipliers = nullptr;  ///< Null if there are none.
   Index number = 0;               ///< Among the loaded rows.
+  Threads threads;
 };
 
-/// Fills in a row's weighted derivatives and factors, and returns its sums, but for the trace.
-DESCEND_HOST_DEVICE SmoothedSums to_smoothed_terms(const RowPass& pass, const RowDerivatives& row,
+// These fill in a row's weighted derivatives and factors. They return its sums but for the trace,
+// of which each of its threads has a part.
+
+template <class T, class Threads>
+DESCEND_HOST_DEVICE SmoothedSums to_softmax_terms(const RowPass& pass,
+                                                  const RowDerivatives<T, Threads>& row,
+                                                  double target, double sample_weight) {
+  const int label = static_cast<int>(target);
+  const SoftmaxSums<T> softmax(row.derivatives, pass.loss.outputs, label, row.threads);
+  const double weight = pass.weigh(row.number, sample_weight);
+  const auto factor = static_cast<T>(weight);
+  const T per_total = 1 / softmax.total();
+  T curvature = 0;
+  for (int k = row.threads.first; k < pass.loss.outputs; k += row.threads.count) {
+    const ClassTerm<T> term(std::exp(row.derivatives[k] - softmax.top) * per_total,
+                            k == label ? T{1} : T{0});
+    row.derivatives[k] = factor * (k == label ? -softmax.others * per_total : term.derivative);
+    if (row.factors != nullptr) row.factors[k] = factor * term.factor(pass.form);
+    curvature += term.curvature;
+  }
+  SmoothedSums sums{.curvature = weight * curvature};
+  if (row.threads.first > 0) return sums;
+  const double value = softmax.loss();
+  sums.loss = weight * value;
+  if (pass.roles.holds_out(0, pass.first_row + row.number))
+    sums.held_out.add_row(sample_weight, value);
+  return sums;
+}
+
+/// For any other loss. Its terms are in double, whatever the predictions are in.
+template <class T, class Threads>
+DESCEND_HOST_DEVICE SmoothedSums to_separate_terms(const RowPass& pass,
+                                                   const RowDerivatives<T, Threads>& row,
                                                    double target, double sample_weight) {
   const LossFunction& loss = pass.loss;
   SmoothedSums sums;
-  const auto note_if_held_out = [&](int output, double value) {
-    if (pass.roles.holds_out(pass.fold_of(output), pass.first_row + row.number))
-      sums.held_out.add_row(sample_weight, value);
-  };
-  if (uses_softmax(loss)) {
-    const double weight = pass.weigh(row.number, sample_weight);
-    const double value = row_loss(loss, row.derivatives, target);
-    sums.loss = weight * value;
-    note_if_held_out(0, value);
-    softmax(row.derivatives, loss.outputs);
-    for (int k = 0; k < loss.outputs; ++k) {
-      const ClassTerm term(row.derivatives[k], k == target ? 1 : 0);
-      row.derivatives[k] = weight * term.derivative;
-      row.factors[k] = weight * term.factor(pass.form);
-      sums.curvature += weight * term.curvature;
-    }
-    return sums;
-  }
-  for (int k = 0; k < loss.outputs; ++k) {
+  for (int k = row.threads.first; k < loss.outputs; k += row.threads.count) {
     const double p = row.derivatives[k];
     const double y = target_for_output(loss, k, target);
     double multiplier = row.multipliers != nullptr ? row.multipliers[k] : 0;
@@ -165,12 +181,21 @@ DESCEND_HOST_DEVICE SmoothedSums to_smoothed_terms(const RowPass& pass, const Ro
       row.multipliers[k] = multiplier = renewed_multiplier(loss, pass.smoothing, p, y, multiplier);
     const Term term = term_of(loss, pass.smoothing, p, y, multiplier);
     const double weight = pass.weigh(row.number, sample_weight, k);
-    note_if_held_out(k, term.loss + term.slack);
-    row.derivatives[k] = weight * term.derivative;
-    row.factors[k] = weight * term.curvature;
-    sums.add({weight * term.loss, weight * term.slack, row.factors[k]});
+    if (pass.roles.holds_out(pass.fold_of(k), pass.first_row + row.number))
+      sums.held_out.add_row(sample_weight, term.loss + term.slack);
+    row.derivatives[k] = static_cast<T>(weight * term.derivative);
+    if (row.factors != nullptr) row.factors[k] = static_cast<T>(weight * term.curvature);
+    sums.add({weight * term.loss, weight * term.slack, weight * term.curvature});
   }
   return sums;
+}
+
+template <class T, class Threads>
+DESCEND_HOST_DEVICE SmoothedSums to_smoothed_terms(const RowPass& pass,
+                                                   const RowDerivatives<T, Threads>& row,
+                                                   double target, double sample_weight) {
+  return uses_softmax(pass.loss) ? to_softmax_terms(pass, row, target, sample_weight)
+                                 : to_separate_terms(pass, row, target, sample_weight);
 }
 
 }  // namespace descend

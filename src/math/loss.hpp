@@ -307,15 +307,6 @@ DESCEND_HOST_DEVICE Kink kink_of(const LossFunction& loss, double y) {
   return {-1, 1, loss.epsilon};
 }
 
-template <class T>
-DESCEND_HOST_DEVICE int best_class(const T* predictions, int outputs) {
-  if (outputs == 1) return predictions[0] > 0 ? 1 : 0;
-  int best = 0;
-  for (int k = 1; k < outputs; ++k)
-    if (predictions[k] > predictions[best]) best = k;
-  return best;
-}
-
 /// The threads that share a row's outputs. Each takes every `count`th, from its `first`. On a GPU
 /// they are lanes of a warp.
 struct OneThread {
@@ -332,9 +323,58 @@ struct OneThread {
   }
 };
 
+/// The first of those that tie.
+template <class T, class Threads = OneThread>
+DESCEND_HOST_DEVICE int best_class(const T* predictions, int outputs, Threads threads = {}) {
+  if (outputs == 1) return predictions[0] > 0 ? 1 : 0;
+  int best = threads.first;
+  T top = best < outputs ? predictions[best] : std::numeric_limits<T>::lowest();
+  for (int k = best + threads.count; k < outputs; k += threads.count) {
+    if (!(predictions[k] > top)) continue;
+    best = k;
+    top = predictions[k];
+  }
+  return -threads.largest(top < threads.largest(top) ? -outputs : -best);
+}
+
+template <class T, class Threads>
+DESCEND_HOST_DEVICE T largest_of(const T* predictions, int outputs, Threads threads) {
+  T top = std::numeric_limits<T>::lowest();
+  DESCEND_UNROLL
+  for (int k = threads.first; k < outputs; k += threads.count) top = std::max(top, predictions[k]);
+  return threads.largest(top);
+}
+
+/// The sums of a row's softmax. Its own class is kept apart, so that a small loss keeps its digits.
+template <class T>
+struct SoftmaxSums {
+  T top;            ///< The largest prediction, which is taken off all.
+  T shortfall = 0;  ///< Of its own class's prediction from that.
+  T others = 0;     ///< The sum of exp(p − top) over the other classes.
+
+  template <class Threads>
+  DESCEND_HOST_DEVICE SoftmaxSums(const T* predictions, int outputs, int label, Threads threads)
+      : top(largest_of(predictions, outputs, threads)) {
+    for (int k = threads.first; k < outputs; k += threads.count) {
+      const T below = predictions[k] - top;
+      const T odds = std::exp(below);
+      shortfall -= k == label ? below : 0;
+      others += k == label ? 0 : odds;
+    }
+    shortfall = threads.sum(shortfall);
+    others = threads.sum(others);
+  }
+
+  DESCEND_HOST_DEVICE T total() const { return others + std::exp(-shortfall); }
+  DESCEND_HOST_DEVICE T loss() const {
+    return shortfall + std::log1p(others + (std::exp(-shortfall) - 1));
+  }
+};
+
 /// Turns one prediction a class into probabilities.
 template <class T, class Threads = OneThread>
 DESCEND_HOST_DEVICE void softmax(T* predictions, int outputs, Threads threads = {}) {
+  // A step has few classes to a lane, and unrolling would only slow it.
   T top = std::numeric_limits<T>::lowest();
   for (int k = threads.first; k < outputs; k += threads.count) top = std::max(top, predictions[k]);
   top = threads.largest(top);
@@ -375,19 +415,16 @@ DESCEND_HOST_DEVICE void to_derivatives(const LossFunction& loss, T* predictions
 }
 
 /// The loss that to_derivatives differentiates.
-DESCEND_HOST_DEVICE double row_loss(const LossFunction& loss, const double* predictions,
-                                    double target) {
+template <class T, class Threads = OneThread>
+DESCEND_HOST_DEVICE double row_loss(const LossFunction& loss, const T* predictions, double target,
+                                    Threads threads = {}) {
   if (loss.outputs == 1) return loss_value(loss, predictions[0], target);
-  const int label = static_cast<int>(target);
+  if (uses_softmax(loss))
+    return SoftmaxSums<T>(predictions, loss.outputs, static_cast<int>(target), threads).loss();
   double sum = 0;
-  if (uses_softmax(loss)) {
-    const double top = predictions[best_class(predictions, loss.outputs)];
-    for (int k = 0; k < loss.outputs; ++k) sum += std::exp(predictions[k] - top);
-    return top + std::log(sum) - predictions[label];
-  }
-  for (int k = 0; k < loss.outputs; ++k)
+  for (int k = threads.first; k < loss.outputs; k += threads.count)
     sum += loss_value(loss, predictions[k], target_for_output(loss, k, target));
-  return sum;
+  return threads.sum(sum);
 }
 
 }  // namespace descend

@@ -7,14 +7,19 @@
 namespace descend {
 
 /// The probabilities that a row's predictions stand for. The loss must have some.
+template <class T>
 class ClassProbabilities {
  public:
-  DESCEND_HOST_DEVICE ClassProbabilities(const LossFunction& loss, const double* predictions)
+  template <class Threads = OneThread>
+  DESCEND_HOST_DEVICE ClassProbabilities(const LossFunction& loss, const T* predictions,
+                                         Threads threads = {})
       : predictions_(predictions),
         outputs_(loss.outputs),
         softmax_(traits_of(loss.kind).probabilities == Probabilities::softmax),
-        top_(decision(best_class(predictions, outputs_))) {
-    for (int k = 0; k < classes(); ++k) sum_ += unnormalised(k);
+        top_(outputs_ > 1 ? largest_of(predictions, outputs_, threads)
+                          : decision(best_class(predictions, 1))) {
+    for (int k = threads.first; k < classes(); k += threads.count) sum_ += unnormalised(k);
+    sum_ = threads.sum(sum_);
   }
 
   DESCEND_HOST_DEVICE int classes() const { return outputs_ == 1 ? 2 : outputs_; }
@@ -25,21 +30,21 @@ class ClassProbabilities {
 
  private:
   /// With two classes, the one prediction is for the later.
-  DESCEND_HOST_DEVICE double decision(int k) const {
+  DESCEND_HOST_DEVICE T decision(int k) const {
     if (outputs_ > 1) return predictions_[k];
     if (k == 1) return predictions_[0];
     return softmax_ ? 0 : -predictions_[0];
   }
 
-  DESCEND_HOST_DEVICE double unnormalised(int k) const {
-    return softmax_ ? std::exp(decision(k) - top_) : clamped(decision(k), -1.0, 1.0) + 1;
+  DESCEND_HOST_DEVICE T unnormalised(int k) const {
+    return softmax_ ? std::exp(decision(k) - top_) : clamped<T>(decision(k), -1, 1) + 1;
   }
 
-  const double* predictions_;
+  const T* predictions_;
   int outputs_;
   bool softmax_;
-  double top_;
-  double sum_ = 0;
+  T top_;
+  T sum_ = 0;
 };
 
 }  // namespace descend

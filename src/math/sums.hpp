@@ -12,18 +12,21 @@
 
 namespace descend {
 
+template <class T = double, class Threads = OneThread>
 struct PredictedRow {
-  double* predictions = nullptr;  ///< One an output. They may be overwritten.
+  T* predictions = nullptr;  ///< One an output. They may be overwritten.
   double target = 0;
   double sample_weight = 1;
   double squared_length = 0;  ///< Of the features. Set only if the pass needs lengths.
   double nonzeros = 0;        ///< Likewise.
+  Threads threads;            ///< They all get the same sums.
 };
 
 /// The squared residual, or for a classifier 1 if the class is wrong.
-DESCEND_HOST_DEVICE double row_error(const LossFunction& loss, const PredictedRow& row) {
+DESCEND_HOST_DEVICE double row_error(const LossFunction& loss, const auto& row) {
   if (classifies(loss.kind))
-    return best_class(row.predictions, loss.outputs) != class_of_target(loss, row.target);
+    return best_class(row.predictions, loss.outputs, row.threads) !=
+           class_of_target(loss, row.target);
   const double miss = predicted_target(loss.kind, row.predictions[0]) - row.target;
   return miss * miss;
 }
@@ -40,14 +43,28 @@ struct Totals {
     error += other.error;
   }
 
-  DESCEND_HOST_DEVICE void add_row(const RowPass& pass, const PredictedRow& row) {
+  DESCEND_HOST_DEVICE void add_row(const RowPass& pass, const auto& row) {
     const double s = row.sample_weight;
-    add({s, s * row_loss(pass.loss, row.predictions, row.target), s * row_error(pass.loss, row)});
+    add({s, s * row_loss(pass.loss, row.predictions, row.target, row.threads),
+         s * row_error(pass.loss, row)});
   }
 
   double mean_loss() const { return loss / weight; }
   double mean_error() const { return error / weight; }
 };
+
+/// Class weights steer training, but are no part of a score. They may be null.
+DESCEND_HOST_DEVICE double without_class_weight(const LossFunction& loss,
+                                                const double* class_weights, double target,
+                                                double sample_weight) {
+  return class_weights != nullptr ? sample_weight / class_weights[class_of_target(loss, target)]
+                                  : sample_weight;
+}
+
+/// Whether there are scores for the order of its predictions.
+constexpr bool is_ranked(const LossFunction& loss) {
+  return classifies(loss.kind) && loss.outputs == 1;
+}
 
 /// What the scores that need no sorting are made of.
 struct ScoreSums {
@@ -63,11 +80,9 @@ struct ScoreSums {
     loss += other.loss;
   }
 
-  DESCEND_HOST_DEVICE void add_row(const RowPass& pass, const PredictedRow& row) {
-    double s = row.sample_weight;
-    // Class weights steer training, but are no part of a score.
-    if (pass.class_weights != nullptr)
-      s /= pass.class_weights[class_of_target(pass.loss, row.target)];
+  DESCEND_HOST_DEVICE void add_row(const RowPass& pass, const auto& row) {
+    const double s =
+        without_class_weight(pass.loss, pass.class_weights, row.target, row.sample_weight);
     targets.add(row.target, s);
     error += s * row_error(pass.loss, row);
     if (!classifies(pass.loss.kind)) {
@@ -77,7 +92,7 @@ struct ScoreSums {
       if (s > 0) loss += s * loss_value(pass.loss, p, row.target);
     }
     if (!has_probabilities(pass.loss.kind)) return;
-    const ClassProbabilities probabilities(pass.loss, row.predictions);
+    const ClassProbabilities probabilities(pass.loss, row.predictions, row.threads);
     loss += s * surprise(probabilities.of(class_of_target(pass.loss, row.target)));
   }
 
@@ -94,6 +109,8 @@ struct ScoreSums {
 
 /// A row as the scores that need sorting see it.
 struct ScoredRow {
+  static constexpr int size = 3;  ///< In doubles.
+
   double prediction = 0;
   double target = 0;
   double sample_weight = 1;
@@ -109,7 +126,7 @@ struct RowLengths {
     heavy += other.heavy;
   }
 
-  DESCEND_HOST_DEVICE void add_row(const RowPass& pass, const PredictedRow& row) {
+  DESCEND_HOST_DEVICE void add_row(const RowPass& pass, const auto& row) {
     const double square = row.sample_weight * (row.squared_length + pass.intercept);
     add({square, square > pass.heavy ? square : 0});
   }
@@ -136,19 +153,23 @@ struct RowSums {
   }
 
   /// For a sum by column, it leaves what multiplies the row in place of its predictions.
-  DESCEND_HOST_DEVICE void add_row(const RowPass& pass, const PredictedRow& row) {
+  template <class T, class Threads>
+  DESCEND_HOST_DEVICE void add_row(const RowPass& pass, const PredictedRow<T, Threads>& row) {
     if (pass.wanted == Wanted::scores) return scores.add_row(pass, row);
     if (pass.wanted == Wanted::squares) {
       lengths.add_row(pass, row);
       nonzeros += row.nonzeros;
-      row.predictions[0] = row.sample_weight;
+      row.predictions[0] = static_cast<T>(row.sample_weight);
       return;
     }
     totals.add_row(pass, row);
     if (pass.wanted == Wanted::loss) return;
-    to_derivatives(pass.loss, row.predictions, row.target, row.sample_weight);
-    double squares = 0;
-    for (int k = 0; k < pass.loss.outputs; ++k) squares += row.predictions[k] * row.predictions[k];
+    to_derivatives(pass.loss, row.predictions, static_cast<T>(row.target),
+                   static_cast<T>(row.sample_weight), row.threads);
+    T own = 0;
+    for (int k = row.threads.first; k < pass.loss.outputs; k += row.threads.count)
+      own += row.predictions[k] * row.predictions[k];
+    const double squares = row.threads.sum(own);
     feature_squares += squares * row.squared_length;
     intercept_squares += squares;
   }

@@ -26,7 +26,7 @@ class ModelScorer {
       : model_(model),
         loss_(ModelView::of(model).loss_function()),
         predictor_(std::move(predictor)),
-        scorer_(loss_, memory, 1, Ranks::alone()) {
+        scorer_(loss_, memory, Ranks::alone()) {
     for (int k = 0; k < std::ssize(model.classes); ++k) class_index_[model.classes[k]] = k;
   }
 
@@ -47,7 +47,7 @@ class ModelScorer {
       if (const std::optional<double> target = encoded(data, labels.targets[at])) {
         require_within(target_range(loss_), *target, row);
         scorer_.add({*decisions, *target, weight});
-        return sums_.add_row(pass, {decisions, *target, weight});
+        return sums_.add_row(pass, PredictedRow<>{decisions, *target, weight});
       }
       scorer_.add_unknown_class(*decisions, weight);
       sums_.add_unknown_class(weight);
@@ -57,7 +57,7 @@ class ModelScorer {
   }
 
   Scores scores() {
-    Scores scores = scorer_.scores(sums_, rows_);
+    Scores scores = scores_from(loss_, 1, sums_, scorer_.order_sums(sums_), rows_);
     scores.unknown_labels = unknown_labels_;
     scores.unknown_label = unknown_label_;
     return scores;

@@ -1,6 +1,9 @@
 #include "prepare/problem.hpp"
 
+#include "backends/check/self_check.hpp"
+#include "backends/cost/kernel_choice.hpp"
 #include "backends/devices.hpp"
+#include "backends/vector_scorer.hpp"
 #include "base/refusal.hpp"
 #include "data/blocks.hpp"
 #include "prepare/held_out.hpp"
@@ -52,6 +55,14 @@ std::vector<Role> roles_for(const RowSource& rows, const Preparation& how) {
 
 HostRows few_of(const TrainingRows& rows) {
   return rows.sample(std::clamp<Index>((1 << 20) / rows.shape().bytes_per_row(), 8, 512));
+}
+
+bool can_sort_on_device(const TrainingRows& rows) {
+  if (rows.backend().in_host_memory() || rows.ranks().are_several()) return false;
+  const RowShape& shape = rows.shape();
+  const Index room = rows.backend().capacity(shape, rows.loss().outputs) * shape.bytes_per_row();
+  return shape.rows <=
+         std::min<Index>(room / VectorScorer::bytes_per_row, std::numeric_limits<int>::max());
 }
 
 }  // namespace
@@ -107,21 +118,33 @@ Totals Problem::totals_of_few(std::span<const double> weights) const {
 
 Scores Problem::score(const TrainingRows& rows, std::span<const double> weights,
                       const RowRoles& roles) const {
+  Backend& backend = rows.backend();
   const TargetCoding& targets = units_.targets;
-  Scorer scorer(loss(), memory_, targets.spread, rows.ranks());
-  const Vector class_weights = Vector::view(rows.backend(), targets.class_weights);
-  Request request{{loss(), Wanted::scores}, Vector::view(rows.backend(), weights, loss().outputs)};
+  const Vector class_weights = Vector::view(backend, targets.class_weights);
+  Request request{{loss(), Wanted::scores}, Vector::view(backend, weights, loss().outputs)};
   request.roles = roles;
   request.class_weights = class_weights.data();
-  request.each_row = [&](std::span<const ScoredRow> some) {
-    for (ScoredRow row : some) {
-      // Class weights steer training, but are no part of a score.
-      if (!targets.class_weights.empty())
-        row.sample_weight /= targets.class_weights[class_of_target(loss(), row.target)];
+  request.in_double = !(backend.traits().arithmetic.has_slow_double &&
+                        loss().outputs >= cost::least_product_outputs);
+
+  if (can_sort_on_device(rows)) {
+    check_sorting(backend, loss());
+    VectorScorer scorer(backend, loss(), rows.rows(), class_weights);
+    request.each_row = [&](const Vector& some) { scorer.add(some); };
+    const ScoreSums sums = rows.evaluate(request).sums.scores;
+    if (const std::optional<OrderSums> order = scorer.order_sums(sums))
+      return scores_from(loss(), targets.spread, sums, *order, rows.rows());
+  }
+  Scorer scorer(loss(), memory_, rows.ranks());
+  const double* on_host = targets.class_weights.empty() ? nullptr : targets.class_weights.data();
+  request.each_row = [&](const Vector& some) {
+    for (ScoredRow row : scored_on_host(some)) {
+      row.sample_weight = without_class_weight(loss(), on_host, row.target, row.sample_weight);
       scorer.add(row);
     }
   };
-  return scorer.scores(rows.evaluate(request).sums.scores, rows.rows());
+  const ScoreSums sums = rows.evaluate(request).sums.scores;
+  return scores_from(loss(), targets.spread, sums, scorer.order_sums(sums), rows.rows());
 }
 
 }  // namespace descend

@@ -219,7 +219,8 @@ Units fit_units(Backend& backend, std::shared_ptr<RowSource> rows, const MappedS
   ColumnStats stats(rows->shape().features);
   measure_columns(backend, *rows, stats, ranks);
   std::vector<WildColumn> wild;
-  if (classifies(targets.loss.kind)) wild = find_wild_columns(*rows, stats, schema.input, ranks);
+  if (classifies(targets.loss.kind))
+    wild = find_wild_columns(backend, *rows, stats, schema.input, ranks);
   if (!wild.empty()) {
     rows = clipped(std::move(rows), wild);
     stats = ColumnStats(stats.features());

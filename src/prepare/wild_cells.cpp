@@ -1,10 +1,9 @@
 #include "prepare/wild_cells.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <numeric>
 
+#include "backends/check/self_check.hpp"
 #include "data/blocks.hpp"
 #include "data/column_filler.hpp"
 #include "data/forwarding_source.hpp"
@@ -28,60 +27,8 @@ constexpr Index least_rows_for_wild = 20;
 constexpr double suspect_deviation = 2;
 constexpr Index wild_sample_rows = 128;
 
-/// The lowest few distinct values, rising, and how often each came.
-class Lowest {
- public:
-  static constexpr int kept = 5;
-
-  void add(double value, Index count = 1) {
-    if (value > values_.back() || count == 0) return;
-    const auto at = std::ranges::lower_bound(values_, value) - values_.begin();
-    if (values_[at] != value) {
-      std::shift_right(values_.begin() + at, values_.end(), 1);
-      std::shift_right(counts_.begin() + at, counts_.end(), 1);
-      values_[at] = value;
-      counts_[at] = 0;
-    }
-    counts_[at] += count;
-  }
-
-  void merge(const Lowest& other) {
-    for (int at = 0; at < kept; ++at) add(other.values_[at], other.counts_[at]);
-  }
-
-  double value(int at) const { return values_[at]; }
-  Index count_before(int end) const { return std::reduce(counts_.begin(), counts_.begin() + end); }
-
- private:
-  std::array<double, kept> values_{HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL};
-  std::array<Index, kept> counts_{};
-};
-
-struct Ends {
-  std::int32_t feature;
-  Lowest low;
-  Lowest negated_high;
-  Index count = 0;
-  std::optional<double> fill;
-  Index filled = 0;  ///< Cells, which are left out of the rest.
-
-  void add(double value, Index times = 1) {
-    low.add(value, times);
-    negated_high.add(-value, times);
-    count += times;
-  }
-
-  void merge(const Ends& other) {
-    low.merge(other.low);
-    negated_high.merge(other.negated_high);
-    count += other.count;
-    filled += other.filled;
-  }
-};
-
-/// The rows may hold it in float32.
-bool is_fill(double value, const std::optional<double>& fill) {
-  return fill && (value == *fill || value == static_cast<float>(*fill));
+bool is_spoiled_fill(const WildColumn& column, double value) {
+  return column.spoiled_fill && is_fill(value, *column.spoiled_fill);
 }
 
 /// Calls `visit(item, column)` for each item whose feature is a numeric column of a table.
@@ -131,7 +78,7 @@ std::optional<WildColumn> judge(const Ends& ends) {
                 below > 0 ? ends.low.value(0) : -ends.negated_high.value(0), cells};
     }
   }
-  wild.spoiled_fill = ends.fill;
+  if (!std::isnan(ends.fill)) wild.spoiled_fill = ends.fill;
   return wild.cells > 0 ? std::optional(wild) : std::nullopt;
 }
 
@@ -168,40 +115,17 @@ std::vector<Ends> suspect_columns(const RowSource& rows, const ColumnStats& stat
   return suspects;
 }
 
-/// Calls `visit(item, value)` for each stored value of a row whose feature is an item's.
-template <class Items, class Visit>
-void for_listed_features(Items& items, RowBlock& block, Index row, Visit visit) {
-  if (block.starts.empty()) {
-    for (auto& item : items) visit(item, block.values[row * block.features + item.feature]);
-    return;
-  }
-  auto item = items.begin();
-  for (Index at = block.starts[row]; at < block.starts[row + 1]; ++at) {
-    while (item != items.end() && item->feature < block.columns[at]) ++item;
-    if (item == items.end()) return;
-    if (item->feature == block.columns[at]) visit(*item, block.values[at]);
-  }
-}
-
-/// Calls `visit(item, value)` for each item's stored values, in the rows whose weight is not 0.
-template <class Items, class Visit>
-void for_cells_that_count(const RowSource& rows, Items& items, Visit visit) {
-  LabelBlock labels;
-  for_each_block(rows, 1, [&](Index first, RowBlock& block, int) {
-    if (rows.shape().has_sample_weights) rows.read_labels(first, block.rows, labels);
-    for (Index row = 0; row < block.rows; ++row)
-      if (sample_weight_of(labels, row) > 0) for_listed_features(items, block, row, visit);
-  });
+bool has_spoiled_fills(const std::vector<WildColumn>& wild) {
+  return std::ranges::any_of(wild,
+                             [](const WildColumn& each) { return each.spoiled_fill.has_value(); });
 }
 
 /// `counts` are those of each column's usual values.
 void find_fills(const RowSource& rows, std::span<const Index> counts, std::vector<WildColumn>& wild,
                 const Ranks& ranks) {
-  if (std::ranges::none_of(wild,
-                           [](const WildColumn& each) { return each.spoiled_fill.has_value(); }))
-    return;
+  if (!has_spoiled_fills(wild)) return;
   for_cells_that_count(rows, wild, [](WildColumn& column, double value) {
-    if (value >= column.least && value <= column.most && !is_fill(value, column.spoiled_fill))
+    if (value >= column.least && value <= column.most && !is_spoiled_fill(column, value))
       column.fill += value;
   });
   for (std::size_t at = 0; at < wild.size(); ++at) {
@@ -222,7 +146,11 @@ class ClippedSource final : public ForwardingSource {
   ClippedSource(std::shared_ptr<RowSource> source, std::vector<WildColumn> wild)
       : ForwardingSource(std::move(source)),
         wild_(std::move(wild)),
-        filler_(columns_with_wild_zeros(wild_), ForwardingSource::shape().features) {}
+        filler_(columns_with_wild_zeros(wild_), ForwardingSource::shape().features) {
+    if (ForwardingSource::gpu_array() == nullptr || has_spoiled_fills(wild_)) return;
+    bounds_.resize(ForwardingSource::shape().features);
+    for (const WildColumn& column : wild_) bounds_[column.feature] = {column.least, column.most};
+  }
 
   void read(Index first, Index count, RowBlock& block) const override {
     ForwardingSource::read(first, count, block);
@@ -233,38 +161,38 @@ class ClippedSource final : public ForwardingSource {
     clip(block);
   }
   std::optional<MatrixView> view() const override { return std::nullopt; }
-  const CudaArray* gpu_array() const override { return nullptr; }
+  /// Only tables have fills to mend, and the host holds those.
+  const CudaArray* gpu_array() const override {
+    return bounds_.empty() ? nullptr : ForwardingSource::gpu_array();
+  }
+  std::span<const Bounds> gpu_bounds() const override { return bounds_; }
 
  private:
   void clip(RowBlock& block) const {
     if (!block.starts.empty()) filler_.fill(block);
     for (Index row = 0; row < block.rows; ++row)
       for_listed_features(wild_, block, row, [](const WildColumn& column, double& value) {
-        if (is_fill(value, column.spoiled_fill)) value = column.fill;
-        if (std::isfinite(value)) value = std::clamp(value, column.least, column.most);
+        if (is_spoiled_fill(column, value)) value = column.fill;
+        value = Bounds{column.least, column.most}.clip(value);
       });
   }
 
   std::vector<WildColumn> wild_;
   ColumnFiller filler_;
+  std::vector<Bounds> bounds_;
 };
 
 }  // namespace
 
-std::vector<WildColumn> find_wild_columns(const RowSource& rows, const ColumnStats& stats,
-                                          const Schema& schema, const Ranks& ranks) {
+std::vector<WildColumn> find_wild_columns(Backend& backend, const RowSource& rows,
+                                          const ColumnStats& stats, const Schema& schema,
+                                          const Ranks& ranks) {
   if (stats.rows < least_rows_for_wild) return {};
   std::vector<Ends> suspects = suspect_columns(rows, stats, ranks);
   if (suspects.empty()) return {};
   for_numeric_columns(suspects, schema,
                       [](Ends& ends, const Column& column) { ends.fill = column.fill; });
-  for_cells_that_count(rows, suspects, [](Ends& ends, double value) {
-    if (is_fill(value, ends.fill)) {
-      ++ends.filled;
-    } else {
-      ends.add(value);
-    }
-  });
+  checked_scan(backend, rows, EndsScan{suspects});
   std::vector<WildColumn> wild;
   std::vector<Index> usual_counts;
   for (Ends& ends : suspects) {

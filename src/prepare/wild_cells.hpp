@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "backends/column_stats.hpp"
+#include "backends/backend.hpp"
 #include "data/row_source.hpp"
 #include "descend/dataset.hpp"
 #include "ranks/ranks.hpp"
@@ -26,8 +26,9 @@ struct WildColumn {
 };
 
 /// In rising order. `stats` are those of these rows.
-std::vector<WildColumn> find_wild_columns(const RowSource& rows, const ColumnStats& stats,
-                                          const Schema& schema, const Ranks& ranks);
+std::vector<WildColumn> find_wild_columns(Backend& backend, const RowSource& rows,
+                                          const ColumnStats& stats, const Schema& schema,
+                                          const Ranks& ranks);
 
 /// Puts right the fills that wild cells have spoiled.
 void mend_fills(const std::vector<WildColumn>& wild, Schema& schema);

@@ -17,12 +17,16 @@ struct RowPasses {
   std::function<Evaluation(const Request&)> evaluate;
   Ranks ranks;
   Share share;  ///< This rank's.
+  Arithmetic arithmetic;
 };
 
 inline RowPasses passes_over(const TrainingRows& rows) {
-  return {rows.backend(), rows.shape(),
-          [&rows](const Request& request) { return rows.evaluate(request); }, rows.ranks(),
-          rows.share()};
+  return {rows.backend(),
+          rows.shape(),
+          [&rows](const Request& request) { return rows.evaluate(request); },
+          rows.ranks(),
+          rows.share(),
+          rows.arithmetic()};
 }
 
 /// The objective at some weights. Nothing changes its vectors, so copies may share them.
@@ -45,6 +49,7 @@ struct HessianRequest {
   double build_cost = 0;  ///< As in HessianCost, as is the next.
   double solve_cost = 0;
   std::uint64_t seed = 0;
+  bool coarse = false;
 
   bool is_exact() const { return sample_rate == 0 && in_double; }
 };
@@ -79,13 +84,15 @@ class Objective {
             bool needs_double = false, Index memory = 0)
       : rows(std::move(rows)),
         terms(terms),
-        costs(this->rows.shape, terms, memory),
+        costs(this->rows.shape, terms, memory, this->rows.arithmetic),
         seed_(seed),
         needs_double_(needs_double) {}
 
   Trial at(const Vector& weights, HessianRequest hessian = {}) {
     hessian.seed = derive_key(seed_, passes++);
-    if (terms.loss.outputs > 1 && !rows.shape.sparse) hessian.in_double = predicts_in_double();
+    if (terms.loss.outputs > 1 && !rows.shape.sparse) hessian.in_double = false;
+    if (follows_request()) hessian.in_double |= predicts_in_double();
+    hessian.coarse = coarse;
     work += costs.pass() + hessian.build_cost;
     return repeat(weights, std::move(hessian));
   }
@@ -95,15 +102,17 @@ class Objective {
     const RowPass pass{
         terms.loss,   Wanted::smoothed,    {smoothing.width, hessian.floor, smoothing.last_width},
         hessian.form, hessian.sample_rate, hessian.seed};
-    Evaluation sums =
-        rows.evaluate({pass, weights, hessian.columns, hessian.in_double, multipliers});
+    Request request{pass, weights, hessian.columns, hessian.in_double, multipliers};
+    request.coarse = hessian.coarse;
+    Evaluation sums = rows.evaluate(request);
     return {point_from(terms, rows.shape.rows, weights, sums), std::move(hessian), std::move(sums)};
   }
 
   void measure_loss_at_zero() {
-    const SmoothedSums sums = rows.evaluate({{terms.loss, Wanted::smoothed, {.width = 1}},
-                                             Vector::zeros(rows.space, terms.layout())})
-                                  .smoothed;
+    Request request{{terms.loss, Wanted::smoothed, {.width = 1}},
+                    Vector::zeros(rows.space, terms.layout())};
+    request.in_double = !rows.arithmetic.on_gpu || predicts_in_double();
+    const SmoothedSums sums = rows.evaluate(request).smoothed;
     loss_at_zero = (sums.loss + sums.slack) / static_cast<double>(rows.shape.rows);
     ++passes;
   }
@@ -118,8 +127,17 @@ class Objective {
 
   /// Values that differ by less may differ by rounding alone.
   double noise_at(const Point& point) const {
-    return (predicts_in_double() ? 1e-13 : 3e-7) * std::abs(point.value) +
+    return (coarse                 ? 1e-5
+            : predicts_in_double() ? 1e-13
+                                   : 3e-7) *
+               std::abs(point.value) +
            1e-15 * std::min(loss_at_zero, 1.0) * uses_softmax(terms.loss);
+  }
+
+  /// A kink's smoothing soon grows narrower than what tensor cores can tell apart.
+  bool may_be_coarse() const {
+    return !exact && !needs_double_ && smoothing.width == 0 &&
+           cost::uses_tensor_cores(rows.shape, terms.loss.outputs, rows.arithmetic);
   }
 
   const RowPasses rows;
@@ -130,13 +148,18 @@ class Objective {
   double work = 0;  ///< By PassCosts. Solvers add theirs.
   double loss_at_zero = 0;
   bool exact = false;   ///< Sampling and float32 have been given up.
+  bool coarse = false;  ///< See Request::coarse.
   Smoothing smoothing;  ///< Its floor is that of each HessianRequest.
   Vector multipliers;
 
  private:
+  /// Otherwise the back end predicts in double, whatever a request allows.
+  bool follows_request() const {
+    return !rows.shape.sparse && (terms.loss.outputs > 1 || rows.arithmetic.on_gpu);
+  }
+
   bool predicts_in_double() const {
-    return exact || needs_double_ || terms.loss.outputs == 1 || rows.shape.sparse ||
-           rows.shape.precision == Precision::f64;
+    return exact || needs_double_ || !follows_request() || rows.shape.precision == Precision::f64;
   }
 
   std::uint64_t seed_;

@@ -80,6 +80,14 @@ class StoppingRule {
     return left < share_of_slack * point.slack ? Verdict::smoothing_dominates : Verdict::go_on;
   }
 
+  /// After a verdict on coarse passes: whether they have done what they can. Only a rough goal may
+  /// end on them.
+  bool needs_full_precision(const Point& point, const Forecast& forecast) const {
+    if (history.gap <= goal.target()) return !goal.is_rough;
+    return history.gap <= least_coarse_gap || forecast.gain <= least_coarse_gain * point.value ||
+           history.steps - history.progress_step > idle_coarse_steps;
+  }
+
   void note_step(double gain) {
     history.gained.push_back(history.gained.back() + gain);
     history.gap_before = history.gap;
@@ -142,6 +150,11 @@ class StoppingRule {
 
   static constexpr double share_of_gap_for_step = 0.01;
 
+  /// With 10 bits to a factor, the true gap levels off between 5e-7 and 3e-6.
+  static constexpr double least_coarse_gap = 1e-5;
+  static constexpr double least_coarse_gain = 1e-7;
+  static constexpr Index idle_coarse_steps = 5;
+
   /// A run has so many passes, or as many more as cost this much.
   static constexpr Index least_pass_limit = 1000;
   static constexpr double work_limit = 1e10;
@@ -180,7 +193,7 @@ class StoppingRule {
     const double bound = bound_by_penalty(objective_.terms, point, gradient);
     if (!forecast.has_whole_hessian) {
       // A model that misses how columns go together understates the gap. Recent gains do not.
-      if (bound < HUGE_VAL) return std::max(gain, bound / most_understatement);
+      if (bound < HUGE_VAL) return std::max(gain, bound / allowed_understatement());
       return gain == 0 ? 0 : std::max(gain, recent_gain(history.gained));
     }
     if (uses_floor(traits)) {
@@ -192,6 +205,11 @@ class StoppingRule {
     // Curvature can have fallen since it was measured, by about as much as the objective has.
     const double since = traits.least_squares ? 0 : forecast.gained_since_hessian;
     return std::max(gain, std::min(std::sqrt(2 * since * gain) / most_understatement, bound));
+  }
+
+  /// Passes on tensor cores are cheap enough to hold a fit to the bound itself.
+  double allowed_understatement() const {
+    return !goal.on_path && objective_.may_be_coarse() ? 1 : most_understatement;
   }
 
   /// What the gap is a share of. Far outliers can make a robust objective as large as they like, so

@@ -24,13 +24,19 @@ class LossGauge {
     sample_ = rows.sample(
         std::clamp(values_for_a_reading / row_work, fewest_gauge_rows, most_gauge_rows));
     has_all_rows_ = sample_.rows() == rows.rows();
+    if (!rows.backend().in_host_memory() && sample_.rows() * row_work >= least_work_for_gpu)
+      on_gpu_.emplace(rows.backend(), std::exchange(sample_, {}), loss_);
   }
 
+  /// Whether read() needs only the host. It is then safe on several threads at once.
+  bool reads_on_host() const { return !on_gpu_; }
+
   /// Cheap enough for many readings an epoch: on large data it goes by a fixed sample of the rows.
-  /// It needs only the host, and is safe on several threads at once.
   double read(std::span<const double> weights) const {
     if (products_.empty()) {
-      const Totals totals = evaluate_on_host(sample_.view(), {loss_}, weights).sums.totals;
+      const Totals totals = (on_gpu_ ? evaluate_at(*on_gpu_, Wanted::loss, weights)
+                                     : evaluate_on_host(sample_.view(), {loss_}, weights))
+                                .sums.totals;
       return reading(totals.weight > 0 ? totals.mean_loss() : 0, weights);
     }
     std::vector<double> v(weights.begin(), weights.end());
@@ -57,6 +63,9 @@ class LossGauge {
   static constexpr Index values_for_a_reading = 1 << 20;
   static constexpr Index fewest_gauge_rows = 2048;
   static constexpr Index most_gauge_rows = 1 << 14;
+  /// The host's threads take less for several runs at once, sooner than a GPU takes one after
+  /// another.
+  static constexpr Index least_work_for_gpu = 1 << 22;
 
   void sum_products(const Rows& rows) {
     const Index width = rows.features + 2;
@@ -88,6 +97,7 @@ class LossGauge {
   const LossFunction& loss_;
   std::optional<ObjectiveTerms> penalised_;
   HostRows sample_;
+  std::optional<ScaledRows> on_gpu_;  ///< In place of that.
   bool has_all_rows_ = false;
   /// In place of the rows, for least squares: the lower triangle of the mean z zᵀ, z = (x, 1, y).
   std::vector<double> products_;

@@ -71,7 +71,6 @@ class SweepRunner::ActiveRun {
     return false;
   }
 
-  /// It needs only the host.
   void read_loss() {
     last_reading_ = runner_.gauge_.read(weights_);
     if (std::isfinite(last_reading_)) result_.curve.push_back({result_.steps, last_reading_});
@@ -156,7 +155,8 @@ void SweepRunner::run_together(std::span<SweepRun> runs, std::optional<double> t
     std::vector<ActiveRun*> due;
     for (ActiveRun* run : going)
       if (run->catch_up()) due.push_back(run);
-    parallel_for(std::ssize(due), threads_, [&](Index at, int) { due[at]->read_loss(); });
+    parallel_for(std::ssize(due), gauge_.reads_on_host() ? threads_ : 1,
+                 [&](Index at, int) { due[at]->read_loss(); });
     std::erase_if(due, [](ActiveRun* run) { return !run->trainer().done(); });
     parallel_for(std::ssize(due), backend_.traits().calling_threads,
                  [&](Index at, int) { due[at]->score(); });

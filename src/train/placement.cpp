@@ -19,6 +19,9 @@ namespace {
 /// No GPU starts this soon, so such a job needs no look at what has been measured.
 constexpr double too_brief_for_gpu = 0.02;
 
+/// The choice of a device comes before any look at the card.
+constexpr Index usual_gpu_memory = Index{24} << 30;
+
 /// Counting what its Hessians cost.
 double usual_finish_passes(const RowShape& shape, const LossFunction& loss) {
   return shape.sparse || loss.outputs > 1 || traits_of(loss.kind).has_kink ? 50 : 12;
@@ -39,7 +42,7 @@ Estimate estimate_finish(const Machine& machine, const RowShape& shape, const Lo
   const cost::Workload work{
       {.features = shape.features, .loss = loss, .batching = {shape.rows, shape.rows}}, shape};
   const double passes = usual_finish_passes(shape, loss);
-  const bool streams = is_over_budget(shape, memory_budget(options.memory));
+  const bool streams = is_over_budget(shape, usual_gpu_memory);
   return {passes * cpu_pass_seconds(machine.cpu, work, thread_count(options.threads)),
           cost::cublas_start_seconds +
               passes * (cost::gpu_pass_seconds(machine.gpu, work) +
@@ -84,7 +87,7 @@ Estimate estimate_steps(const Machine& machine, const RowShape& shape, const Los
                         const TrainOptions& options, int threads, Index runs) {
   const Job job = make_job(shape, loss, options, expected_choices(shape, options, loss));
   const auto steps = static_cast<double>(job.schedule.total_steps);
-  const bool streams = is_over_budget(shape, memory_budget(options.memory));
+  const bool streams = is_over_budget(shape, usual_gpu_memory);
   const Index uploaded = streams ? job.batching.position_of(job.schedule.total_steps) : 0;
   const KernelWish wish{.runs = streams ? 1 : runs};
   return {steps * cost::cpu_step_seconds(machine.cpu, {job, shape}, threads),

@@ -1,3 +1,5 @@
+#include "backends/check/small_comparisons.hpp"
+#include "backends/cost/kernel_choice.hpp"
 #include "backends/devices.hpp"
 #include "verify/compare.hpp"
 
@@ -8,6 +10,7 @@ namespace {
 constexpr Index most_compared_values = 9'000'000;
 constexpr Index most_compared_rows = 1 << 17;
 constexpr Index whitened_columns = 24;
+constexpr int compared_slices = 3;
 
 /// A whitening that is well conditioned. The problem's own may magnify rounding a million times.
 Scaling trial_scaling(const ColumnStats& stats) {
@@ -31,11 +34,19 @@ void compare_scaled_passes(const ScaledPasses& passes) {
   if (traits_of(loss.kind).lowest_at_zero) return;
   for (const HessianForm form : {diagonal, leading, shared, uses_softmax(loss) ? whole : by_output})
     passes.compare(Wanted::smoothed, form);
-  if (loss.outputs > 1) passes.compare(Wanted::smoothed, none, false);
-  passes.compare(Wanted::smoothed, diagonal, true, loss.outputs > 1 ? 1 : 3);
-  passes.compare(Wanted::scores, none, true, 1);
-  compare_vectors(passes.device.backend(), passes.comparison);
-  compare_cholesky_solve(passes.device.backend(), passes.comparison);
+  passes.compare(Wanted::smoothed, diagonal, Rounding::none, loss.outputs > 1 ? 1 : 3);
+  passes.compare(Wanted::scores, none, Rounding::none, 1);
+  if (passes.device.shape().precision == Precision::f32) {
+    passes.compare(Wanted::smoothed, shared, Rounding::single);
+    if (loss.outputs >= cost::least_product_outputs) {
+      passes.compare(Wanted::smoothed, diagonal, Rounding::coarse, 1);
+      passes.compare(Wanted::scores, none, Rounding::single);
+    }
+  }
+  Backend& device = passes.device.backend();
+  compare_vectors(device, passes.comparison);
+  compare_cholesky(device, passes.comparison);
+  compare_sorting(device, loss, passes.comparison);
 }
 
 }  // namespace
@@ -59,6 +70,7 @@ PassError compare_passes(const Problem& problem, const std::shared_ptr<RowSource
   comparison.note_stats(stats, expected_stats);
   comparison.note("hash", std::vector{device.hash(*sample) == reference->hash(*sample) ? 1.0 : 0.0},
                   {1});
+  if (sample->gpu_array() != nullptr) compare_scans(device, *sample, comparison);
   if (expected_stats.rows == 0) return comparison.worst();
 
   const Scaling scaling = trial_scaling(expected_stats);
@@ -78,7 +90,7 @@ PassError compare_passes(const Problem& problem, const std::shared_ptr<RowSource
   comparison.note("predictions", device.predict(*sample, weights, loss.outputs),
                   reference->predict(*sample, weights, loss.outputs));
   ScaledRows on_reference(*reference, scaled);
-  compare_scaled_passes({scaled, on_reference, weights, comparison});
+  compare_scaled_passes({scaled, on_reference, weights, comparison, compared_slices});
   return comparison.worst();
 }
 

@@ -191,4 +191,21 @@ std::vector<GridCase> verification_grid(bool quick) {
   return cases;
 }
 
+std::vector<GridCase> finish_grid(bool quick) {
+  const auto job = [](Index rows, Index features, int classes, Loss loss = Loss::log_loss,
+                      Penalty penalty = Penalty::l2) {
+    // The rows are in float32 only if they are many.
+    return GridCase{.data = {.rows = rows, .features = features, .classes = classes, .noise = 0.5},
+                    .options = {.loss = loss, .penalty = penalty, .alpha = 0.01},
+                    .weighted = classes != 2};
+  };
+  std::vector cases{job(300, 20, 2), job(300, 400, 3)};
+  cases.back().data.nonzeros = 5;
+  if (quick) return cases;
+  cases.insert(cases.end(),
+               {job(3000, 50, 2), job(3000, 50, 0, Loss::squared_error),
+                job(3000, 50, 0, Loss::huber, Penalty::l1), job(1400, 100, 4), job(550, 250, 10)});
+  return cases;
+}
+
 }  // namespace descend

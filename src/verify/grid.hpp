@@ -17,4 +17,7 @@ struct GridCase {
 /// Small jobs that between them reach every branch of every kernel.
 std::vector<GridCase> verification_grid(bool quick);
 
+/// Jobs for the finish, with each kind of pass and of preconditioner.
+std::vector<GridCase> finish_grid(bool quick);
+
 }  // namespace descend

@@ -91,6 +91,25 @@ bool verify_job(const Dataset& data, TrainOptions options, const std::string& de
   return passed;
 }
 
+bool verify_finish(const GridCase& job, const std::string& device, const VerdictSink& report) {
+  const Dataset data = job.dataset();
+  TrainOptions options = job.options;
+  options.device = device;
+  const ResolvedFit resolved(data, std::move(options), nullptr, least_listed_width);
+  Verdict verdict;
+  run_on_device(data.source(), resolved.precision, resolved.targets.loss, resolved.options, nullptr,
+                [&](Backend& backend, const std::shared_ptr<RowSource>& rows) {
+                  const PausedChecks paused(backend);
+                  verdict = compare_finish(backend, rows, resolved);
+                });
+  verdict.job = fmt::format("{} {}x{} {} {}", name(resolved.precision), data.rows(),
+                            data.features(), name(job.options.loss), name(job.options.penalty));
+  if (job.data.classes > 2) verdict.job += fmt::format(" {}-class", job.data.classes);
+  if (job.data.nonzeros > 0) verdict.job += " sparse";
+  report(verdict);
+  return verdict.passed();
+}
+
 }  // namespace
 
 bool verify(const Dataset& data, const TrainOptions& options, const VerdictSink& report) {
@@ -109,6 +128,12 @@ bool verify_grid(const TrainOptions& options, bool quick, const VerdictSink& rep
     each.options.kernel = options.kernel;
     each.options.threads = options.threads;
     passed &= verify_job(each.dataset(), each.options, device, false, report);
+  }
+  if (options.kernel != Kernel::automatic) return passed;
+  for (GridCase each : finish_grid(quick)) {
+    each.data.seed = each.options.seed = options.seed;
+    each.options.threads = options.threads;
+    passed &= verify_finish(each, device, report);
   }
   return passed;
 }

@@ -67,6 +67,8 @@ TEST_P(AnyShape, TakesAMillionSparseFeatures) {
 }
 
 TEST_P(AnyShape, StreamsFromDiskInTheReferencesOrder) {
+  if (GetParam().where == "gpu") GTEST_SKIP() << "rows that fit on the card do not stream";
+  const ScopedVariable small_card("DESCEND_EMULATOR_MEMORY", "1000000");
   const Table table = linear_table(1500, 100, 0.5, 0.45);
   const SparseCopy sparse(table);
   for (const Dataset& data : {table.dataset(), sparse.dataset()}) {

@@ -24,9 +24,9 @@ class Evaluate : public OnDevice {
 
   static std::vector<double> lower_triangles(const Evaluation& sums) {
     std::vector<double> values;
-    for (const Matrix& block : sums.blocks)
-      for (Index i = 0; i < block.rows; ++i)
-        for (Index j = 0; j <= i; ++j) values.push_back(block(i, j));
+    for (const Vector& block : sums.blocks)
+      for (Index i = 0; i < block.layout().parts; ++i)
+        std::ranges::copy(block.parts(i, 1).slice(0, i + 1).to_host(), std::back_inserter(values));
     return values;
   }
 

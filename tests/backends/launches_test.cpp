@@ -135,6 +135,12 @@ TEST_P(EmulatedLaunches, CutAStreamedChunkAndLoseNoRow) {
   }
 }
 
+TEST_P(EmulatedLaunches, HaveTheRegistersThatNvccGaveThem) {
+  train_here(linear_table(100, 12).dataset(),
+             {.loss = Loss::huber, .batch_size = 64, .steps = 1, .kernel = Kernel::fused});
+  EXPECT_GT(emulator_count("most_registers"), 128);
+}
+
 TEST_P(EmulatedLaunches, CutAStreamedSparseChunkAndLoseNoRow) {
   const ScopedVariable memory("DESCEND_EMULATOR_MEMORY", "6000000");
   const Dataset data = generate({.rows = 60000, .features = 2000, .nonzeros = 3});

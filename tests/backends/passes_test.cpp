@@ -9,6 +9,7 @@
 #include "data/forwarding_source.hpp"
 #include "prepare/problem.hpp"
 #include "support/devices.hpp"
+#include "support/emulator.hpp"
 #include "support/files.hpp"
 #include "support/tables.hpp"
 
@@ -164,6 +165,25 @@ INSTANTIATE_TEST_SUITE_P(, HostReads, devices_with({Kernel::automatic}, {}), dev
 TEST_P(HostReads, ADenseFitThatFitsOnTheCardReadsEachRowOnce) {
   EXPECT_EQ(rows_read_by_a_fit(),
             rows + 1 + checked_rows);  // The columns' sums start from one row.
+}
+
+TEST_P(HostReads, RowsThatFitOnTheCardGoThereOnceWhateverTheHostsMemory) {
+  if (!emulated()) GTEST_SKIP() << "only the emulator counts bytes";
+  for (const Index nonzeros : {0, 12, 150}) {
+    const Dataset data = generate(
+        {.rows = 12000, .features = nonzeros > 0 ? 200 : 30, .classes = 2, .nonzeros = nonzeros});
+    for (TrainOptions options :
+         {TrainOptions{.alpha = 0.01, .gap = 0.01}, {.batch_size = 4000, .epochs = 3, .lr = 0.1}}) {
+      const auto sent_by_a_fit = [&] {
+        const long before = emulator_count("bytes_sent_to_device");
+        const Model model = train_here(data, options).model;
+        return std::pair(emulator_count("bytes_sent_to_device") - before, model);
+      };
+      const auto with_room = sent_by_a_fit();
+      options.memory = 1 << 20;
+      EXPECT_EQ(sent_by_a_fit(), with_room) << nonzeros;
+    }
+  }
 }
 
 TEST_P(HostReads, ASweepWithFoldsReadsEachRowOnce) {

@@ -80,6 +80,46 @@ TEST_P(WrongGpu, IsCaughtInTheFinish) {
               HasSubstr("full batch kernel"));
 }
 
+TEST_P(WrongGpu, IsCaughtInEachKernelOfADefaultFitAlone) {
+  const auto in_float32 = [](Index rows, Index features, int classes) {
+    return generate({.rows = rows, .features = features, .classes = classes, .noise = 0.5});
+  };
+  const Dataset one = in_float32(3000, 50, 2);
+  const Dataset many = in_float32(600, 250, 9);
+  const Dataset sparse = generate({.rows = 200, .features = 400, .classes = 2, .nonzeros = 5});
+  Table wild = with_classes(table_, 2);
+  wild.at(7, 3) = -999999;
+  using Case = std::pair<const char*, Dataset>;
+  for (const auto& [kernel, data] :
+       std::vector<Case>{{"one_read_kernel<float, float, descend::SmoothedSums>", one},
+                         {"one_read_kernel<float, double, descend::RowSums>", one},
+                         {"add_parts_kernel<double>", one},
+                         {"fill_labels_kernel", one},
+                         {"sift_kernel", one},
+                         {"gather_picked_kernel", one},
+                         {"raise_diagonal_kernel", one},
+                         {"least_pivot_kernel", one},
+                         {"SumOverTies", one},
+                         {"terms_kernel<float, descend::SmoothedSums, true>", many},
+                         {"terms_kernel<double, descend::RowSums", many},
+                         {"add_parts_kernel<float>", many},
+                         {"copy_to_records_kernel", many},
+                         {"measure_rows_kernel", many},
+                         {"predict_sparse_kernel", sparse},
+                         {"fill_sorted_kernel", sparse},
+                         {"AmountSums, true", sparse},
+                         {"ValueSums, true", sparse},
+                         {"::ends_kernel", wild.dataset()}}) {
+    const ScopedVariable fault("DESCEND_EMULATOR_FAULT", std::string("wrong_result:") + kernel);
+    EXPECT_THAT(complaint(data, {.loss = Loss::log_loss}), HasSubstr("differs from the reference"))
+        << kernel;
+    const TrainOptions briefly{.loss = Loss::log_loss, .batch_size = 8, .steps = 1};
+    EXPECT_FALSE(verify(data, here(briefly), [](const Verdict&) {})) << kernel;
+  }
+  const ScopedVariable none("DESCEND_EMULATOR_FAULT", "wrong_result:no such kernel");
+  EXPECT_EQ(train_here(one, {.loss = Loss::log_loss}).stop_reason, "converged");
+}
+
 TEST_P(WrongGpu, GivesWayToTheCpuUnderAutoWithAWarning) {
   const TrainOptions options{.batch_size = 1, .epochs = 2, .lr = 0.01, .kernel = Kernel::warp};
   const Fit fit = train(table_.dataset(), options);

@@ -28,24 +28,25 @@ add_library(planted_faults_test OBJECT self_tests/planted_faults_test.cpp)
 target_compile_options(planted_faults_test PRIVATE -O0)
 target_link_libraries(planted_faults_test PUBLIC cuda_emulator GTest::gmock_main)
 
-# The module and the test of planted faults, both compiled with the flags after `suffix`.
-function(descend_add_emulated_build suffix)
-  set(module descend_cuda_emulated${suffix})
+# The module, compiled with the flags after its name.
+function(descend_add_emulated_module module)
   add_library(${module} MODULE ${DESCEND_KERNEL_SOURCES} ${DESCEND_CUDA_HOST_SOURCES})
   set_target_properties(${module} PROPERTIES UNITY_BUILD ${DESCEND_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
   target_link_libraries(${module} PRIVATE cuda_emulator descend_internals)
+  target_compile_options(${module} PRIVATE ${ARGN})
   # A CUDA call that the emulator lacks fails the link. Its signal handler must outlive dlclose.
-  target_link_options(${module} PRIVATE LINKER:-z,defs,-z,nodelete,-Bsymbolic)
+  target_link_options(${module} PRIVATE LINKER:-z,defs,-z,nodelete,-Bsymbolic ${ARGN})
+endfunction()
 
+# The module and the test of planted faults, both compiled with the flags after `suffix`.
+function(descend_add_emulated_build suffix)
+  descend_add_emulated_module(descend_cuda_emulated${suffix} ${ARGN})
   set(faults emulator_faults${suffix}_tests)
   add_executable(${faults} self_tests/planted_faults.cpp)
   target_link_libraries(${faults} PRIVATE planted_faults_test cuda_emulator)
   descend_list_tests(${faults} emulator_faults${suffix})
-
-  foreach(target ${module} ${faults})
-    target_compile_options(${target} PRIVATE ${ARGN})
-    target_link_options(${target} PRIVATE ${ARGN})
-  endforeach()
+  target_compile_options(${faults} PRIVATE ${ARGN})
+  target_link_options(${faults} PRIVATE ${ARGN})
 endfunction()
 
 # A sanitizer's runtime must be in the program before the module loads, so the program's objects
@@ -72,16 +73,25 @@ descend_add_sanitized_build(asan ${sanitizer_flags} -fno-sanitize=null)
 # TSan takes about 1 MB for each resident CUDA thread, so its cases must stay small.
 descend_add_sanitized_build(tsan -fsanitize=thread)
 
-# The other tests have an H100's limits, and one order of the threads.
-function(descend_verify_on card order)
-  add_test(NAME verify_${card} COMMAND descend_program verify --device cuda)
-  set(environment DESCEND_CUDA_MODULE=$<TARGET_FILE:descend_cuda_emulated>
-    DESCEND_EMULATOR_CARD=${card} DESCEND_EMULATOR_ORDER=${order} XDG_CACHE_HOME=/dev/null)
-  set_tests_properties(verify_${card} PROPERTIES ENVIRONMENT "${environment}")
+# The other tests have an H100's limits on a few SMs, and one order of the threads.
+function(descend_verify_on name module)
+  add_test(NAME verify_${name} COMMAND descend_program verify --device cuda)
+  list(TRANSFORM ARGN PREPEND DESCEND_EMULATOR_ OUTPUT_VARIABLE environment)
+  list(APPEND environment DESCEND_CUDA_MODULE=$<TARGET_FILE:${module}> XDG_CACHE_HOME=/dev/null)
+  set_tests_properties(verify_${name} PROPERTIES ENVIRONMENT "${environment}")
 endfunction()
-descend_verify_on(a100 forward)
-descend_verify_on(rtx4090 reverse)
-descend_verify_on(t4 random:2)
+descend_verify_on(a100 descend_cuda_emulated CARD=a100 ORDER=forward)
+descend_verify_on(rtx4090 descend_cuda_emulated CARD=rtx4090 ORDER=reverse)
+descend_verify_on(t4 descend_cuda_emulated CARD=t4 ORDER=random:2)
+
+# nvcc fuses multiplications with additions. So does g++, where the instruction set has that.
+set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(fusing -mfma)
+endif()
+descend_add_emulated_module(descend_cuda_emulated_fma -O2 -ffp-contract=fast ${fusing})
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+descend_verify_on(whole_h100_with_fma descend_cuda_emulated_fma SMS=132)
 
 add_executable(emulator_tests
   self_tests/cublas_test.cpp self_tests/kernel_test.cpp self_tests/runtime_test.cpp)
@@ -89,10 +99,3 @@ set_target_properties(emulator_tests PROPERTIES UNITY_BUILD ${DESCEND_UNITY_BUIL
 target_compile_options(emulator_tests PRIVATE -O0)
 target_link_libraries(emulator_tests PRIVATE cuda_emulator GTest::gmock_main)
 descend_list_tests(emulator_tests emulator)
-
-if(CMAKE_CUDA_ARCHITECTURES MATCHES "(^|;)90a?(-real)?(;|$)")
-  add_subdirectory(spills)
-else()
-  add_test(NAME register_spills COMMAND ${CMAKE_COMMAND} -E echo "built without sm_90")
-  set_tests_properties(register_spills PROPERTIES SKIP_REGULAR_EXPRESSION without)
-endif()

@@ -46,7 +46,7 @@ TEST(Matrices, ProductsFollowTheDefinition) {
 TEST(Matrices, TheInverseCholeskyFactorOfTheOuterProductsWhitens) {
   const Matrix rows = random_matrix(80, 21);
   Matrix sums{21, 21};
-  add_outer_products(rows, sums);
+  add_outer_products(rows.values, rows.columns, sums.values.data());
   const Matrix factor = inverse_cholesky_factor(sums).value();
   EXPECT_TRUE(is_upper_triangular(factor));
   const Matrix white = by_definition(rows, factor);

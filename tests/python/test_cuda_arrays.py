@@ -108,6 +108,29 @@ def test_the_matrix_stays_on_the_device():
     assert_same_fit(estimator, clone(estimator).fit(X, X[:, 0]), 1e-7)
 
 
+@pytest.mark.parametrize("column", ["plain", "log-normal", "wild"])
+@pytest.mark.parametrize("estimator", [SGDClassifier(), SGDRegressor(alpha="cv")], ids=repr)
+@pytest.mark.filterwarnings("ignore:.*as far out as -999999")
+def test_a_default_fit_sends_no_more_to_the_host_for_more_rows(estimator, column):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(120_000, 4)).astype(np.float32)
+    y = X[:, 1] + rng.normal(size=len(X))
+    y = y > 0 if isinstance(estimator, SGDClassifier) else y
+    if column == "log-normal":
+        X[:, 0] = np.exp(3 * X[:, 0])
+    if column == "wild":
+        X[5, 0] = -999_999
+    sent = []
+    for count in (40_000, 120_000):
+        rows, before = GpuArray(X[:count]), counter("bytes_sent_to_host")
+        fitted = clone(estimator).fit(rows, y[:count])
+        sent.append(counter("bytes_sent_to_host") - before)
+    # Samples and the number of passes differ a little, by far less than a bit for each row.
+    assert sent[1] - sent[0] < 80_000 / 8
+    expected = clone(estimator).set_params(device="cpu").fit(X, y)
+    assert_allclose(fitted.coef_[..., 1:], expected.coef_[..., 1:], atol=2e-3)
+
+
 def test_the_values_are_there_only_for_a_consumer_that_waits(regression):
     fitted = SGDRegressor(max_iter=1).fit(*regression)
     rows = GpuArray(regression[0][:1])

@@ -50,7 +50,8 @@ inline RowPasses as_rows(VectorSpace& space, Index features, const Function& fun
             Evaluation sums{
                 .smoothed = {.loss = at.value, .curvature = at.hessian(features, features)},
                 .gradient = Vector::of(space, at.gradient)};
-            if (is_matrix(request.form)) sums.blocks = {at.hessian};
+            if (is_matrix(request.form))
+              sums.blocks = {Vector::of(space, at.hessian.values, features + 1)};
             if (!has_diagonal(request.form)) return sums;
             std::vector<double> column(features + 1);
             std::vector<double> diagonal(features + 1);

@@ -52,9 +52,9 @@ class FaultyRows final : public LoadedRows {
   void evaluate(const Request& request, Evaluation& sums) override {
     Request changed = request;
     if (request.each_row)
-      changed.each_row = [&](std::span<const ScoredRow> rows) {
-        std::vector<ScoredRow> wrong(rows.begin(), rows.end());
-        wrong.front().prediction *= factor_for("scored rows");
+      changed.each_row = [&](const Vector& rows) {
+        const Vector wrong = rows.copy();
+        wrong.data()[0] *= factor_for("scored rows");
         request.each_row(wrong);
       };
     right_->evaluate(changed, sums);
@@ -62,7 +62,7 @@ class FaultyRows final : public LoadedRows {
     sums.sums.scores.error *= factor_for("scores");
     if (request.wanted == Wanted::gradient && has_fault("gradient"))
       sums.gradient.data()[0] = std::nan("");
-    for (Matrix& block : sums.blocks) block.values.back() *= factor_for("Hessian");
+    for (const Vector& block : sums.blocks) block.data()[block.size() - 1] *= factor_for("Hessian");
   }
   std::unique_ptr<Run> start(const Job& job, const State& state, KernelWish wish) override {
     return std::make_unique<FaultyRun>(right_->start(job, state, wish));
@@ -95,6 +95,7 @@ class FaultyBackend final : public Backend {
   std::uint64_t hash(const RowSource& source) override {
     return right_->hash(source) + has_fault("hash");
   }
+  void scan(const RowSource& source, const RowScan& scan) override { scan_on_host(source, scan); }
   std::vector<double> predict(const RowSource& source, std::span<const double> weights,
                               int outputs) override {
     std::vector<double> predictions = right_->predict(source, weights, outputs);

@@ -59,6 +59,24 @@ TEST_P(SweepOnDevice, SparseRowsWithL1MatchSingleRuns) {
                      {.penalty = Penalty::elasticnet, .alpha = 0.01, .epochs = 2});
 }
 
+TEST_P(SweepOnDevice, ManyClassesHaveTheReferencesCurve) {
+  // Enough work in a reading for a GPU to take it.
+  const Dataset data = generate({.rows = 1500, .features = 150, .classes = 20});
+  SweepOptions options{
+      here({.loss = Loss::log_loss, .steps = 3, .precision = Precision::f64}), {100}, {0.5}, {0}};
+  const auto losses = [&] {
+    std::vector<double> values;
+    const Sweep swept = sweep(data, options);
+    for (const LossSample& point : swept.runs.front().curve) values.push_back(point.loss);
+    return values;
+  };
+  const std::vector<double> actual = losses();
+  options.train.device = "reference";
+  options.train.kernel = Kernel::automatic;
+  EXPECT_GT(actual.size(), 2);
+  EXPECT_TRUE(is_close(actual, losses(), 1e-10));
+}
+
 TEST_P(SweepOnDevice, ADivergedRunStopsNoOther) {
   const Table table = linear_table(rows(), 4);
   const Sweep result = sweep(table.dataset(), {here({.epochs = 3}), {1, 4}, {0.02, 500}, {0}});

@@ -34,13 +34,9 @@ HostRows without_unused_columns(HostRows wide, int outputs) {
   Rows rows = wide.view();
   if (!rows.sparse() || rows.features * outputs <= most_idle_weights) return wide;
   std::vector<std::int32_t> columns(rows.columns, rows.columns + rows.starts[rows.rows]);
-  std::vector<std::int32_t> used = columns;
-  std::ranges::sort(used);
-  used.erase(std::unique(used.begin(), used.end()), used.end());
-  for (std::int32_t& column : columns)
-    column = static_cast<std::int32_t>(std::ranges::lower_bound(used, column) - used.begin());
+  const Index used = number_used_columns(columns);
   rows.columns = columns.data();
-  rows.features = std::max(std::ssize(used), divide_up<Index>(most_idle_weights, outputs));
+  rows.features = std::max(used, divide_up<Index>(most_idle_weights, outputs));
   return copy_of(rows);
 }
 
@@ -66,6 +62,15 @@ HostRows made_up_like(const HostRows& like, const LossFunction& loss) {
 }
 
 }  // namespace
+
+Index number_used_columns(std::vector<std::int32_t>& columns) {
+  std::vector<std::int32_t> used = columns;
+  std::ranges::sort(used);
+  used.erase(std::unique(used.begin(), used.end()), used.end());
+  for (std::int32_t& column : columns)
+    column = static_cast<std::int32_t>(std::ranges::lower_bound(used, column) - used.begin());
+  return std::ssize(used);
+}
 
 Index checked_rows(Index values, Index row_values) {
   return std::clamp(values / (row_values + 1), least_checked_rows, most_checked_rows);

@@ -11,6 +11,9 @@ namespace descend {
 inline constexpr Index values_for_step_check = 1 << 18;
 inline constexpr Index values_for_pass_check = 1 << 15;
 
+/// Numbers the columns that occur from 0, in their order, and returns how many there are.
+Index number_used_columns(std::vector<std::int32_t>& columns);
+
 /// How many rows hold about so many values.
 Index checked_rows(Index values, Index row_values);
 

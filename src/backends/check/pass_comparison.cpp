@@ -2,10 +2,11 @@
 
 #include <array>
 #include <cmath>
+#include <iterator>
 #include <limits>
 #include <tuple>
 
-#include "backends/devices.hpp"
+#include "backends/cost/finish_costs.hpp"
 #include "backends/finite.hpp"
 #include "backends/loaded_roles.hpp"
 
@@ -14,6 +15,9 @@ namespace {
 
 constexpr Index most_compared_columns = 24;
 constexpr int most_compared_blocks = 96;
+/// A factor of 10 bits errs by up to 1e-3, and a gradient has been through two products of two.
+/// That is so many times what float32 is allowed.
+constexpr double coarse_leeway = 50;
 
 LoadedRoles made_up_roles(const ScaledRows& rows, int folds) {
   std::vector<Role> roles(folds * rows.rows());
@@ -34,7 +38,8 @@ struct TrialPass {
   std::vector<double> scored_rows;
 
   TrialPass(const ScaledRows& rows, std::span<const double> weights, Wanted wanted,
-            HessianForm form, bool in_double, int folds) {
+            HessianForm form, Rounding rounding, int folds, int slices) {
+    const bool in_double = rounding == Rounding::none;
     LossFunction loss = wanted == Wanted::squares ? LossFunction() : rows.loss();
     const RowShape& shape = rows.shape();
     std::vector<double> of_folds(weights.begin(), weights.end());
@@ -51,8 +56,9 @@ struct TrialPass {
       columns[at] = static_cast<std::int32_t>(at * shape.features / std::ssize(columns));
     const bool smooths = wanted == Wanted::smoothed && traits_of(loss.kind).has_kink;
     // One form takes a sample of the rows, and the others take all.
-    const double sample_rate =
-        form == HessianForm::shared ? 1 / static_cast<double>(shape.values_per_row() + 1) : 0;
+    const double sample_rate = form == HessianForm::shared && in_double
+                                   ? 1 / static_cast<double>(shape.values_per_row() + 1)
+                                   : 0;
     const Vector class_weights = made_up(classifies(loss.kind) ? loss.outputs + 1 : 0, 1);
 
     Request request{{loss, wanted, {smooths ? 0.5 : 0, 0.1, smooths ? 1.0 : 0}, form, sample_rate},
@@ -61,12 +67,13 @@ struct TrialPass {
                     in_double,
                     made_up(smooths ? shape.rows * loss.outputs : 0, 0)};
     request.class_weights = class_weights.data();
+    request.coarse = rounding == Rounding::coarse;
+    request.most_slice_rows = divide_up<Index>(shape.rows, slices);
     std::optional<LoadedRoles> roles;
     if (folds > 0) request.roles = roles.emplace(made_up_roles(rows, folds)).from(0);
     if (wanted == Wanted::scores)
-      request.each_row = [&](std::span<const ScoredRow> some) {
-        for (const ScoredRow& row : some)
-          scored_rows.insert(scored_rows.end(), {row.prediction, row.target, row.sample_weight});
+      request.each_row = [&](const Vector& some) {
+        std::ranges::copy(some.to_host(), std::back_inserter(scored_rows));
       };
     result = rows.evaluate(request);
     multipliers = request.multipliers.to_host();
@@ -109,6 +116,12 @@ void PassComparison::note(const char* pass, const Matrix& actual, const Matrix& 
   note(pass, lower_triangle(actual), lower_triangle(expected));
 }
 
+void PassComparison::add(const PassComparison& other, double leeway) {
+  expected_numbers_ &= other.expected_numbers_;
+  if (other.worst_.error / leeway > worst_.error)
+    worst_ = {other.worst_.pass, other.worst_.error / leeway};
+}
+
 void PassComparison::note_stats(const ColumnStats& actual, const ColumnStats& expected) {
   const char* pass = "column statistics";
   note(pass, std::vector{static_cast<double>(actual.rows)}, {static_cast<double>(expected.rows)});
@@ -134,22 +147,26 @@ void PassComparison::note_rows(const HostRows& actual, const HostRows& expected)
     note("scaled copy", got[part], wanted[part]);
 }
 
-void ScaledPasses::compare(Wanted wanted, HessianForm form, bool in_double, int folds) const {
+void ScaledPasses::compare(Wanted wanted, HessianForm form, Rounding rounding, int folds) const {
   if (is_matrix(form) && device.loss().outputs > most_compared_blocks) return;
-  const TrialPass got(device, weights, wanted, form, in_double, folds);
-  const TrialPass right(reference, weights, wanted, form, in_double, folds);
+  const TrialPass got(device, weights, wanted, form, rounding, folds, slices);
+  const TrialPass right(reference, weights, wanted, form, rounding, folds, slices);
+  PassComparison own;
   const auto note = [&](const char* pass, auto numbers_of, double least_size = 0) {
-    comparison.note(pass, numbers_of(got.result), numbers_of(right.result), least_size);
+    own.note(pass, numbers_of(got.result), numbers_of(right.result), least_size);
   };
+  // Rounding may change which class wins a row, or which piece of a loss it lies on.
+  const bool in_double = rounding == Rounding::none;
+  const bool has_curvature = in_double || !uses_floor(traits_of(device.loss().kind));
   const char* pass = names_of(wanted)[static_cast<int>(wanted)];
-  note(pass, [](const Evaluation& of) {
+  note(pass, [&](const Evaluation& of) {
     const auto& [totals, scores] = std::tie(of.sums.totals, of.sums.scores);
     return std::vector{totals.weight,
                        totals.loss,
-                       totals.error,
+                       in_double ? totals.error : 0,
                        scores.targets.weight,
                        scores.targets.squared_deviations,
-                       scores.error,
+                       in_double ? scores.error : 0,
                        scores.absolute_error,
                        scores.loss};
   });
@@ -160,7 +177,8 @@ void ScaledPasses::compare(Wanted wanted, HessianForm form, bool in_double, int 
   note(pass, [](const Evaluation& of) { return std::vector{of.sums.lengths.heavy}; });
   note(pass, [](const Evaluation& of) { return std::vector{of.sums.nonzeros}; });
   note(pass, [&](const Evaluation& of) {
-    return std::vector{of.smoothed.loss, of.smoothed.slack, in_double ? of.smoothed.curvature : 0};
+    return std::vector{of.smoothed.loss, of.smoothed.slack,
+                       has_curvature ? of.smoothed.curvature : 0};
   });
   note(pass, [](const Evaluation& of) { return std::vector{of.smoothed.held_out.loss}; });
   note(pass, [](const Evaluation& of) { return std::vector{of.smoothed.held_out.squares}; });
@@ -169,15 +187,23 @@ void ScaledPasses::compare(Wanted wanted, HessianForm form, bool in_double, int 
   note(
       pass, [](const Evaluation& of) { return of.gradient.to_host(); },
       wanted == Wanted::gradient ? std::sqrt(sums.feature_squares + sums.intercept_squares) : 1);
-  comparison.note(pass, got.multipliers, right.multipliers, 1);
-  comparison.note("scored rows", got.scored_rows, right.scored_rows);
-  if (!in_double) return;
-  if (wanted == Wanted::smoothed) pass = "Hessian";
-  note(pass, [](const Evaluation& of) { return std::vector{of.smoothed.trace}; });
-  note(pass, [](const Evaluation& of) { return of.intercept_column.to_host(); });
-  note(pass, [](const Evaluation& of) { return of.diagonal.to_host(); });
-  for (std::size_t block = 0; block < right.result.blocks.size(); ++block)
-    comparison.note(pass, got.result.blocks.at(block), right.result.blocks[block]);
+  own.note(pass, got.multipliers, right.multipliers, 1);
+  own.note("scored rows", got.scored_rows, right.scored_rows);
+  if (has_curvature) {
+    if (wanted == Wanted::smoothed) pass = "Hessian";
+    note(pass, [](const Evaluation& of) { return std::vector{of.smoothed.trace}; });
+    note(pass, [](const Evaluation& of) { return of.intercept_column.to_host(); });
+    note(pass, [](const Evaluation& of) { return of.diagonal.to_host(); });
+    const auto on_host = [](const Vector& block) {
+      return Matrix{block.layout().parts, block.layout().width, block.to_host()};
+    };
+    for (std::size_t block = 0; block < right.result.blocks.size(); ++block)
+      own.note(pass, on_host(got.result.blocks.at(block)), on_host(right.result.blocks[block]));
+  }
+  const bool is_coarse =
+      rounding == Rounding::coarse && cost::uses_tensor_cores(device.shape(), device.loss().outputs,
+                                                              device.backend().traits().arithmetic);
+  comparison.add(own, is_coarse ? coarse_leeway : 1);
 }
 
 void ScaledPasses::compare_step_in_parts() const {
@@ -193,33 +219,6 @@ void ScaledPasses::compare_step_in_parts() const {
   const RowSums sums = evaluate_at(reference, Wanted::gradient, weights).sums;
   comparison.note("gradient", step_on(device), step_on(reference),
                   std::sqrt(sums.feature_squares + sums.intercept_squares));
-}
-
-void compare_vectors(VectorSpace& device, PassComparison& comparison) {
-  // Parts that take one warp, and parts that take several.
-  for (const Layout layout : {Layout{5, 37}, Layout{2, 300}}) {
-    std::vector<double> values(layout.size());
-    for (Index at = 0; at < layout.size(); ++at) values[at] = arbitrary(at);
-    const auto results_on = [&](VectorSpace& space) {
-      const Vector x = Vector::of(space, values, layout.parts);
-      const Vector y = combined(2, x, 3, x);
-      y.run(ops::SubtractByPart{y.data(), x.sum_by_part(ops::Norms{x.data(), 1, 2, 3}).data(),
-                                x.data()});
-      std::vector<double> results = y.to_host();
-      results.push_back(dot(x, y) / static_cast<double>(layout.size()));
-      return results;
-    };
-    comparison.note("vectors", results_on(device), results_on(host_backend()));
-  }
-}
-
-void compare_cholesky_solve(VectorSpace& device, PassComparison& comparison) {
-  const auto solve_on = [](VectorSpace& space) {
-    const Vector x = Vector::of(space, {1, 2, 3, 4, 5, 6}, 2);
-    x.run(ops::SolveCholesky{x.data(), Vector::of(space, {2, 9, 9, 1, 3, 9, -1, 2, 4}).data()});
-    return x.to_host();
-  };
-  comparison.note("preconditioner", solve_on(device), solve_on(host_backend()));
 }
 
 }  // namespace descend

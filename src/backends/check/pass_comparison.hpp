@@ -20,6 +20,9 @@ double arbitrary(Index index);
 /// Rows whose squared length is about `row_square` get predictions of about 1 from these.
 std::vector<double> trial_weights(const RowShape& shape, int outputs, double row_square);
 
+/// Of a pass's products. See Request::in_double and Request::coarse.
+enum class Rounding { none, single, coarse };
+
 /// Keeps the largest error of those that it is shown.
 class PassComparison {
  public:
@@ -32,6 +35,8 @@ class PassComparison {
             const std::vector<double>& expected, double least_size = 0);
   /// Of the lower triangles.
   void note(const char* pass, const Matrix& actual, const Matrix& expected);
+  /// Takes another's worst, which was allowed so many times the error.
+  void add(const PassComparison& other, double leeway);
 
   void note_stats(const ColumnStats& actual, const ColumnStats& expected);
   void note_rows(const HostRows& actual, const HostRows& expected);
@@ -47,17 +52,14 @@ struct ScaledPasses {
   ScaledRows& reference;
   const std::vector<double>& weights;
   PassComparison& comparison;
+  int slices = 1;  ///< At least, where a GPU takes rows a slice at a time.
 
-  /// A matrix is compared on a few columns, and only `in_double`, where no row can tip over a kink.
+  /// A matrix is compared on a few columns, and only where rounding can tip no row over a kink.
   /// With `folds`, the rows get roles. More than one needs a loss with one output.
-  void compare(Wanted wanted, HessianForm form = HessianForm::none, bool in_double = true,
-               int folds = 0) const;
+  void compare(Wanted wanted, HessianForm form = HessianForm::none,
+               Rounding rounding = Rounding::none, int folds = 0) const;
   /// The same for a step whose batch comes in parts.
   void compare_step_in_parts() const;
 };
-
-// These hold a device's work on made-up vectors against the host's.
-void compare_vectors(VectorSpace& device, PassComparison& comparison);
-void compare_cholesky_solve(VectorSpace& device, PassComparison& comparison);
 
 }  // namespace descend

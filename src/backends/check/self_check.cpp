@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "backends/check/small_comparisons.hpp"
 #include "backends/check/step_comparison.hpp"
 #include "backends/cost/speeds.hpp"
 #include "backends/reference/reference.hpp"
@@ -73,21 +74,21 @@ void check_pass(const ScaledRows& rows, const Request& request,
   Backend& backend = rows.backend();
   if (!backend.is_checking()) return;
   const int folds = !request.roles.any() ? 0 : request.loss.same_target ? request.loss.outputs : 1;
-  const auto check = [&](HessianForm form, bool in_double) {
-    const std::string kind =
-        fmt::format("{} {} {} {}", name(request.wanted), name(form), in_double, folds);
+  const auto check = [&](Rounding rounding) {
+    const std::string kind = fmt::format("{} {} {} {}", name(request.wanted), name(request.form),
+                                         static_cast<int>(rounding), folds);
     check_passes(rows, kind, sample, [&](const ScaledPasses& passes) {
-      passes.compare(request.wanted, form, in_double, folds);
+      passes.compare(request.wanted, request.form, rounding, folds);
     });
   };
-  if (!request.in_double) check(HessianForm::none, false);
-  if (request.in_double || request.form != HessianForm::none) check(request.form, true);
+  if (!request.in_double) check(request.coarse ? Rounding::coarse : Rounding::single);
+  if (request.in_double || request.form != HessianForm::none) check(Rounding::none);
 
   PassComparison comparison;
   if (request.wanted == Wanted::smoothed && backend.is_due_for_check("vectors"))
     compare_vectors(backend, comparison);
   if (is_matrix(request.form) && backend.is_due_for_check("preconditioner"))
-    compare_cholesky_solve(backend, comparison);
+    compare_cholesky(backend, comparison);
   require_within(comparison, tolerance_of(Precision::f64));
 }
 
@@ -99,16 +100,38 @@ void check_parts(const ScaledRows& rows, std::shared_ptr<CheckSample>& sample) {
 
 void check_column_stats(Backend& backend, const RowSource& source) {
   const RowSource::Shape shape = source.shape();
-  if (shape.sparse || !backend.is_due_for_check("column statistics")) return;
-  const RowBlock block = read_sample(source, raw_rows_with(shape.features), Ranks::alone());
+  if (!backend.is_due_for_check("column statistics")) return;
+  RowBlock block = read_sample(source, raw_rows_with(shape.values_per_row()), Ranks::alone());
+  if (shape.sparse) block.features = std::max<Index>(number_used_columns(block.columns), 1);
   const ArraySource sample(block.view(), {}, {});
-  ColumnStats stats(shape.features);
+  ColumnStats stats(block.features);
   ColumnStats expected = stats;
   backend.add_column_stats(sample, stats);
   reference::open_backend()->add_column_stats(sample, expected);
   PassComparison comparison;
   comparison.note_stats(stats, expected);
   require_within(comparison);
+}
+
+void check_sorting(Backend& backend, const LossFunction& loss) {
+  if (!backend.is_due_for_check("sorting")) return;
+  PassComparison comparison;
+  compare_sorting(backend, loss, comparison);
+  require_within(comparison, tolerance_of(Precision::f64));
+}
+
+void checked_scan(Backend& backend, const RowSource& source, const RowScan& scan) {
+  const RowSource::Shape shape = source.shape();
+  if (shape.rows == 0) return;
+  if (source.gpu_array() != nullptr && backend.is_due_for_check("scans")) {
+    const std::shared_ptr<RowSource> borrowed(std::shared_ptr<void>(),
+                                              const_cast<RowSource*>(&source));
+    PassComparison comparison;
+    compare_scans(backend, *sample_rows(borrowed, raw_rows_with(shape.features), Ranks::alone()),
+                  comparison);
+    require_within(comparison);
+  }
+  backend.scan(source, scan);
 }
 
 void check_predictions(Backend& backend, const RowSource& source, std::span<const double> weights,

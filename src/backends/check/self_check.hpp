@@ -40,6 +40,12 @@ void check_parts(const ScaledRows& rows, std::shared_ptr<CheckSample>& sample);
 
 void check_column_stats(Backend& backend, const RowSource& source);
 
+/// For VectorScorer.
+void check_sorting(Backend& backend, const LossFunction& loss);
+
+/// Backend::scan, after a check of its own.
+void checked_scan(Backend& backend, const RowSource& source, const RowScan& scan);
+
 /// `predictions` are what the back end made of all of `source`.
 void check_predictions(Backend& backend, const RowSource& source, std::span<const double> weights,
                        int outputs, std::span<const double> predictions);

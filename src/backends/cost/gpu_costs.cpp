@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cost/cpu_costs.hpp"
+#include "backends/cost/finish_costs.hpp"
 #include "backends/cost/kernel_choice.hpp"
 
 namespace descend::cost {
@@ -29,7 +30,6 @@ constexpr double grid_barrier_seconds = 1.3e-6;       // With the loads that fol
 constexpr double gemv_launches_seconds = 20e-6;
 constexpr double sparse_round_seconds = 6e-6;  // In which each warp takes up to two rows.
 constexpr double sparse_block_rows = 32;
-constexpr double pass_seconds = 100e-6;
 /// Setting up reads or writes the rows about this many times.
 constexpr double set_up_passes = 6;
 
@@ -119,14 +119,9 @@ double scan_step_seconds(const Speeds& gpu, const Workload& work, Index steps) {
 
 double gpu_pass_seconds(const Speeds& gpu, const Workload& work) {
   const auto estimate = [&](const Workload& any) {
-    const auto rows = static_cast<double>(any.rows.rows);
-    const double values = rows * any.row_values() * any.outputs();
-    const double reads = any.outputs() < least_product_outputs ? 2 * any.outputs() : 2;
-    // The weights go both ways.
-    return pass_seconds + any.weights() * 16 / gpu.upload_bytes_per_second +
-           (any.rows.sparse ? values / (multiprocessors_of(gpu) * atomics_per_second)
-                            : rows * reads * record_bytes(any) / gpu.bytes_per_second +
-                                  product_seconds(gpu, any, rows));
+    const double slower = gpu_bytes_per_second / gpu.bytes_per_second;
+    return slower *
+           pass_seconds(any.rows, any.job.loss.outputs, {.on_gpu = true, .has_tensor_cores = true});
   };
   return estimate(work) * gpu.correction(finish_kernel, work, estimate);
 }
@@ -136,7 +131,7 @@ double upload_seconds(const Speeds& gpu, const RowShape& like, Index rows) {
          gpu.upload_bytes_per_second;
 }
 
-/// Sparse rows are set up on the host.
+/// The host scales sparse rows.
 double gpu_set_up_seconds(const Speeds& gpu, const RowShape& shape, int threads) {
   if (shape.sparse) return cpu_set_up_seconds(shape, threads);
   return set_up_passes * static_cast<double>(shape.rows * shape.bytes_per_row()) /

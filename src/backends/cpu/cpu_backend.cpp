@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "backends/cpu/bandwidth.hpp"
 #include "backends/cpu/passes.hpp"
 #include "backends/cpu/steps/batch_steps.hpp"
 #include "backends/cpu/steps/deferred_steps.hpp"
@@ -146,6 +145,8 @@ class CpuBackend final : public Backend {
 
   std::uint64_t hash(const RowSource& source) override { return cpu::hash(source, threads_); }
 
+  void scan(const RowSource& source, const RowScan& scan) override { scan_on_host(source, scan); }
+
   std::vector<double> predict(const RowSource& source, std::span<const double> weights,
                               int outputs) override {
     return cpu::predict(source, weights, outputs, threads_);
@@ -163,8 +164,6 @@ class CpuBackend final : public Backend {
   }
 
   double clock() override { return host_clock(); }
-
-  double measure_bandwidth(Index bytes) override { return read_bandwidth(bytes, threads_); }
 
  private:
   int threads_;

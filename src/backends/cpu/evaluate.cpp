@@ -48,8 +48,8 @@ double add_picked(const Rows& rows, const Request& request, Index first, Index c
   RowSums sums = total;
   for (Index r = 0; r < count; ++r) {
     for (Index k = 0; k < std::ssize(own); ++k) own[k] = terms.derivatives[k * terms.stride + r];
-    const PredictedRow row{own.data(), target_of(rows, first + r),
-                           pass.weigh(first + r, sample_weight_of(rows, first + r)), lengths[r]};
+    const PredictedRow<> row{own.data(), target_of(rows, first + r),
+                             pass.weigh(first + r, sample_weight_of(rows, first + r)), lengths[r]};
     if (scored != nullptr) scored[first + r] = {own[0], row.target, row.sample_weight};
     sums.add_row(pass, row);
     for (Index k = 0; k < std::ssize(own) && pass.has_gradient(); ++k)
@@ -84,7 +84,8 @@ void add_squares(const Rows& rows, const Request& request, Index row, Evaluation
     }
   }
   columns[rows.features] += weight;
-  total.sums.lengths.add_row(request, {.sample_weight = weight, .squared_length = sum});
+  total.sums.lengths.add_row(request,
+                             PredictedRow<>{.sample_weight = weight, .squared_length = sum});
   total.sums.nonzeros += count;
 }
 
@@ -129,7 +130,8 @@ struct Evaluator {
       Part part(rows, request, weights, total);
       std::vector<OuterProducts<T>> blocks;
       blocks.reserve(total.blocks.size());
-      for (Matrix& block : total.blocks) blocks.emplace_back(rows, request, places, threads, block);
+      for (const Vector& block : total.blocks)
+        blocks.emplace_back(rows, request, places, threads, HostSquare(block));
       const Index tile_rows = part.tile_rows();
       TileTerms terms(tile_rows, request.loss.outputs);
       for (; first < end; first += tile_rows) {
@@ -167,6 +169,7 @@ struct Evaluator {
 void evaluate(VectorSpace& space, const Rows& rows, const Request& request, int threads,
               Evaluation& sums) {
   if (!request.each_row) return Evaluator{space, rows, request, threads, nullptr}.add_to(sums);
+  constexpr Index most_scored_rows = 1 << 16;
   std::vector<ScoredRow> scored;
   Request of_slice = request;
   for (Index first = 0; first < rows.rows; first += most_scored_rows) {
@@ -174,7 +177,7 @@ void evaluate(VectorSpace& space, const Rows& rows, const Request& request, int 
     of_slice.first_row = request.first_row + first;
     Evaluator{space, slice_of(rows, first, std::ssize(scored)), of_slice, threads, scored.data()}
         .add_to(sums);
-    request.each_row(scored);
+    request.each_row(scored_view(space, scored));
   }
 }
 

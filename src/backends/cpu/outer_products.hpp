@@ -9,6 +9,7 @@
 #include "backends/cpu/scattered_products.hpp"
 #include "backends/cpu/tile.hpp"
 #include "backends/evaluation.hpp"
+#include "backends/host_vectors.hpp"
 #include "base/parallel.hpp"
 #include "data/subset.hpp"
 
@@ -21,7 +22,7 @@ class OuterProducts {
  public:
   /// `places` are those of the request. They are needed only for sparse rows.
   OuterProducts(const Rows& rows, const Request& request, std::span<const std::int32_t> places,
-                int threads, Matrix& sums)
+                int threads, HostSquare sums)
       : rows_(rows),
         columns_(request.columns),
         places_(places),
@@ -124,7 +125,7 @@ class OuterProducts {
   std::span<const std::int32_t> columns_;
   std::span<const std::int32_t> places_;
   int threads_;
-  Matrix& sums_;
+  HostSquare sums_;
   TileProducts<T> products_ = TileProducts<T>::best();
   std::optional<Tile<T>> tile_;
   hwy::AlignedFreeUniquePtr<T[]> tile_sums_;

@@ -147,7 +147,7 @@ Products products(const RowSource& source, const Scaling& scaling, int threads) 
       source.read_labels(first, block.rows, labels);
       Matrix z = scaler.whitened(block);
       products.largest_row = std::max(products.largest_row, weigh_rows(z, labels));
-      add_outer_products(z, products.sums);
+      add_outer_products(z.values, width, products.sums.values.data());
     }
     return products;
   };

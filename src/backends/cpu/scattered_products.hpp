@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "backends/host_vectors.hpp"
 #include "linalg/matrix.hpp"
 #include "math/rows.hpp"
 
@@ -16,7 +17,7 @@ class ScatteredProducts {
  public:
   /// `places` are those of the request, and `shares` says how many of the rows hold each.
   ScatteredProducts(const Rows& rows, std::span<const std::int32_t> places,
-                    std::span<const double> shares, Matrix& sums)
+                    std::span<const double> shares, HostSquare sums)
       : rows_(rows),
         places_(places),
         sums_(sums),
@@ -112,7 +113,7 @@ class ScatteredProducts {
 
   const Rows& rows_;
   std::span<const std::int32_t> places_;
-  Matrix& sums_;
+  HostSquare sums_;
   std::vector<std::int32_t> common_;  ///< The places of the first repeat. The intercept's is last.
   std::vector<std::int32_t> slots_;   ///< For each of its places: where it is among them, or -1.
   Matrix with_common_;                ///< For each place, and each common one of each repeat.

@@ -176,7 +176,8 @@ SmoothedSums softmax_terms(const RowPass pass, const TileLabels& labels, Index f
     double* factors = &terms.factors[k * terms.stride];
 #pragma GCC ivdep
     for (Index r = 0; r < count; ++r) {
-      const ClassTerm term(derivatives[r] * inverses.at[r], labels.targets.at[r] == k ? 1 : 0);
+      const ClassTerm<double> term(derivatives[r] * inverses.at[r],
+                                   labels.targets.at[r] == k ? 1 : 0);
       derivatives[r] = weights[r] * term.derivative;
       factors[r] = weights[r] * term.factor(pass.form);
       curvatures[r] += weights[r] * term.curvature;

@@ -18,7 +18,7 @@ class Context {
       : device_(device),
         host_threads_(host_threads),
         current_(device),
-        gpu_{limits_of(properties_of(device)), stream_.get()},
+        gpu_{limits_of(device), stream_.get()},
         blas_(gpu_.stream) {}
   ~Context() { static_cast<void>(cudaStreamSynchronize(stream())); }
 
@@ -33,6 +33,13 @@ class Context {
     std::size_t total = 0;
     check(cudaMemGetInfo(&free, &total), "asking for the free memory");
     return static_cast<Index>(free);
+  }
+
+  /// A power of two that is about one of so many `shares` of the free memory, up to `most`. Such a
+  /// size decides the order of sums, so it should seldom change.
+  Index share_of_memory(Index shares, Index most) const {
+    return static_cast<Index>(
+        std::bit_floor<std::size_t>(std::clamp<Index>(free_bytes() / shares, 1, most)));
   }
 
   /// Queues on `stream` a copy of `items` of `width` values each. `fill(first, count, out)` writes

@@ -21,21 +21,33 @@ inline Index rows_that_fit(Index free, const RowShape& like, int outputs) {
   const Index row_bytes = 16 + (like.sparse ? (like.values_per_row() + 3) * (value + 4) +
                                                   outputs * Index{sizeof(double)}
                                             : record * value);
-  // The rest is for the passes' chunks, for cuBLAS, and for ranges that cover many epochs.
-  const Index reserve = std::min<Index>(free / 4, 1 << 30);
+  // The rest is for the passes' chunks, for cuBLAS, and for ranges that cover many epochs. Sparse
+  // rows also need room to be sorted in.
+  const Index reserve = std::min<Index>(free / 4, 1 << 30) + (like.sparse ? free / 10 : 0);
   return (free - reserve - outputs * (like.features + 1) * bytes_per_weight) / row_bytes;
 }
 
+inline Arithmetic arithmetic_of(int device) {
+  const CurrentDevice current(device);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "asking for the free memory");
+  return {.on_gpu = true,
+          .has_tensor_cores = attribute_of(device, cudaDevAttrComputeCapabilityMajor) >= 8,
+          .has_slow_double = attribute_of(device, cudaDevAttrSingleToDoublePrecisionPerfRatio) > 4,
+          .memory_bytes = static_cast<Index>(total)};
+}
+
 /// It makes `device` the calling thread's current one, and it and its runs must stay on that
-/// thread. Sparse rows are set up on the host: their sums by column would need atomic additions,
-/// whose rounding changes from run to run.
+/// thread.
 class CudaBackend final : public Backend {
  public:
   CudaBackend(int device, std::unique_ptr<Backend> host, KernelChooser choose)
       : Backend({.name = {DeviceName::Kind::cuda, device},
                  .emulated = is_emulated(),
                  .runs_at_once = 4096,  // With a warp or a block each.
-                 .chunk_bytes = 32 << 20},
+                 .chunk_bytes = 32 << 20,
+                 .arithmetic = arithmetic_of(device)},
                 false),
         host_(std::move(host)),
         choose_(std::move(choose)),
@@ -58,8 +70,21 @@ class CudaBackend final : public Backend {
   }
 
   void add_column_stats(const RowSource& source, ColumnStats& stats) override {
-    if (source.shape().sparse) return host_->add_column_stats(source, stats);
-    gpu::add_column_stats(context_, source, stats);
+    if (!source.shape().sparse) return gpu::add_column_stats(context_, source, stats);
+    if (source.shape().rows == 0) return;
+    const std::optional<MatrixView> view = source.view();
+    with_precision(view ? view->precision : Precision::f64, [&]<class T>(T) {
+      SparseStats<T> sums(context_, source);
+      read_sparse(*host_, source, {},
+                  [&](Index, std::span<const MatrixView> blocks) { sums.add(blocks); });
+      sums.add_to(stats);
+    });
+  }
+
+  /// Rows that are only on the host are searched there.
+  void scan(const RowSource& source, const RowScan& scan) override {
+    if (source.gpu_array() == nullptr) return host_->scan(source, scan);
+    std::visit([&](const auto& known) { gpu::scan(context_, source, known); }, scan);
   }
 
   Products products(const RowSource& source, const Scaling& scaling) override {
@@ -84,12 +109,11 @@ class CudaBackend final : public Backend {
   }
 
   std::unique_ptr<LoadedRows> scale_and_keep(const RowSource& source, const Scaling& scaling,
-                                             const RowShape& shape) override {
-    if (source.shape().sparse) return nullptr;
+                                             RowShape& shape) override {
     vectors_.free_idle();
     return with_precision(shape.precision, [&]<class T>(T) -> std::unique_ptr<LoadedRows> {
       auto kept = std::make_unique<CudaRows<T>>(context_, choose_);
-      kept->scale(source, scaling, shape);
+      if (!kept->scale(*host_, source, scaling, shape)) return nullptr;
       return kept;
     });
   }
@@ -115,19 +139,6 @@ class CudaBackend final : public Backend {
     check(cudaEventElapsedTime(&milliseconds, last_reading_.get(), reading_.get()), "timing");
     std::swap(reading_, last_reading_);
     return seconds_ += milliseconds / 1e3;
-  }
-
-  /// By a copy within its memory, counting what is read and what is written.
-  double measure_bandwidth(Index bytes) override {
-    constexpr int copies = 4;
-    const Index half = std::min(bytes, context_.free_bytes() / 2) / 2;
-    DeviceArray<char> memory;
-    char* from = memory.zeroed(2 * half, context_.stream());
-    const double began = clock();
-    for (int copy = 0; copy < copies; ++copy)
-      check(cudaMemcpyAsync(from + half, from, half, cudaMemcpyDeviceToDevice, context_.stream()),
-            "copying");
-    return static_cast<double>(2 * half * copies) / (clock() - began);
   }
 
  private:

@@ -1,11 +1,13 @@
 #pragma once
 
-#include <iterator>
+#include <cmath>
+#include <vector>
 
 #include "backends/cuda/dense_run.hpp"
 #include "backends/cuda/evaluator.hpp"
 #include "backends/cuda/raw_passes.hpp"
 #include "backends/cuda/sparse_run.hpp"
+#include "backends/cuda/sparse_set_up.hpp"
 
 namespace descend::gpu {
 
@@ -16,39 +18,60 @@ class CudaRows final : public LoadedRows {
       : context_(context), choose_(choose), data_(context_) {}
   ~CudaRows() override { static_cast<void>(cudaStreamSynchronize(context_.stream())); }
 
-  /// The source must be dense.
-  void scale(const RowSource& source, const Scaling& scaling, const RowShape& shape) {
-    scale_to_records(context_, source, scaling, data_.make_records(shape));
+  /// As for Backend::scale_and_keep. False if a sparse value is not finite. The host can say where.
+  bool scale(Backend& host, const RowSource& source, const Scaling& scaling, RowShape& shape) {
+    if (!source.shape().sparse) {
+      scale_to_records(context_, source, scaling, data_.make_records(shape));
+    } else if (!shape.sparse) {
+      scale_sparse_to_records(context_, host, source, scaling, data_.make_records(shape));
+    } else {
+      data_.make_sparse(shape, [&](SparseStore<T>& store) {
+        read_sparse(host, source, scaling,
+                    [&](Index, std::span<const MatrixView> blocks) { store.append(blocks); });
+        send_labels(context_, source, 0, shape.rows, shape.labels, store.labels());
+      });
+      if (!std::isfinite(data_.sparse_rows().largest_value)) return false;
+      shape = data_.shape();
+    }
+    return true;
   }
 
-  void replace(const Rows& rows) override { data_.load(rows); }
+  void replace(const Rows& rows) override {
+    data_.load(rows);
+    evaluator_.forget_rows();
+  }
 
   Rows fetch(std::span<const Index> rows) override {
-    const Records<T>& records = data_.records();
-    const Index count = std::ssize(rows);
-    DeviceArray<Index> list;
-    DeviceArray<T> gathered;
-    fetched_.resize(count * records.stride());
-    gather(context_.gpu(), records, context_.upload(list, rows),
-           {gathered.reserve(std::ssize(fetched_), context_.stream()), count, records.features});
-    gathered.download(fetched_, context_.stream());
-
-    const Records<T> copy{fetched_.data(), count, records.features};
-    const LabelLayout labels = data_.shape().labels;
-    fetched_labels_.clear();
-    for (Index row = 0; row < count; ++row)
-      std::copy_n(copy.record(row) + copy.target_column(), labels.width(),
-                  std::back_inserter(fetched_labels_));
-    return {{precision_of_type<T>, count, records.features, fetched_.data(), records.stride()},
-            {labels, fetched_labels_.data()}};
+    const RowShape& shape = data_.shape();
+    const auto copy = [&](const T* values, Index columns, Index stride,
+                          std::span<const Index> listed) {
+      const std::vector<double> wide =
+          download_rows(context_, {values, array_type<T>, 0, columns, stride}, listed);
+      return std::vector<T>(wide.begin(), wide.end());
+    };
+    const Index labels = shape.labels.width();
+    if (shape.sparse) {
+      const SparseRows<T>& all = data_.sparse_rows();
+      const std::vector<Index> places = places_of_values(rows);
+      const std::vector<double> columns =
+          download_rows(context_, {all.columns, CudaArray::Type::i32, 0, 1, 1}, places);
+      fetched_.columns.assign(columns.begin(), columns.end());
+      fetched_.values = copy(all.values, 1, 1, places);
+      fetched_.labels = copy(all.labels.values, labels, labels, rows);
+    } else {
+      const Records<T>& all = data_.records();
+      fetched_.values = copy(all.values, all.features, all.stride(), rows);
+      fetched_.labels = copy(all.values + all.target_column(), labels, all.stride(), rows);
+    }
+    return {
+        {precision_of_type<T>, std::ssize(rows), shape.features, fetched_.values.data(),
+         shape.features, shape.sparse ? fetched_.starts.data() : nullptr, fetched_.columns.data()},
+        {shape.labels, fetched_.labels.data()}};
   }
 
   void evaluate(const Request& request, Evaluation& sums) override {
-    const RowShape& shape = data_.shape();
-    if (!shape.sparse) return evaluator_.add(data_.records(), shape, request, sums);
-    const bool by_column = !sums.gradient.empty() || !sums.diagonal.empty();
-    evaluator_.add(by_column ? data_.measured_sparse_rows() : data_.sparse_rows(), shape, request,
-                   sums);
+    if (data_.shape().sparse) return evaluator_.add(data_.sparse_store(), request, sums);
+    evaluator_.add(data_.records(), request, sums);
   }
 
   std::unique_ptr<Run> start(const Job& job, const State& state, KernelWish wish) override {
@@ -61,15 +84,34 @@ class CudaRows final : public LoadedRows {
   void advance_together(std::span<const RunSteps> work) override { launcher_.advance(work); }
 
  private:
+  /// Of some sparse rows. It also sets the starts that they will have on the host.
+  std::vector<Index> places_of_values(std::span<const Index> rows) {
+    const std::vector<double> ends =
+        download_rows(context_, {data_.sparse_rows().starts, CudaArray::Type::i64, 0, 2, 1}, rows);
+    std::vector<Index> places;
+    fetched_.starts = {0};
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      for (auto at = static_cast<Index>(ends[2 * row]); at < static_cast<Index>(ends[2 * row + 1]);
+           ++at)
+        places.push_back(at);
+      fetched_.starts.push_back(std::ssize(places));
+    }
+    return places;
+  }
+
   Context& context_;
   const KernelChooser& choose_;
   DeviceData<T> data_;
-  Evaluator evaluator_{context_};
+  Evaluator<T> evaluator_{context_};
   RunLauncher launcher_{context_};
   DenseBuffers<T> dense_buffers_;
   SparseBuffers sparse_buffers_{context_};
-  std::vector<T> fetched_;
-  std::vector<T> fetched_labels_;
+  struct {
+    std::vector<T> values;
+    std::vector<T> labels;
+    std::vector<Index> starts;
+    std::vector<std::int32_t> columns;
+  } fetched_;
 };
 
 }  // namespace descend::gpu

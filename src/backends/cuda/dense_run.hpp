@@ -127,9 +127,10 @@ class DenseRun final : public DeviceRun {
         slab.values = buffers_.scratch.reserve(slab_rows * records.stride(), stream());
         gather(gpu(), records, order + done, slab);
       }
-      context().blas().predict(slab, buffers_.rounded_weights.data(), outputs, derivatives);
+      const ProductShape shape{outputs, slab.features + 1};
+      context().blas().predict(slab, buffers_.rounded_weights.data(), shape, derivatives);
       differentiate(gpu(), slab, job_.loss, derivatives);
-      context().blas().gradient(slab, derivatives, outputs, gradient);
+      context().blas().gradient(slab, derivatives, shape, gradient);
     }
   }
 

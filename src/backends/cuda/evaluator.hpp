@@ -1,143 +1,212 @@
 #pragma once
 
-#include <numeric>
-
-#include "backends/cuda/class_products.hpp"
-#include "backends/evaluation.hpp"
-#include "column_sums.hpp"
+#include "backends/cost/kernel_choice.hpp"
+#include "backends/cuda/dense_products.hpp"
+#include "backends/cuda/raw_chunks.hpp"
+#include "backends/cuda/slice_notes.hpp"
+#include "backends/cuda/sorted_slices.hpp"
+#include "one_read.hpp"
 
 namespace descend::gpu {
 
-/// LoadedRows::evaluate on a device. It keeps its memory from one pass to the next.
+/// LoadedRows::evaluate on a device, for rows in T. It keeps its memory from one pass to the next.
+template <class T>
 class Evaluator {
  public:
-  explicit Evaluator(Context& context) : context_(context) {}
+  explicit Evaluator(Context& context)
+      : context_(context), buffer_bytes_(context.share_of_memory(32, 256 << 20)) {}
 
-  /// `DeviceRows` is Records or SparseRows.
-  template <class DeviceRows>
-  void add(const DeviceRows& rows, const RowShape& shape, const Request& request,
-           Evaluation& sums) {
-    const Index size = request.matrix_size();
-    if (is_matrix(request.form)) {
-      blocks_.zeroed(request.blocks() * size * size, context_.stream());
-      context_.upload(places_, request.places(rows.features));
-    }
-    if (request.wanted == Wanted::smoothed) {
-      sums.smoothed.add(add_slices<SmoothedSums>(rows, shape, request, sums));
-    } else {
-      sums.sums.add(add_slices<RowSums>(rows, shape, request, sums));
-    }
-    for (Index block = 0; block < std::ssize(sums.blocks); ++block) {
-      Matrix fetched{size, size};
-      blocks_.download(fetched.values, context_.stream(), block * size * size);
-      sums.blocks[block].add(fetched);
-    }
+  /// Call it when the rows change.
+  void forget_rows() { sorted_.forget(); }
+
+  void add(const Records<T>& rows, const Request& request, Evaluation& sums) {
+    with_sums(request, rows.features, sums, [&](auto by_warp) {
+      const auto add_in = [&]<class S>(S) {
+        if (!add_in_one_read<S>(rows, request, sums, by_warp))
+          add_by_products<S>(rows, request, sums, by_warp);
+      };
+      request.in_double ? add_in(double{}) : add_in(T{});
+    });
+  }
+
+  void add(const SparseStore<T>& rows, const Request& request, Evaluation& sums) {
+    with_sums(request, rows.rows().features, sums,
+              [&](auto by_warp) { add_sparse(rows, request, sums, by_warp); });
   }
 
  private:
-  template <class Sums, class DeviceRows>
-  Sums add_slices(const DeviceRows& rows, const RowShape& shape, const Request& request,
-                  const Evaluation& sums) {
-    Index slice_rows = std::min(products_.slice_rows(shape, request.loss.outputs), rows.rows);
-    if (request.each_row) slice_rows = std::min(slice_rows, most_scored_rows);
-    const int warps = summing_warps(context_.gpu(), slice_rows);
-    // The total comes first, and then each warp's sums.
-    auto* room = reinterpret_cast<Sums*>(
-        by_warp_.zeroed((1 + warps) * Index{sizeof(Sums)}, context_.stream()));
-    Request of_slice = request;
-    for (Index first = 0; first < rows.rows; first += slice_rows) {
-      of_slice.first_row = request.first_row + first;
-      add_slice(rows.slice(first, std::min(slice_rows, rows.rows - first)), of_slice, room + 1,
-                sums);
-    }
-    add_warps(context_.gpu(), room + 1, warps, room);
-    Sums total;
-    by_warp_.download(std::as_writable_bytes(std::span(&total, 1)), context_.stream());
-    return total;
+  /// cuBLAS sums a slice's rows in their own precision.
+  static constexpr Index most_product_rows = 1 << 17;
+  /// These may all come to the host.
+  static constexpr Index most_scored_on_gpu = 1 << 20;
+  /// A warp may also have sums by column of its own.
+  static constexpr Index bytes_for_warp = 16 << 10;
+  /// A solver has about so many vectors like the weights.
+  static constexpr Index solver_vectors = 64;
+
+  cudaStream_t stream() const { return context_.stream(); }
+
+  /// Calls `add(by_warp)`, and then fetches the total of what it has summed.
+  template <class Add>
+  void with_sums(const Request& request, Index features, Evaluation& sums, Add add) {
+    notes_.begin_pass(request, features);
+    const auto add_to = [&]<class Sums>(Sums& total) {
+      const auto warps = static_cast<int>(std::clamp<Index>(
+          buffer_bytes_ / bytes_for_warp, 8, WarpSums<Sums>::most_warps(context_.gpu())));
+      Sums* room = by_warp_.zeroed<Sums>(1 + warps, stream());
+      const WarpSums<Sums> by_warp{room + 1, warps};
+      add(by_warp);
+      add_warps(context_.gpu(), by_warp, room);
+      total.add(download(room, stream()));
+    };
+    request.wanted == Wanted::smoothed ? add_to(sums.smoothed) : add_to(sums.sums);
   }
 
-  template <class Sums, class DeviceRows>
-  void add_slice(const DeviceRows& rows, const Request& request, Sums* by_warp,
-                 const Evaluation& sums) {
-    const cudaStream_t stream = context_.stream();
+  /// The most rows in a slice, if each needs so many bytes of some buffer.
+  Index rows_in_slice(const Request& request, Index row_bytes) const {
+    const Index rows = std::clamp<Index>(buffer_bytes_ / std::max(row_bytes, SliceNotes::row_bytes),
+                                         1, request.most_slice_rows);
+    return request.each_row ? std::min(rows, most_scored_on_gpu) : rows;
+  }
+
+  /// Calls `visit(slice, its request)` for slices of like size.
+  template <class Visit>
+  static void for_each_slice(const Records<T>& rows, Index most, const Request& request,
+                             Visit visit) {
+    const Index size = divide_up(rows.rows, divide_up(rows.rows, most));
+    Request own = request;
+    for (Index first = 0; first < rows.rows; first += size) {
+      own.first_row = request.first_row + first;
+      visit(rows.slice(first, std::min(size, rows.rows - first)), own);
+    }
+  }
+
+  template <class S>
+  RowTerms<S> room_for_terms(const Request& request, Index rows, int stride) {
+    return {derivatives_.room<S>(rows * stride, stream()),
+            request.form != HessianForm::none ? factors_.room<S>(rows * stride, stream()) : nullptr,
+            stride};
+  }
+
+  /// Turns a slice's predictions into its terms.
+  template <class DeviceRows, class S, class Sums>
+  void add_terms(const DeviceRows& rows, const Request& request, const RowTerms<S>& terms,
+                 const Evaluation& sums, WarpSums<Sums> by_warp) {
+    PredictedRows predicted = PredictedRows::of(rows);
+    if (request.needs_lengths()) {
+      measure_rows(context_.gpu(), rows, sizes_.reserve(rows.rows, stream()));
+      predicted.sizes = sizes_.data();
+    }
+    const RowNotes notes = notes_.begin_slice(request, rows.rows);
+    find_terms(context_.gpu(), predicted, request, terms, notes, by_warp);
+    notes_.end_slice(rows, request, terms, notes, sums);
+  }
+
+  /// Calls `add(amounts, squared, total)` for each sum by column that is wanted. Squares come last.
+  template <class S, class Add>
+  static void for_each_total(const Request& request, const RowTerms<S>& terms,
+                             const Evaluation& sums, Add add) {
+    if (!sums.gradient.empty()) add(terms.derivatives, false, sums.gradient.data());
+    if (!sums.intercept_column.empty()) add(terms.factors, false, sums.intercept_column.data());
+    if (!sums.diagonal.empty())
+      add(request.predicts() ? terms.factors : terms.derivatives, true, sums.diagonal.data());
+  }
+
+  /// False if there are too many weights for that.
+  template <class S, class Sums>
+  bool add_in_one_read(const Records<T>& rows, const Request& request, const Evaluation& sums,
+                       WarpSums<Sums> by_warp) {
+    const int outputs = request.loss.outputs;
+    OneRead<T, S, Sums> work{
+        .rows = rows,
+        .pass = request,
+        .weights = request.weights.data(),
+        .totals = {sums.gradient.data(), sums.diagonal.data(), sums.intercept_column.data()},
+        .by_warp = by_warp};
+    if (outputs >= cost::least_product_outputs || !work.shape_on(context_.gpu())) return false;
+    const Index most = SliceNotes::are_needed(request)
+                           ? rows_in_slice(request, outputs * Index{sizeof(S)})
+                           : rows.rows;
+    for_each_slice(rows, most, request, [&](const Records<T>& slice, const Request& own) {
+      work.rows = slice;
+      work.pass = own;
+      work.notes = notes_.begin_slice(own, slice.rows);
+      if (is_matrix(own.form)) work.factors = factors_.room<S>(slice.rows * outputs, stream());
+      const OneReadShape shape = work.shape_on(context_.gpu()).value();
+      work.queue(context_.gpu(), shape, parts_.reserve(work.scratch_for(shape), stream()));
+      notes_.end_slice(slice, own, RowTerms<S>{nullptr, work.factors, outputs}, work.notes, sums);
+    });
+    return true;
+  }
+
+  template <class S, class Sums>
+  void add_by_products(const Records<T>& rows, const Request& request, const Evaluation& sums,
+                       WarpSums<Sums> by_warp) {
+    const int stride = DenseProducts::stride<S>(request.loss.outputs);
+    products_.set_weights<S>(request.predicts() ? request.weights.data() : nullptr,
+                             {request.loss.outputs, rows.features + 1}, request.coarse);
+    const bool copies = !std::is_same_v<S, T> || !sums.diagonal.empty();
+    const Index row_values = std::max(stride, copies ? rows.stride() : 0);
+    const Index most =
+        std::min(rows_in_slice(request, row_values * Index{sizeof(S)}), most_product_rows);
+    for_each_slice(rows, most, request, [&](const Records<T>& slice, const Request& own) {
+      const RowTerms<S> terms = room_for_terms<S>(own, slice.rows, stride);
+      const Records<S> values = products_.in_precision<S>(slice);
+      if (own.predicts()) products_.predict(values, terms.derivatives);
+      add_terms(slice, own, terms, sums, by_warp);
+      for_each_total(own, terms, sums, [&](const S* amounts, bool squared, double* total) {
+        products_.add_by_column(squared ? products_.copy_of<S>(features_of(slice), true) : values,
+                                amounts, total);
+      });
+    });
+  }
+
+  template <class Sums>
+  void add_sparse(const SparseStore<T>& store, const Request& request, const Evaluation& sums,
+                  WarpSums<Sums> by_warp) {
     const Gpu& gpu = context_.gpu();
     const int outputs = request.loss.outputs;
-    const Index count = rows.rows * outputs;
-    const double* weights = request.weights.data();
-    double* room = terms_.reserve(2 * (count + rows.rows), stream);
-    unsigned long long* largest = largest_.zeroed(2, stream);
-    const RowTerms terms{
-        {room, largest},
-        {room + count, largest + 1},
-        request.multipliers.empty() ? nullptr
-                                    : request.multipliers.data() + request.first_row * outputs,
-        room + 2 * count,
-        room + 2 * count + rows.rows,
-        request.each_row ? scored_.reserve(rows.rows, stream) : nullptr,
-        request.predicts() && products_.predict(rows, weights, outputs, request.in_double, room)};
-    find_terms(gpu, rows, request, weights, terms, by_warp);
+    const Index width = store.rows().features + 1;
+    const Index output_bytes = outputs * Index{sizeof(double)};
+    const std::vector<SparseSlice> slices = store.slices(
+        rows_in_slice(request, output_bytes),
+        std::clamp<Index>(32 * buffer_bytes_ / output_bytes, 1, sorted_.most_values()));
+    const bool sums_columns = !sums.gradient.empty() || !sums.diagonal.empty();
+    if (sums_columns)
+      sorted_.use(slices, request.wanted == Wanted::smoothed,
+                  solver_vectors * width * output_bytes);
+    const double* by_column =
+        request.predicts()
+            ? weights_by_column(context_, request.weights.data(), {outputs, width}, transposed_)
+            : nullptr;
 
-    const auto add_to = [&](const Vector& to, const RowAmounts& amounts, bool squared) {
-      if (to.empty() || products_.add_to_columns(rows, amounts.values, outputs, squared,
-                                                 request.in_double, to.data()))
-        return;
-      add_to_columns(gpu, rows, amounts, outputs, squared,
-                     scratch_.reserve(column_scratch(rows, outputs), stream), to.data());
-    };
-    add_to(sums.gradient, terms.derivatives, false);
-    add_to(sums.intercept_column, terms.factors, false);
-    add_to(sums.diagonal, request.predicts() ? terms.factors : terms.derivatives, true);
-    if (is_matrix(request.form)) add_to_blocks(rows, request, terms);
-
-    if (!request.each_row) return;
-    std::vector<ScoredRow> scored(rows.rows);
-    scored_.download(scored, stream);
-    request.each_row(scored);
-  }
-
-  template <class DeviceRows>
-  void add_to_blocks(const DeviceRows& rows, const Request& request, const RowTerms& terms) {
-    const Index total = list_picks(terms.picks, rows.rows);
-    const Index size = request.matrix_size();
-    const Index at_once = std::max<Index>(products_.most_values() / 2 / size, 1);
-    for (Index first = 0; first < total; first += at_once) {
-      const PickedRows picked{list_.data() + first, std::min(at_once, total - first),
-                              places_.data(), std::ssize(request.columns) + 1};
-      for (int block = 0; block < request.blocks(); ++block) {
-        double* z = scratch_.zeroed(picked.count * size, context_.stream());
-        gather_picked(context_.gpu(), rows, request, terms, picked, block, z);
-        context_.blas().add_outer_products(z, picked.count, size,
-                                           blocks_.data() + block * size * size);
-      }
+    Request own = request;
+    for (Index at = 0; at < std::ssize(slices); ++at) {
+      const SparseRows<T> rows = store.rows().slice(slices[at].first_row, slices[at].rows);
+      own.first_row = request.first_row + slices[at].first_row;
+      const RowTerms<double> terms = room_for_terms<double>(own, rows.rows, outputs);
+      if (own.predicts()) predict_rows(gpu, rows, by_column, outputs, terms.derivatives);
+      add_terms(rows, own, terms, sums, by_warp);
+      if (!sums_columns) continue;
+      const SortedValues<T> sorted = sorted_.sorted(at, rows);
+      double* carried = parts_.reserve(carried_sums(sorted.count, outputs), stream());
+      for_each_total(own, terms, sums, [&](const double* amounts, bool squared, double* total) {
+        add_by_column(gpu, sorted, amounts, outputs, squared, carried, width, total);
+      });
     }
-  }
-
-  /// Lists the picked rows, and returns how many there are.
-  Index list_picks(const double* picks, Index rows) {
-    const cudaStream_t stream = context_.stream();
-    std::vector<Index> counts(divide_up(rows, rows_in_stretch));
-    count_picked(context_.gpu(), picks, rows, stretches_.reserve(std::ssize(counts), stream));
-    stretches_.download(counts, stream);
-    const Index total = std::reduce(counts.begin(), counts.end());
-    if (total == 0) return 0;
-    std::vector<Index> starts(counts.size());
-    std::exclusive_scan(counts.begin(), counts.end(), starts.begin(), Index{0});
-    list_picked(context_.gpu(), picks, rows, context_.upload(stretches_, starts),
-                list_.reserve(total, stream));
-    return total;
   }
 
   Context& context_;
-  ClassProducts products_{context_};
-  DeviceArray<std::int32_t> places_;
-  DeviceArray<double> blocks_;
-  DeviceArray<double> terms_;
-  DeviceArray<unsigned long long> largest_;
-  DeviceArray<std::byte> by_warp_;
-  DeviceArray<ScoredRow> scored_;
-  DeviceArray<double> scratch_;
-  DeviceArray<Index> stretches_;
-  DeviceArray<Index> list_;
+  Index buffer_bytes_;  ///< Of each of the few that grow with a slice.
+  SliceNotes notes_{context_, buffer_bytes_};
+  DenseProducts products_{context_};
+  SortedSlices<T> sorted_{context_};
+  DeviceBuffer derivatives_;
+  DeviceBuffer factors_;
+  DeviceBuffer by_warp_;
+  DeviceArray<RowSize> sizes_;
+  DeviceArray<double> parts_;
+  DeviceArray<double> transposed_;
 };
 
 }  // namespace descend::gpu

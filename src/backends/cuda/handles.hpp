@@ -9,6 +9,7 @@
 #include <memory>
 #include <span>
 
+#include "algorithms.hpp"
 #include "gpu.hpp"
 #include "math/rows.hpp"
 
@@ -49,15 +50,37 @@ inline void wait_for(cudaStream_t stream) {
   check(cudaStreamSynchronize(stream), "running the kernels");
 }
 
-inline CardLimits limits_of(const cudaDeviceProp& properties) {
-  return {properties.multiProcessorCount, static_cast<int>(properties.sharedMemPerBlockOptin),
-          properties.cooperativeLaunch != 0};
+inline int attribute_of(int device, cudaDeviceAttr attribute) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, attribute, device), "describing the GPU");
+  return value;
+}
+
+/// These are quick to ask for, unlike the whole of its properties.
+inline CardLimits limits_of(int device) {
+  return {attribute_of(device, cudaDevAttrMultiProcessorCount),
+          attribute_of(device, cudaDevAttrMaxSharedMemoryPerBlockOptin),
+          attribute_of(device, cudaDevAttrCooperativeLaunch) != 0};
 }
 
 inline cudaDeviceProp properties_of(int device) {
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, device), "describing the GPU");
   return properties;
+}
+
+template <class T>
+void download(const T* from, std::span<T> values, cudaStream_t stream) {
+  check(cudaMemcpyAsync(values.data(), from, values.size_bytes(), cudaMemcpyDeviceToHost, stream),
+        "running the kernels");
+  wait_for(stream);
+}
+
+template <class T>
+T download(const T* from, cudaStream_t stream) {
+  T value{};
+  download(from, std::span<T>(&value, 1), stream);
+  return value;
 }
 
 /// An array in device memory that only grows.
@@ -80,21 +103,53 @@ class DeviceArray {
     return data();
   }
 
+  /// The same, but its first `kept` values stay.
+  T* grow(Index count, Index kept, cudaStream_t user) {
+    if (count <= capacity_ || kept == 0) return reserve(count, user);
+    DeviceArray larger;
+    larger.reserve(count + count / 16, user);
+    check(cudaMemcpyAsync(larger.data(), data(), kept * sizeof(T), cudaMemcpyDeviceToDevice, user),
+          "copying");
+    wait_for(user);
+    *this = std::move(larger);
+    return data();
+  }
+
   T* zeroed(Index count, cudaStream_t stream) {
     check(cudaMemsetAsync(reserve(count, stream), 0, count * sizeof(T), stream), "clearing memory");
     return data();
   }
 
   void download(std::span<T> values, cudaStream_t stream, Index first = 0) const {
-    check(cudaMemcpyAsync(values.data(), data() + first, values.size_bytes(),
-                          cudaMemcpyDeviceToHost, stream),
-          "running the kernels");
-    wait_for(stream);
+    gpu::download(data() + first, values, stream);
   }
 
  private:
   std::unique_ptr<void, Release<cudaFree>> memory_;
   Index capacity_ = 0;
+};
+
+/// Memory for whatever type is needed next.
+class DeviceBuffer {
+ public:
+  /// As DeviceArray::reserve.
+  template <class T>
+  T* room(Index count, cudaStream_t user) {
+    return reinterpret_cast<T*>(bytes_.reserve(count * Index{sizeof(T)}, user));
+  }
+
+  template <class T>
+  T* zeroed(Index count, cudaStream_t stream) {
+    return reinterpret_cast<T*>(bytes_.zeroed(count * Index{sizeof(T)}, stream));
+  }
+
+  Scratch as_scratch(cudaStream_t user) {
+    return
+        [this, user](std::size_t bytes) { return bytes_.reserve(static_cast<Index>(bytes), user); };
+  }
+
+ private:
+  DeviceArray<std::byte> bytes_;
 };
 
 /// Page-locked host memory that copies to the device start from.

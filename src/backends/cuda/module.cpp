@@ -17,7 +17,7 @@ std::vector<GpuInfo> list_devices() {
   std::vector<GpuInfo> devices;
   for (int device = 0; device < count; ++device) {
     const cudaDeviceProp properties = properties_of(device);
-    devices.push_back({properties.name, properties.major, properties.minor, limits_of(properties),
+    devices.push_back({properties.name, properties.major, properties.minor, limits_of(device),
                        static_cast<Index>(properties.totalGlobalMem), driver, is_emulated()});
   }
   return devices;

@@ -72,9 +72,8 @@ class UploadedSource final : public ForwardingSource {
   CudaArray array_;
 };
 
-StridedMatrix select_rows(Context& context, const CudaArray& array, std::span<const Index> rows,
+StridedMatrix select_rows(Context& context, StridedMatrix matrix, std::span<const Index> rows,
                           DeviceArray<Index>& list) {
-  StridedMatrix matrix = matrix_of(array);
   matrix.rows = std::ssize(rows);
   matrix.listed_rows = context.upload(list, rows);
   return matrix;
@@ -97,23 +96,35 @@ Index rows_at_a_time(const Context& context, Index row_values) {
   return std::max<Index>(values / std::max(row_values, least_row_values), 1);
 }
 
+Index rows_to_read(const Context& context, const RowSource& source) {
+  return rows_at_a_time(context, source.gpu_array() != nullptr ? 1 : source.shape().features);
+}
+
 void for_each_chunk(Context& context, const RowSource& source, Index chunk_rows,
                     const std::function<void(Index, const StridedMatrix&)>& visit) {
   const Index rows = source.shape().rows;
+  // A last, short chunk would leave most of the card idle.
+  if (rows > chunk_rows) chunk_rows = divide_up(rows, divide_up(rows, chunk_rows));
   const CudaArray* array = source.gpu_array();
   DeviceArray<std::byte> from_host;
   DeviceArray<Index> list;
+  DeviceArray<Bounds> bounds;
+  StridedMatrix whole;
+  if (array != nullptr) {
+    whole = matrix_of(*array);
+    whole.bounds = context.upload(bounds, source.gpu_bounds());
+  }
   for (Index first = 0; first < rows; first += chunk_rows) {
     const Index count = std::min(chunk_rows, rows - first);
     if (array == nullptr) {
       visit(first, matrix_of(send_rows(context, source, first, count, from_host)));
     } else if (array->rows == rows) {
-      visit(first, matrix_of(*array).slice(first, count));
+      visit(first, whole.slice(first, count));
     } else {
       std::vector<Index> listed(count);
       std::iota(listed.begin(), listed.end(), first);
       source.locate(listed);
-      visit(first, select_rows(context, *array, listed, list));
+      visit(first, select_rows(context, whole, listed, list));
     }
   }
   wait_for(context.stream());
@@ -132,6 +143,43 @@ void wait_for_array(const CudaArray& array) {
 
 std::vector<double> read_array(const CudaArray& array, std::span<const Index> rows) {
   Context context(array.device, 1);
+  return download_rows(context, matrix_of(array), rows);
+}
+
+const double* weights_by_column(Context& context, const double* weights, Layout layout,
+                                DeviceArray<double>& room) {
+  if (layout.parts == 1) return weights;
+  copy_cells(context.gpu(),
+             {weights, CudaArray::Type::f64, layout.width, layout.parts, 1, layout.width}, {},
+             room.reserve(layout.size(), context.stream()), layout.parts);
+  return room.data();
+}
+
+template <class T>
+void send_labels(Context& context, const RowSource& source, Index first, Index count,
+                 LabelLayout layout, T* to) {
+  constexpr Index block_rows = 8192;
+  context.send(to, count, layout.width(), context.stream(), [&](Index done, Index rows, T* out) {
+    parallel_for(divide_up(rows, block_rows), context.host_threads(), [&](Index block, int) {
+      const Index start = block * block_rows;
+      const Index size = std::min(block_rows, rows - start);
+      LabelBlock labels;
+      source.read_labels(first + done + start, size, labels);
+      labels.targets.resize(size);
+      for (Index row = 0; row < size; ++row) {
+        T* own = out + (start + row) * layout.width();
+        own[0] = static_cast<T>(labels.targets[row]);
+        if (layout.weighted) own[1] = static_cast<T>(labels.sample_weights[row]);
+      }
+    });
+  });
+}
+
+template void send_labels(Context&, const RowSource&, Index, Index, LabelLayout, float*);
+template void send_labels(Context&, const RowSource&, Index, Index, LabelLayout, double*);
+
+std::vector<double> download_rows(Context& context, const StridedMatrix& array,
+                                  std::span<const Index> rows) {
   std::vector<double> values(rows.size() * array.columns);
   DeviceArray<Index> list;
   DeviceArray<double> copied;

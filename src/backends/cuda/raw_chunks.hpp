@@ -1,6 +1,6 @@
 #pragma once
 
-// Gets a source's dense rows to the kernels, wherever they are.
+// Gets a source's dense rows and its labels to the kernels, wherever they are.
 
 #include <functional>
 #include <memory>
@@ -21,11 +21,27 @@ std::shared_ptr<RowSource> upload_rows(Context& context, const std::shared_ptr<R
 /// depends on the free memory only when that is under 256 MB.
 Index rows_at_a_time(const Context& context, Index row_values);
 
-/// Calls `visit(first_row, chunk)` with all the rows, in order, `chunk_rows` at a time. Rows that
-/// are on the host go up as they are needed. `visit` queues its work on the context's stream, and
-/// all of it is done on return.
+/// The same for work that needs no room of its own, besides a few numbers for each row.
+Index rows_to_read(const Context& context, const RowSource& source);
+
+/// Calls `visit(first_row, chunk)` with all the rows, in order, at most `chunk_rows` at a time.
+/// Rows that are on the host go up as they are needed. `visit` queues its work on the context's
+/// stream, and all of it is done on return.
 void for_each_chunk(Context& context, const RowSource& source, Index chunk_rows,
                     const std::function<void(Index, const StridedMatrix&)>& visit);
+
+/// Queues a copy of some rows' labels, laid out as `layout` says. A source with no targets gives 0.
+template <class T>
+void send_labels(Context& context, const RowSource& source, Index first, Index count,
+                 LabelLayout layout, T* to);
+
+/// Copies the listed rows of a matrix to the host.
+std::vector<double> download_rows(Context& context, const StridedMatrix& array,
+                                  std::span<const Index> rows);
+
+/// The weights with each column's side by side, as sparse rows want them. They may lie in `room`.
+const double* weights_by_column(Context& context, const double* weights, Layout layout,
+                                DeviceArray<double>& room);
 
 // For CudaModule.
 void wait_for_array(const CudaArray& array);

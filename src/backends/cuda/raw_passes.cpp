@@ -3,20 +3,17 @@
 #include <bit>
 #include <cmath>
 
+#include "backends/cost/kernel_choice.hpp"
 #include "backends/cuda/chunk_scaler.hpp"
-#include "backends/cuda/class_products.hpp"
+#include "backends/cuda/dense_products.hpp"
 #include "backends/cuda/device_data.hpp"
 #include "backends/cuda/raw_chunks.hpp"
 #include "data/blocks.hpp"
-#include "row_sums.hpp"
+#include "row_scans.hpp"
+#include "sparse_passes.hpp"
 
 namespace descend::gpu {
 namespace {
-
-/// A column of doubles on the device. With a stride of 0, every row has the first.
-StridedMatrix column_of(const double* values, Index rows, Index stride = 1) {
-  return {values, CudaArray::Type::f64, rows, 1, stride};
-}
 
 /// A chunk's sample weights. Empty if the source has none.
 std::vector<double> sample_weights_of(const RowSource& source, Index first, Index count) {
@@ -33,7 +30,7 @@ void add_column_stats(Context& context, const RowSource& source, ColumnStats& st
   DeviceArray<double> device_shifts;
   DeviceArray<double> device_weights;
   context.upload(device_shifts, shifts);
-  const Index chunk_rows = std::min(rows_at_a_time(context, shape.features), shape.rows);
+  const Index chunk_rows = std::min(rows_to_read(context, source), shape.rows);
   const Index d = shape.features;
   // Enough to fill a large GPU. It is the same on any, and so is the rounding.
   const Index parts = std::clamp<Index>(std::min(chunk_rows / 64, (1 << 18) / d), 1, 4096);
@@ -46,10 +43,9 @@ void add_column_stats(Context& context, const RowSource& source, ColumnStats& st
     sum_columns(context.gpu(), chunk, device_shifts.data(), context.upload(device_weights, weights),
                 parts, by_part.data());
   });
-  // The totals are in turn the sums of the columns of `by_part`.
   DeviceArray<double> on_device;
-  sum_columns(context.gpu(), {by_part.data(), CudaArray::Type::f64, parts, 3 * d, 3 * d}, nullptr,
-              nullptr, 1, on_device.zeroed(9 * d, context.stream()));
+  add_parts(context.gpu(), by_part.data(), parts, 3 * d, {1, 3 * d},
+            on_device.zeroed(3 * d, context.stream()));
   std::vector<double> totals(3 * d);
   on_device.download(totals, context.stream());
   const auto at = totals.begin();
@@ -86,7 +82,7 @@ Products products(Context& context, const RowSource& source, const Scaling& scal
 std::uint64_t hash(Context& context, const RowSource& source) {
   DeviceArray<unsigned long long> sum;
   sum.zeroed(1, context.stream());
-  for_each_chunk(context, source, rows_at_a_time(context, source.shape().features),
+  for_each_chunk(context, source, rows_to_read(context, source),
                  [&](Index first, const StridedMatrix& chunk) {
                    hash_cells(context.gpu(), chunk, first, sum.data());
                  });
@@ -95,34 +91,96 @@ std::uint64_t hash(Context& context, const RowSource& source) {
   return result;
 }
 
+void scan(Context& context, const RowSource& source, const EndsScan& scan) {
+  const Index columns = std::ssize(scan.columns);
+  DeviceArray<Ends> ends;
+  DeviceArray<Ends> room;
+  DeviceArray<double> weights;
+  context.upload(ends, scan.columns);
+  for_each_chunk(
+      context, source, rows_to_read(context, source), [&](Index first, const StridedMatrix& chunk) {
+        add_ends(context.gpu(), chunk,
+                 context.upload(weights, sample_weights_of(source, first, chunk.rows)), ends.data(),
+                 columns, room.reserve(room_for_ends(chunk.rows, columns), context.stream()));
+      });
+  ends.download(scan.columns, context.stream());
+}
+
+void scan(Context& context, const RowSource& source, const SieveScan& scan) {
+  const cudaStream_t stream = context.stream();
+  const auto features = static_cast<std::size_t>(source.shape().features);
+  DeviceArray<double> centres;
+  DeviceArray<double> weights;
+  Sieve sieve = scan.sieve;
+  sieve.centres = context.upload(centres, {sieve.centres, features});
+  sieve.weights = context.upload(weights, {sieve.weights, features});
+  DeviceArray<double> by_row;
+  DeviceArray<Index> list;
+  DeviceBuffer scratch;
+  for_each_chunk(
+      context, source, rows_to_read(context, source), [&](Index first, const StridedMatrix& chunk) {
+        double* measures = by_row.reserve(2 * chunk.rows, stream);
+        double* marks = measures + chunk.rows;
+        Index* found = list.reserve(1 + chunk.rows, stream);
+        sift_rows(context.gpu(), chunk, sieve, measures, marks);
+        list_nonzeros(context.gpu(), marks, chunk.rows, found + 1, found,
+                      scratch.as_scratch(stream));
+        std::vector<Index> rows(download(found, stream));
+        if (rows.empty()) return;
+        // The marks have served, and make way for the measures of those that passed.
+        copy_cells(context.gpu(),
+                   {measures, CudaArray::Type::f64, std::ssize(rows), 1, 1, 1, 0, found + 1}, {},
+                   marks, 1);
+        std::vector<double> passed(rows.size());
+        download<Index>(found + 1, rows, stream);
+        download<double>(marks, passed, stream);
+        for (std::size_t at = 0; at < rows.size(); ++at)
+          scan.passed.push_back({first + rows[at], passed[at]});
+      });
+}
+
 std::vector<double> predict(Context& context, const RowSource& source,
                             std::span<const double> weights, int outputs) {
   const RowSource::Shape shape = source.shape();
-  std::vector<double> predictions(shape.rows * outputs);
-  DeviceArray<double> device_weights;
-  DeviceArray<double> of_chunk;
-  context.upload(device_weights, weights);
-  ClassProducts products(context);
-  const auto predict_chunk = [&](Index first, const auto& chunk) {
-    double* room = of_chunk.reserve(chunk.rows * outputs, context.stream());
-    if (!products.predict(chunk, device_weights.data(), outputs, true, room))
-      predict_rows(context.gpu(), chunk, device_weights.data(), outputs, room);
-    of_chunk.download(std::span(predictions).subspan(first * outputs, chunk.rows * outputs),
-                      context.stream());
-  };
+  const cudaStream_t stream = context.stream();
+  const Layout layout{outputs, shape.features + 1};
   const Index chunk_rows =
       rows_at_a_time(context, std::max<Index>(shape.values_per_row(), outputs));
-  if (!shape.sparse) {
-    for_each_chunk(context, source, chunk_rows, predict_chunk);
+  std::vector<double> predictions(shape.rows * outputs);
+  DeviceArray<double> sent;
+  DeviceArray<double> spare;
+  DeviceArray<double> of_chunk;
+  context.upload(sent, weights);
+  of_chunk.reserve(std::min(chunk_rows, shape.rows) * outputs, stream);
+  const auto fetch = [&](Index first, Index rows) {
+    of_chunk.download(std::span(predictions).subspan(first * outputs, rows * outputs), stream);
+  };
+  if (shape.sparse) {
+    const double* by_column = weights_by_column(context, sent.data(), layout, spare);
+    DeviceData<double> data(context);
+    RowBlock block;
+    for (Index first = 0; first < shape.rows; first += chunk_rows) {
+      source.read(first, std::min(chunk_rows, shape.rows - first), block);
+      data.load({block.view()});
+      predict_rows(context.gpu(), data.sparse_rows(), by_column, outputs, of_chunk.data());
+      fetch(first, block.rows);
+    }
     return predictions;
   }
-  DeviceData<double> data(context);
-  RowBlock block;
-  for (Index first = 0; first < shape.rows; first += chunk_rows) {
-    source.read(first, std::min(chunk_rows, shape.rows - first), block);
-    data.load({block.view()});
-    predict_chunk(first, data.sparse_rows());
-  }
+  const bool by_products = outputs >= cost::least_product_outputs;
+  const int stride = DenseProducts::stride<double>(outputs);
+  DenseProducts products(context);
+  if (by_products) products.set_weights<double>(sent.data(), layout, false);
+  for_each_chunk(context, source, chunk_rows, [&](Index first, const StridedMatrix& chunk) {
+    if (by_products) {
+      products.predict(products.copy_of<double>(chunk), spare.reserve(chunk.rows * stride, stream));
+      copy_cells(context.gpu(), {spare.data(), CudaArray::Type::f64, chunk.rows, outputs, stride},
+                 {}, of_chunk.data(), outputs);
+    } else {
+      predict_rows(context.gpu(), chunk, sent.data(), outputs, of_chunk.data());
+    }
+    fetch(first, chunk.rows);
+  });
   return predictions;
 }
 
@@ -148,25 +206,17 @@ template <class T>
 void scale_to_records(Context& context, const RowSource& source, const Scaling& scaling,
                       const Records<T>& records) {
   ChunkScaler scaler(context, scaling);
-  DeviceArray<double> one;
-  DeviceArray<double> device_labels;
-  context.upload(one, std::array{1.0});
-  LabelBlock labels;
+  const LabelLayout layout{source.shape().has_sample_weights};
+  DeviceArray<T> labels;
   const auto scale_chunk = [&](Index first, const StridedMatrix& chunk) {
     scaler.scale(chunk, records.record(first), records.stride());
-    // With no values, every row gets a 1.
-    const auto fill_column = [&](Index column, std::span<const double> values) {
-      const StridedMatrix from = values.empty()
-                                     ? column_of(one.data(), chunk.rows, 0)
-                                     : column_of(context.upload(device_labels, values), chunk.rows);
-      copy_cells(context.gpu(), from, {}, records.record(first) + column, records.stride());
-    };
-    source.read_labels(first, chunk.rows, labels);
-    fill_column(records.features, {});
-    fill_column(records.target_column(), labels.targets);
-    fill_column(records.weight_column(), labels.sample_weights);
+    send_labels(context, source, first, chunk.rows, layout,
+                labels.reserve(chunk.rows * layout.width(), context.stream()));
+    fill_labels(context.gpu(), {layout, labels.data()}, records.slice(first, chunk.rows));
   };
-  for_each_chunk(context, source, rows_at_a_time(context, records.features), scale_chunk);
+  const Index chunk_rows = scaling.whitening.empty() ? rows_to_read(context, source)
+                                                     : rows_at_a_time(context, records.features);
+  for_each_chunk(context, source, chunk_rows, scale_chunk);
 }
 
 template void scale_to_host<float>(Context&, const RowSource&, const Scaling&, const RowSink&);

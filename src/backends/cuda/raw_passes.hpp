@@ -1,6 +1,6 @@
 #pragma once
 
-// Backend's passes over raw rows. Only predict() takes sparse ones.
+// Backend's passes over raw rows. Of these, only predict() takes sparse ones.
 
 #include "backends/backend.hpp"
 #include "backends/cuda/context.hpp"
@@ -12,6 +12,9 @@ void add_column_stats(Context& context, const RowSource& source, ColumnStats& st
 Products products(Context& context, const RowSource& source, const Scaling& scaling);
 
 std::uint64_t hash(Context& context, const RowSource& source);
+
+void scan(Context& context, const RowSource& source, const EndsScan& scan);
+void scan(Context& context, const RowSource& source, const SieveScan& scan);
 
 std::vector<double> predict(Context& context, const RowSource& source,
                             std::span<const double> weights, int outputs);

@@ -89,6 +89,8 @@ class Reference final : public Backend {
     return hash;
   }
 
+  void scan(const RowSource& source, const RowScan& scan) override { scan_on_host(source, scan); }
+
   std::vector<double> predict(const RowSource& source, std::span<const double> weights,
                               int outputs) override {
     std::vector<double> predictions;

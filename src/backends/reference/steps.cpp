@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "backends/host_philox.hpp"
+#include "backends/host_vectors.hpp"
 
 namespace descend::reference {
 namespace {
@@ -39,7 +40,8 @@ void add_to_blocks(const Request& request, const std::vector<double>& x, double 
       z.push_back(root);
     }
     for (Index i = 0; i < std::ssize(z); ++i)
-      for (Index k = 0; z[i] != 0 && k <= i; ++k) sums.blocks[block](i, k) += z[i] * z[k];
+      for (Index k = 0; z[i] != 0 && k <= i; ++k)
+        HostSquare(sums.blocks[block])(i, k) += z[i] * z[k];
   }
 }
 
@@ -48,7 +50,7 @@ void evaluate_row(const Rows& rows, Index row, const Request& request, Evaluatio
   const int outputs = request.loss.outputs;
   std::vector<double> derivatives(outputs);  // They hold the predictions at first.
   if (request.predicts()) derivatives = predict_row(rows, row, request.weights.data(), outputs);
-  PredictedRow own{derivatives.data(), target_of(rows, row), sample_weight_of(rows, row)};
+  PredictedRow<> own{derivatives.data(), target_of(rows, row), sample_weight_of(rows, row)};
   if (request.wanted != Wanted::smoothed) own.sample_weight = request.weigh(row, own.sample_weight);
   std::vector<double> listed(request.columns.size());
   for_each_value(rows, row, [&](Index j, double x) {
@@ -58,15 +60,17 @@ void evaluate_row(const Rows& rows, Index row, const Request& request, Evaluatio
     if (place != request.columns.end() && *place == j) listed[place - request.columns.begin()] = x;
   });
   if (request.each_row)
-    request.each_row(std::array{ScoredRow{derivatives[0], own.target, own.sample_weight}});
+    request.each_row(
+        scored_view(request.weights.space(),
+                    std::array{ScoredRow{derivatives[0], own.target, own.sample_weight}}));
 
   std::vector<double> factors(outputs, own.sample_weight);
   if (request.wanted == Wanted::smoothed) {
     double* multipliers = request.multipliers.data();
     if (multipliers != nullptr) multipliers += (request.first_row + row) * outputs;
-    SmoothedSums terms =
-        to_smoothed_terms(request, {derivatives.data(), factors.data(), multipliers, row},
-                          own.target, own.sample_weight);
+    SmoothedSums terms = to_smoothed_terms(
+        request, RowDerivatives<>{derivatives.data(), factors.data(), multipliers, row}, own.target,
+        own.sample_weight);
     terms.trace = request.trace(terms.curvature, own.squared_length);
     sums.smoothed.add(terms);
     const double pick = request.pick(row, terms.curvature, own.squared_length);

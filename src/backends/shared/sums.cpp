@@ -12,12 +12,15 @@ class SumParts {
   void add(std::span<double> values) { parts_.push_back(values); }
   void add(double& value) { add({&value, 1}); }
   void add(const Vector& vector) {
-    if (vector.empty()) return;
-    if (vector.space().in_host_memory()) return add(host_span(vector));
-    add(fetched_.emplace_back(vector, vector.to_host()).second);
+    if (!vector.empty()) add(on_host(vector));
   }
-  void add_lower_triangle(Matrix& matrix) {
-    for (Index row = 0; row < matrix.rows; ++row) add({&matrix(row, 0), &matrix(row, row) + 1});
+  void add_lower_triangle(std::span<double> matrix, Index size) {
+    for (Index row = 0; row < size; ++row) add(matrix.subspan(row * size, row + 1));
+  }
+  /// Its numbers, or a copy that add_up() writes back.
+  std::span<double> on_host(const Vector& vector) {
+    if (vector.space().in_host_memory()) return host_span(vector);
+    return fetched_.emplace_back(vector, vector.to_host()).second;
   }
 
   void add_up(const Ranks& ranks) const {
@@ -94,7 +97,7 @@ void add_up(const Ranks& ranks, ColumnStats& stats) {
 
 void add_up(const Ranks& ranks, Products& products) {
   SumParts parts;
-  parts.add_lower_triangle(products.sums);
+  parts.add_lower_triangle(products.sums.values, products.sums.rows);
   parts.add_up(ranks);
   products.largest_row = std::ranges::max(ranks.gather(products.largest_row));
 }
@@ -109,7 +112,8 @@ void add_up(const Ranks& ranks, Wanted wanted, Evaluation& evaluation) {
                       &sums.held_out.squares})
     parts.add(*sum);
   for (const auto vector : Evaluation::vectors) parts.add(evaluation.*vector);
-  for (Matrix& block : evaluation.blocks) parts.add_lower_triangle(block);
+  for (const Vector& block : evaluation.blocks)
+    parts.add_lower_triangle(parts.on_host(block), block.layout().parts);
   parts.add_up(ranks);
 }
 

@@ -225,8 +225,7 @@ void AdaptivePreconditioner::build(Trial& trial) {
 void AdaptivePreconditioner::follow_penalty() {
   current_ = {};
   Trial copy = kept_.value();
-  for (const auto vector : Evaluation::vectors)
-    if (Vector& sums = copy.sums.*vector; !sums.empty()) sums = sums.copy();
+  copy.sums = copy.sums.copy_in(objective_.rows.space);
   current_ = Preconditioner(objective_, copy);
 }
 

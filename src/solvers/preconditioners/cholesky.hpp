@@ -6,26 +6,16 @@
 
 namespace descend {
 
-/// cuBLAS rounds otherwise on another model of card, and ranks must keep the same weights.
-inline void take_from_first_rank(const Vector& solved, const Ranks& ranks) {
-  if (!ranks.are_several() || solved.space().in_host_memory()) return;
-  std::vector<double> first =
-      ranks.is_first() ? solved.to_host() : std::vector<double>(solved.size());
-  ranks.add_up(first);
-  solved.write(first);
-}
-
-/// The inverse of a Hessian matrix. The host factors it, and the back end keeps the factors.
+/// The inverse of a Hessian matrix, as its factors.
 class CholeskyPreconditioner {
  public:
   CholeskyPreconditioner(VectorSpace& space, Ranks ranks, HessianMatrix hessian)
       : ranks_(std::move(ranks)), nearly_singular_(hessian.lacks_curvature) {
     std::vector<double> damping;
     for (HessianMatrix::Block& block : hessian.blocks) {
-      Cholesky factored = raised_cholesky(std::exchange(block.matrix, {}));
+      const Factor factored(std::exchange(block.matrix, {}), ranks_);
       nearly_singular_ |= factored.least_pivot < hessian.sure_pivot();
-      factors_.push_back(
-          Vector::of(space, std::move(factored.factor.values), factored.factor.rows));
+      factors_.push_back(factored.values);
       damping.insert(damping.end(), block.damping.begin(), block.damping.end());
     }
     if (nearly_singular_) damping_ = Vector::of(space, std::move(damping));

@@ -1,11 +1,12 @@
 #pragma once
 
 // What a pass and each form of the Hessian should cost. The finish goes by these, and never by the
-// clock or the device, so that a run can be repeated. The unit is a nanosecond of one core.
+// clock, so that a run can be repeated. The unit is a nanosecond, of one core or of a GPU.
 
 #include <optional>
 
 #include "backends/cost/cpu_costs.hpp"
+#include "backends/cost/finish_costs.hpp"
 #include "solvers/terms.hpp"
 
 namespace descend {
@@ -25,12 +26,28 @@ struct HessianCost {
 
 class PassCosts {
  public:
-  /// `memory` is the budget, in bytes.
-  PassCosts(const RowShape& rows, const ObjectiveTerms& terms, Index memory = 0)
-      : rows_(rows), terms_(terms), memory_(static_cast<double>(memory)) {}
+  /// `memory` is the host's budget, in bytes.
+  PassCosts(const RowShape& rows, const ObjectiveTerms& terms, Index memory = 0,
+            const Arithmetic& device = {})
+      : rows_(rows),
+        terms_(terms),
+        device_(device),
+        memory_(static_cast<double>(device.on_gpu ? device.memory_bytes / shares_of_gpu_memory
+                                                  : memory)) {}
+
+  /// The room that a GPU must keep for a shared matrix over so many features.
+  static Index pooled_bytes(Index features, const Arithmetic& device) {
+    const auto size = static_cast<double>(features + 1);
+    const double bytes = bytes_per_pooled_entry * size * size;
+    const bool is_used = features < largest_hessian ||
+                         bytes * shares_of_gpu_memory <= static_cast<double>(device.memory_bytes);
+    return is_used ? static_cast<Index>(bytes) : 0;
+  }
 
   /// Of a pass and the work on the weights that goes with it.
   double pass() const {
+    if (device_.on_gpu)
+      return nanoseconds * cost::finish_step_seconds(rows_, terms_.loss.outputs, device_);
     const double outputs = terms_.loss.outputs;
     const double value_cost = rows_.sparse ? 1 + 0.3 * outputs : 0.2 + 0.06 * outputs;
     return call_cost + static_cast<double>(rows_.stored_values) * value_cost +
@@ -38,7 +55,7 @@ class PassCosts {
            static_cast<double>(terms_.weight_count()) * weight_cost;
   }
 
-  /// Of a Cholesky factor with so many rows, and of solving with it.
+  /// On the host: of a Cholesky factor with so many rows, and of solving with it.
   static double factoring(Index size) {
     return static_cast<double>(size * size) *
            (static_cast<double>(size) / 6 * factoring_product_cost + matrix_entry_cost);
@@ -68,8 +85,15 @@ class PassCosts {
     const auto size = static_cast<double>(order);
     const bool is_shared = form == HessianForm::shared;
     const double factors = is_shared ? std::min(pooled_factors(), usual_pooled_factors) : blocks;
+    const double sides = is_shared ? terms_.loss.outputs : blocks;
+    // Under L1 the host has the matrix.
+    const bool factors_on_gpu = device_.on_gpu && terms_.l1 == 0;
     const double solve =
-        (is_shared ? factors + terms_.loss.outputs / 4.0 : blocks) * solving(order);
+        factors_on_gpu
+            ? nanoseconds * factors * cost::solving_seconds(order, sides / factors, device_)
+            : (is_shared ? factors + sides / 4 : blocks) * solving(order);
+    const double factor =
+        factors_on_gpu ? nanoseconds * cost::factoring_seconds(order, device_) : factoring(order);
     const bool is_worth_memory = is_shared && solve <= passes_for_solving * pass() &&
                                  bytes_per_pooled_entry * size * size <= memory_;
     if (blocks * size * size > largest_hessian * largest_hessian && !is_worth_memory)
@@ -78,11 +102,13 @@ class PassCosts {
     const auto rows = static_cast<double>(rows_.rows);
     const auto values =
         static_cast<double>(layout.repeats() * (std::min(rows_.values_per_row(), columns) + 1));
-    const bool scatters = rows_.sparse && cost::scatters(values, size);
+    const bool scatters = !device_.on_gpu && rows_.sparse && cost::scatters(values, size);
     const double products = scatters
                                 ? values * values / 2 * scattered_product_cost
                                 : size * size / 2 * float_product_cost * (exact ? 2 : 1) + size;
-    const double row = blocks * (products + 2 * term_cost);
+    const double row =
+        blocks * (device_.on_gpu ? nanoseconds * cost::outer_product_seconds(order, device_)
+                                 : products + 2 * term_cost);
     const double affordable =
         pass() *
         (terms_.traits().least_squares ? passes_for_constant_curvature : passes_for_all_rows);
@@ -94,12 +120,14 @@ class PassCosts {
     return HessianCost{
         form, takes_all ? 0 : picks,
         exact || rows_.precision == Precision::f64 || (takes_all && (scatters || may_be_singular)),
-        (takes_all ? rows : std::min(picks, rows)) * row + factors * factoring(order) +
+        (takes_all ? rows : std::min(picks, rows)) * row + factors * factor +
             (has_diagonal(form) ? pass() : 0),
         solve};
   }
 
  private:
+  static constexpr double nanoseconds = 1e9;
+
   // Round figures from an AMD EPYC (Zen 3) with AVX2.
   static constexpr double call_cost = 5000;
   static constexpr double term_cost = 4;
@@ -123,11 +151,13 @@ class PassCosts {
   static constexpr int usual_pooled_factors = 3;
   /// The factors, and the copies that building them takes.
   static constexpr double bytes_per_pooled_entry = 56;
+  static constexpr Index shares_of_gpu_memory = 8;  ///< They may take one.
   /// A large shared matrix may add so many passes' work to each step.
   static constexpr double passes_for_solving = 3;
 
   RowShape rows_;
   ObjectiveTerms terms_;
+  Arithmetic device_;
   double memory_;
 };
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "solvers/objective.hpp"
+#include "solvers/preconditioners/factor.hpp"
 
 namespace descend {
 
@@ -13,14 +14,16 @@ inline constexpr double least_sure_pivot = 1e-5;
 /// L2 covers what a sample misses, which leaves only rounding.
 inline constexpr double least_sure_pivot_with_l2 = 1e-6;
 
-/// The objective's Hessian in a matrix form, over some columns and the intercept, on the host.
+/// The objective's Hessian in a matrix form, over some columns and the intercept. Only a few
+/// entries of each row come to the host, unless there is an L1 penalty.
 class HessianMatrix {
  public:
   /// It has had a little added to its diagonal, so that it is positive definite even if some
   /// columns repeat others.
   struct Block {
-    Matrix matrix;  ///< Only the lower triangle is set, unless there is an L1 penalty.
+    Vector matrix;  ///< Only the lower triangle is set.
     std::vector<double> damping;
+    Matrix on_host;  ///< Under L1 all of it, in place of `matrix`.
   };
 
   /// It uses up the pass's blocks.
@@ -28,14 +31,16 @@ class HessianMatrix {
       : terms_(terms),
         repeats_(RowPass{.loss = terms.loss, .form = trial.hessian.form}.repeats()),
         columns_(trial.hessian.columns) {
-    const std::vector<double> weights = trial.point.weights.to_host();
-    const std::vector<double> gradient = trial.point.gradient.to_host();
-    for (Matrix& sums : trial.sums.blocks) {
+    for (Vector& sums : trial.sums.blocks) {
       const std::vector<Index> listed = weights_of(std::ssize(blocks));
-      Block& block = blocks.emplace_back(damped(std::move(sums), rows));
-      add_penalty(block, restraint_of(terms, trial), gathered(weights, listed),
-                  gathered(gradient, listed));
-      if (terms.l1 > 0) fill_upper_triangle(block.matrix);
+      const std::vector<double> places(listed.begin(), listed.end());
+      Block& block = blocks.emplace_back(damped(std::exchange(sums, {}), rows));
+      add_penalty(block, restraint_of(terms, trial), trial.point.weights.read_at(places),
+                  trial.point.gradient.read_at(places));
+      if (terms.l1 == 0) continue;
+      block.on_host = {std::ssize(listed), std::ssize(listed),
+                       std::exchange(block.matrix, {}).to_host()};
+      fill_upper_triangle(block.on_host.values.data(), block.on_host.rows);
     }
   }
 
@@ -64,32 +69,26 @@ class HessianMatrix {
   /// The rounding of a sum of products in double, as a share of it.
   static constexpr double sum_rounding = 1e-15;
 
-  /// A softmax curves by diag(p) − p pᵀ. As the p add up to 1, each diagonal block is minus the sum
-  /// of the others in its row, which loses no digits where one p is near 1.
-  static void to_softmax_hessian(Matrix& sums, Index outputs) {
-    const Index width = sums.rows / outputs;
-    for (Index k = 0; k < outputs; ++k) {
-      for (Index i = 0; i < width; ++i) std::fill_n(&sums(k * width + i, k * width), width, 0.0);
-      for (Index other = 0; other < k; ++other)
-        for (Index i = 0; i < width; ++i)
-          for (Index j = 0; j < width; ++j) {
-            double& between = sums(k * width + i, other * width + j);
-            sums(k * width + i, k * width + j) += between;
-            sums(other * width + i, other * width + j) += between;
-            between = -between;
-          }
-    }
-  }
-
   /// Moving a column's weight alike for every class changes nothing, and no gradient points that
   /// way. Any curvature will do there.
-  static void pin_common_shift(Matrix& matrix, Index outputs, Index column) {
-    const Index width = matrix.rows / outputs;
-    double least = HUGE_VAL;
-    for (Index at = column; at < matrix.rows; at += width)
-      if (matrix(at, at) > 0) least = std::min(least, matrix(at, at));
-    for (Index at = column; least < HUGE_VAL && at < matrix.rows; at += width)
-      for (Index other = column; other <= at; other += width) matrix(at, other) += least;
+  void pin_common_shifts(const Vector& matrix, std::span<const double> diagonal) const {
+    const Index size = std::ssize(diagonal);
+    const Index width = size / repeats_;
+    std::vector<double> places;
+    std::vector<double> pins;
+    for (Index column = terms_.l1 + terms_.l2 == 0 ? 0 : width - 1; column < width; ++column) {
+      double least = HUGE_VAL;
+      for (Index at = column; at < size; at += width)
+        if (diagonal[at] > 0) least = std::min(least, diagonal[at]);
+      for (Index at = column; least < HUGE_VAL && at < size; at += width)
+        for (Index other = column; other <= at; other += width)
+          places.push_back(place_in(matrix, at, other));
+      pins.resize(places.size(), least);
+    }
+    if (places.empty()) return;
+    const Vector added = Vector::view(matrix.space(), pins);
+    added.run(
+        ops::Scatter{matrix.data(), Vector::view(matrix.space(), places).data(), 1, added.data()});
   }
 
   /// Rows on a straight or flat piece of the loss show nothing of the bend that a step would take
@@ -102,44 +101,54 @@ class HessianMatrix {
   }
 
   /// The mean over the rows, and the damping that it needs.
-  Block damped(Matrix sums, const RowShape& rows) const {
+  Block damped(const Vector& matrix, const RowShape& rows) const {
     const Index width = std::ssize(columns_) + 1;
-    if (repeats_ > 1) to_softmax_hessian(sums, repeats_);
-    const double share = 1 / static_cast<double>(rows.rows);
-    for (double& value : sums.values) value *= share;
+    const Index size = repeats_ * width;
+    // A softmax curves by diag(p) − p pᵀ. As the p add up to 1, each diagonal block is minus the
+    // sum of the others in its row, which loses no digits where one p is near 1.
+    matrix.multiply((repeats_ > 1 ? -1 : 1) / static_cast<double>(rows.rows));
+    if (repeats_ > 1)
+      matrix.space().run(ops::BalanceBlocks{matrix.data(), size, width}, {size, width}, nullptr);
 
-    Block block{std::move(sums)};
-    Matrix& matrix = block.matrix;
-    block.damping.resize(matrix.rows);
-    for (Index at = 0; at < matrix.rows; ++at) {
-      const Index last = at - at % width + width - 1;
-      const double raw = matrix(at, at);
-      if (at == last) continue;
-      const double mean_part = terms_.intercept && matrix(last, last) > 0
-                                   ? matrix(last, at) * matrix(last, at) / matrix(last, last)
-                                   : 0;
+    const auto intercept_of = [&](Index at) { return at - at % width + width - 1; };
+    std::vector<double> places = diagonal_places(matrix);
+    for (Index at = 0; at < size; ++at) places.push_back(place_in(matrix, intercept_of(at), at));
+    const std::vector<double> entries = matrix.read_at(std::move(places));
+    Block block{matrix, std::vector<double>(size)};
+    for (Index at = 0; at < size; ++at) {
+      if (at == intercept_of(at)) continue;
+      const double raw = entries[at];
+      const double total = entries[intercept_of(at)];
+      const double mean_part =
+          terms_.intercept && total > 0 ? entries[size + at] * entries[size + at] / total : 0;
       const double wanted = damping_share(rows.precision) * (raw - mean_part) + sum_rounding * raw;
       block.damping[at] = std::max(wanted - terms_.l2, 0.0);
     }
-    for (Index j = 0; repeats_ > 1 && j < width; ++j)
-      if (j == width - 1 || terms_.l1 + terms_.l2 == 0) pin_common_shift(matrix, repeats_, j);
+    if (repeats_ > 1) pin_common_shifts(matrix, std::span(entries).first(size));
     return block;
   }
 
-  void add_penalty(Block& block, double restraint, std::span<const double> weights,
+  void add_penalty(const Block& block, double restraint, std::span<const double> weights,
                    std::span<const double> gradient) {
     const Index width = std::ssize(columns_) + 1;
-    Matrix& matrix = block.matrix;
-    for (Index at = 0; at < matrix.rows; ++at) {
+    const Vector& matrix = block.matrix;
+    const Index size = std::ssize(weights);
+    std::vector<double> unfitted;
+    for (Index at = width - 1; !terms_.intercept && at < size; at += width)
+      for (Index other = 0; other < size; ++other)
+        if (other <= at || other % width != width - 1)
+          unfitted.push_back(place_in(matrix, std::max(at, other), std::min(at, other)));
+    matrix.write_at(unfitted, std::vector<double>(unfitted.size()));
+
+    std::vector<double> diagonal = matrix.read_at(diagonal_places(matrix));
+    for (Index at = 0; at < size; ++at) {
       const bool intercept = at % width == width - 1;
-      if (intercept && !terms_.intercept)
-        for (Index other = 0; other < matrix.rows; ++other)
-          matrix(at, other) = matrix(other, at) = 0;
-      if (!intercept) matrix(at, at) += terms_.l2 + block.damping[at] + restraint;
-      if (matrix(at, at) > 0) continue;
+      if (!intercept) diagonal[at] += terms_.l2 + block.damping[at] + restraint;
+      if (diagonal[at] > 0) continue;
       lacks_curvature |= std::abs(gradient[at]) > (intercept ? 0 : terms_.l1);
-      matrix(at, at) = terms_.l1 > 0 && weights[at] != 0 ? sum_rounding : 1;
+      diagonal[at] = terms_.l1 > 0 && weights[at] != 0 ? sum_rounding : 1;
     }
+    matrix.write_at(diagonal_places(matrix), diagonal);
   }
 
   ObjectiveTerms terms_;

@@ -5,7 +5,7 @@
 #include <map>
 #include <numeric>
 
-#include "solvers/preconditioners/cholesky.hpp"
+#include "solvers/preconditioners/factor.hpp"
 
 namespace descend {
 namespace {
@@ -21,28 +21,76 @@ constexpr double least_shift_share = 1e-5;
 constexpr double share_of_means = 0.95;
 
 /// Turns Σ c z zᵀ into the covariance about the mean of all the outputs' rows.
-void to_covariance(Matrix& sums, bool centred) {
-  const Index last = sums.rows - 1;
-  const double share = ops::Invert::of(sums(last, last));
-  std::vector<double> mean(sums.rows);
-  for (Index j = 0; j < last; ++j) mean[j] = centred ? sums(last, j) * share : 0;
-  for (Index i = 0; i < last; ++i)
-    for (Index j = 0; j <= i; ++j) sums(i, j) = sums(i, j) * share - mean[i] * mean[j];
-  std::fill_n(&sums(last, 0), last, 0.0);
+void to_covariance(const Vector& sums, bool centred) {
+  const Index last = sums.layout().parts - 1;
+  std::vector<double> mean = sums.parts(last, 1).to_host();
+  const double share = ops::Invert::of(std::exchange(mean.back(), 0));
+  for (double& value : mean) value *= centred ? share : 0;
+  sums.run(ops::ToCovariance{sums.data(), Vector::view(sums.space(), mean).data(), share, last});
+}
+
+void scale_parts(const Vector& x, std::span<const double> factors,
+                 std::span<const double> intercepts) {
+  x.run(ops::ScaleParts{x.data(), Vector::view(x.space(), factors).data(),
+                        Vector::view(x.space(), intercepts).data()});
 }
 
 /// Rows whose outer products add up to the covariance of the outputs' means.
-Matrix spread_of_means(Matrix means, std::span<const double> curvatures) {
+Vector spread_of_means(const Vector& means, std::span<const double> curvatures) {
   const double share = ops::Invert::of(std::reduce(curvatures.begin(), curvatures.end()));
-  std::vector<double> centre(means.columns);
-  for (Index k = 0; k < means.rows; ++k)
-    add_multiple(curvatures[k] * share, {&means(k, 0), centre.size()}, centre);
-  for (Index k = 0; k < means.rows; ++k) {
-    const double root = std::sqrt(share_of_means * curvatures[k] * share);
-    for (Index j = 0; j < means.columns; ++j) means(k, j) = (means(k, j) - centre[j]) * root;
+  std::vector<double> shares;
+  std::vector<double> roots;
+  for (const double curvature : curvatures) {
+    shares.push_back(curvature * share);
+    roots.push_back(std::sqrt(share_of_means * curvature * share));
   }
-  return means;
+  Vector spread = means.like();
+  spread.parts(0, 1).run(
+      ops::SpreadOfParts{spread.data(), means.data(), Vector::view(means.space(), shares).data(),
+                         Vector::view(means.space(), roots).data(), means.layout()});
+  return spread;
 }
+
+/// A covariance, which is factored with one shift of its diagonal after another.
+class ShiftedCovariance {
+ public:
+  /// It has the `spread` of the outputs' means taken off, as long as that leaves enough.
+  ShiftedCovariance(Vector matrix, Vector spread)
+      : matrix_(std::move(matrix)),
+        spread_(std::move(spread)),
+        places_(diagonal_places(matrix_)),
+        variances_(matrix_.read_at(places_)) {
+    add_spread(-1);
+  }
+
+  Vector factor(double shift, const Ranks& ranks) {
+    std::vector<double> shifted = diagonal_;
+    for (std::size_t j = 0; j < shifted.size(); ++j) {
+      const double wanted = std::max(shift, least_shift_share * variances_[j]);
+      shifted[j] += wanted > 0 ? wanted : 1;
+    }
+    shifted.back() = 1;
+    matrix_.write_at(places_, shifted);
+    const Factor factored(matrix_, ranks);
+    if (factored.least_pivot > 0 || spread_.empty()) return factored.values;
+    matrix_.write_at(places_, diagonal_);  // The sample has not borne the means out.
+    add_spread(1);
+    spread_ = {};
+    return factor(shift, ranks);
+  }
+
+ private:
+  void add_spread(double times) {
+    spread_.run(ops::AddOuterProducts{matrix_.data(), spread_.data(), times});
+    diagonal_ = matrix_.read_at(places_);
+  }
+
+  Vector matrix_;
+  Vector spread_;
+  std::vector<double> places_;
+  std::vector<double> variances_;
+  std::vector<double> diagonal_;
+};
 
 /// The outputs by bucket, in equal ratios of their curvature.
 std::map<int, std::vector<Index>> in_buckets(std::span<const double> curvatures, int most) {
@@ -60,58 +108,39 @@ std::map<int, std::vector<Index>> in_buckets(std::span<const double> curvatures,
 }  // namespace
 
 PooledPreconditioner::PooledPreconditioner(const Objective& objective, Evaluation& sums)
-    : ranks_(objective.rows.ranks) {
+    : ranks_(objective.rows.ranks),
+      means_(std::exchange(sums.intercept_column, {})),
+      inverses_(means_.like()) {
   const ObjectiveTerms& terms = objective.terms;
-  VectorSpace& space = objective.rows.space;
   const Index outputs = terms.loss.outputs;
-  const Index last = terms.features;
-  const auto rows = static_cast<double>(objective.rows.shape.rows);
-
-  Matrix means{outputs, last + 1, sums.intercept_column.to_host()};
-  std::vector<double> curvatures(outputs);
+  const double fitted = terms.intercept ? 1 : 0;
+  std::vector<double> intercepts(outputs);
+  for (Index k = 0; k < outputs; ++k) intercepts[k] = place_in(means_, k, terms.features);
+  std::vector<double> curvatures = means_.read_at(intercepts);
+  std::vector<double> factors(outputs);
   for (Index k = 0; k < outputs; ++k) {
-    const double total = std::exchange(means(k, last), 0);
-    curvatures[k] = total / rows;
-    for (Index j = 0; j < last; ++j) means(k, j) *= terms.intercept ? ops::Invert::of(total) : 0;
+    factors[k] = fitted * ops::Invert::of(curvatures[k]);
+    curvatures[k] /= static_cast<double>(objective.rows.shape.rows);
   }
-  Matrix pooled = std::move(sums.blocks.front());
-  to_covariance(pooled, terms.intercept);
-  std::vector<double> variances(last);
-  for (Index j = 0; j < last; ++j) variances[j] = std::max(pooled(j, j), 0.0);
-  const Matrix spread = spread_of_means(means, curvatures);
-  add_outer_products(spread, pooled, -1);
+  scale_parts(means_, factors, std::vector<double>(outputs));
+  to_covariance(sums.blocks.front(), terms.intercept);
+  ShiftedCovariance pooled(std::exchange(sums.blocks.front(), {}),
+                           spread_of_means(means_, curvatures));
 
   const double least = least_curvature_share * std::ranges::max(curvatures) + 1e-150;
-  Matrix inverses{outputs, last + 1};
   for (Index k = 0; k < outputs; ++k) {
-    inverses(k, last) = terms.intercept ? ops::Invert::of(curvatures[k]) : 0;
+    intercepts[k] = fitted * ops::Invert::of(curvatures[k]);
     curvatures[k] = std::max(curvatures[k], least);
-    std::fill_n(&inverses(k, 0), last, 1 / curvatures[k]);
+    factors[k] = 1 / curvatures[k];
   }
-  means_ = Vector::of(space, std::move(means.values), outputs);
-  inverses_ = Vector::of(space, std::move(inverses.values), outputs);
+  inverses_.run(ops::Fill{inverses_.data(), 1});
+  scale_parts(inverses_, factors, intercepts);
 
-  std::vector<double> added(last);
-  const auto shift_by = [&](double shift) {
-    for (Index j = 0; j < last; ++j) {
-      const double wanted = std::max(shift, least_shift_share * variances[j]);
-      pooled(j, j) -= added[j];
-      pooled(j, j) += added[j] = wanted > 0 ? wanted : 1;
-    }
-    pooled(last, last) = 1;
-  };
-  bool is_pooled = true;
   for (const auto& [place, listed] : in_buckets(curvatures, objective.costs.pooled_factors())) {
     double log_sum = 0;
     for (const Index k : listed) log_sum += std::log(curvatures[k]);
-    shift_by(terms.l2 / std::exp(log_sum / static_cast<double>(listed.size())));
-    Cholesky factored = raised_cholesky(pooled);
-    if (factored.least_pivot == 0 && std::exchange(is_pooled, false)) {
-      add_outer_products(spread, pooled);  // The sample has not borne the means out.
-      factored = raised_cholesky(pooled);
-    }
-    buckets_.push_back({WeightSubset::of_outputs(means_, listed),
-                        Vector::of(space, std::move(factored.factor.values), last + 1)});
+    const double shift = terms.l2 / std::exp(log_sum / static_cast<double>(listed.size()));
+    buckets_.push_back({WeightSubset::of_outputs(means_, listed), pooled.factor(shift, ranks_)});
   }
 }
 

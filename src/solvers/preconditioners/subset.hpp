@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <numeric>
 #include <vector>
 
 #include "backends/vector.hpp"
@@ -28,13 +27,10 @@ class WeightSubset {
 
   /// All the weights of some outputs.
   static WeightSubset of_outputs(const Vector& like, const std::vector<Index>& outputs) {
-    const Index width = like.layout().width;
-    std::vector<double> places(outputs.size() * width);
-    for (auto first = places.begin(); const Index k : outputs) {
-      std::iota(first, first + width, static_cast<double>(k * width));
-      first += width;
-    }
-    return WeightSubset(Vector::of(like.space(), std::move(places), std::ssize(outputs)));
+    const Vector places(like.space(), {std::ssize(outputs), like.layout().width});
+    const Vector listed = Vector::of(like.space(), {outputs.begin(), outputs.end()});
+    places.run(ops::PlacesInParts{places.data(), listed.data(), like.layout().width});
+    return WeightSubset(places);
   }
 
   Vector gather(const Vector& whole) const {

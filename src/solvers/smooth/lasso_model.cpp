@@ -16,7 +16,7 @@ class LassoModel {
  public:
   LassoModel(const HessianMatrix::Block& block, std::vector<double> weights,
              std::vector<double> gradient, std::vector<double> penalties)
-      : matrix_(block.matrix),
+      : matrix_(block.on_host),
         penalties_(std::move(penalties)),
         start_(weights),
         weights_(std::move(weights)),

@@ -40,7 +40,7 @@ class Minimiser {
   }
 
   /// Goes on with another strength of the same penalty. The loss is as it was, so this takes no
-  /// pass.
+  /// pass, unless that is to go back to coarse ones.
   void change_penalty(double l1, double l2) {
     const auto with_more_l2 = [more = l2 - terms_.l2](const Vector& gradient,
                                                       const Vector& weights) {
@@ -56,6 +56,7 @@ class Minimiser {
     point.value += terms_.penalty(point.weights);
     preconditioner_.follow_penalty();
     stopping_.note_new_penalty();
+    if (objective_.may_be_coarse() && !objective_.coarse) set_coarse(true);
   }
 
   /// Takes a step, or builds the Hessian, or ends. That is usually one pass over the rows.
@@ -73,8 +74,11 @@ class Minimiser {
 
     const StoppingRule::Verdict verdict = stopping_.judge(point, proposal.forecast);
     if (verdict == smoothing_dominates) return Outcome::smoothing_dominates;
+    if (objective_.coarse && stopping_.needs_full_precision(point, proposal.forecast))
+      return set_coarse(false);
     const bool wants_step = verdict == go_on || !proposal.is_solved || stopping_.owes_step();
-    if (wants_step && !stopping_.is_idle() && take(proposal, most_search_trials))
+    if (wants_step && !stopping_.is_idle() &&
+        take(proposal, objective_.coarse ? most_coarse_trials : most_search_trials))
       return Outcome::going;
     return verdict == within_gap ? conclude(proposal) : recover();
   }
@@ -86,6 +90,7 @@ class Minimiser {
  private:
   static constexpr Index pairs_kept = 6;
   static constexpr int most_search_trials = 30;
+  static constexpr int most_coarse_trials = 4;
   /// After so many trials, any length that gains enough will do.
   static constexpr int most_trials_to_ease = 8;
   /// Passes up to this cost are spent on a last step, which makes the weights more exact.
@@ -178,6 +183,7 @@ class Minimiser {
 
   /// No step helps. Rounding or an old Hessian may be to blame.
   Outcome recover() {
+    if (objective_.coarse) return set_coarse(false);
     const bool is_fresh = pairs.empty() && preconditioner_.is_fresh();
     if (objective_.exact && (is_fresh || stopping_.is_idle())) return Outcome::stalled;
     pairs.clear();
@@ -185,8 +191,17 @@ class Minimiser {
     return become_exact();
   }
 
+  /// Values compare only at one precision, so the point is measured again.
+  Outcome set_coarse(bool coarse) {
+    objective_.coarse = coarse;
+    point = objective_.at(point.weights).point;
+    stopping_.note_progress();
+    return Outcome::going;
+  }
+
   Outcome become_exact() {
     objective_.exact = true;
+    objective_.coarse = false;
     rebuild(preconditioner_.again(point));
     return Outcome::going;
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backends/finite.hpp"
 #include "base/json_fields.hpp"
 
 namespace descend {
@@ -42,6 +41,7 @@ void QuasiNewton::begin() {
       (!from_zero || (terms.traits().has_kink && !stopping_.goal.scaled)))
     objective_.measure_loss_at_zero();
   set_up_smoothing();
+  objective_.coarse = objective_.may_be_coarse();
   stopping_.note_progress();
 
   // The first sample of the Hessian rests on guesses.
@@ -58,7 +58,8 @@ void QuasiNewton::begin() {
   if (starts_again) trial = objective_.at(Vector::zeros(weights.space(), weights.layout()), first);
   if (from_zero || starts_again) objective_.loss_at_zero = trial.point.value + trial.point.slack;
 
-  overflowed_ = !std::isfinite(trial.point.value) || !all_finite(trial.point.gradient.to_host());
+  const Vector& gradient = trial.point.gradient;
+  overflowed_ = !std::isfinite(trial.point.value + gradient.sum(ops::Total{gradient.data()}));
   if (overflowed_) trial.hessian = {};
   minimiser_.move_to(std::move(trial));
 }
@@ -135,6 +136,7 @@ void QuasiNewton::list_state(auto field) {
   }
   field("loss_at_zero", objective_.loss_at_zero);
   field("exact", objective_.exact);
+  field("coarse", objective_.coarse);
 
   Convergence& history = stopping_.history;
   field("gained", history.gained);
@@ -149,6 +151,7 @@ void QuasiNewton::list_state(auto field) {
   field("columns", hessian.built.columns);
   field("sample_rate", hessian.built.sample_rate);
   field("in_double", hessian.built.in_double);
+  field("built_coarse", hessian.built.coarse);
   field("built_floor", hessian.built.floor);
   field("build_cost", hessian.built.build_cost);
   field("solve_cost", hessian.built.solve_cost);

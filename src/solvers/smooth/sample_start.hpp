@@ -16,7 +16,10 @@ class SampleStart final : public Solver {
         some.blocks().rows == 0 || count * shape.values_per_row() <= most_streamed_sample_values;
     // Least squares needs only one step, and a kink's multipliers belong to their rows.
     const bool helps = !terms.traits().least_squares && !terms.traits().has_kink;
-    return fits && helps && shape.rows >= least_saving * count ? count : 0;
+    return fits && helps && shape.rows >= least_saving * count &&
+                   is_quicker(shape, count, terms, some.arithmetic())
+               ? count
+               : 0;
   }
 
   SampleStart(const TrainingRows& some, Index count, Index all_rows, ObjectiveTerms terms,
@@ -53,6 +56,16 @@ class SampleStart final : public Solver {
   static constexpr Index least_saving = 8;
   /// The sample is in memory, so it must be small if the rows are not.
   static constexpr Index most_streamed_sample_values = 1 << 21;
+
+  /// On a GPU, a pass over a few rows takes nearly as long as one over millions.
+  static bool is_quicker(const RowShape& all, Index count, const ObjectiveTerms& terms,
+                         const Arithmetic& device) {
+    RowShape sample = all;
+    sample.rows = count;
+    sample.stored_values = count * all.values_per_row();
+    return !device.on_gpu || PassCosts(all, terms, 0, device).pass() >=
+                                 least_saving * PassCosts(sample, terms, 0, device).pass();
+  }
 
   /// A column that is rare in the sample must not run away.
   static ObjectiveTerms with_least_l2(ObjectiveTerms terms, Index count) {

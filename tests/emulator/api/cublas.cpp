@@ -1,11 +1,16 @@
-// cuBLAS in host pointer mode, on column-major CBLAS: alpha and beta are read during the call, and
-// the operands when the stream gets there.
+// cuBLAS in host pointer mode, and cuSOLVER, on column-major CBLAS and LAPACK: alpha and beta are
+// read during the call, and the operands when the stream gets there.
 
 #include <cblas.h>
 #include <cublas_v2.h>
+#include <cusolverDn.h>
 
 #include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cmath>
 #include <cstdlib>
+#include <vector>
 
 #include "api/handles.hpp"
 #include "api/launch.hpp"
@@ -13,6 +18,10 @@
 #include "device/stream.hpp"
 
 using namespace descend::emulator;
+
+// NOLINTNEXTLINE(readability-identifier-naming): LAPACK's name.
+extern "C" void dpotrf_(const char* triangle, const int* order, double* a, const int* lda,
+                        int* info, std::size_t letters);
 
 namespace {
 
@@ -102,7 +111,45 @@ cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t on_a, cublasOperati
                 });
 }
 
+/// To 10 bits after the point. A kernel may round first, as PTX's cvt.rna.tf32.f32 does, or leave
+/// the tensor cores to drop the other bits. The emulated H100 does the second, which errs more.
+std::vector<float> in_tf32(const float* values, int rows, int columns, int leading) {
+  std::vector<float> rounded(
+      values, values + matrix("", values, rows, columns, leading).bytes / sizeof(float));
+  const std::uint32_t half = card_setting().major >= 9 ? 0 : 0x1000;
+  for (float& value : rounded)
+    if (std::isfinite(value))
+      value = std::bit_cast<float>((std::bit_cast<std::uint32_t>(value) + half) & ~0x1FFFU);
+  return rounded;
+}
+
+void tf32_gemm(CBLAS_ORDER order, CBLAS_TRANSPOSE on_a, CBLAS_TRANSPOSE on_b, int m, int n, int k,
+               float alpha, const float* a, int lda, const float* b, int ldb, float beta, float* c,
+               int ldc) {
+  const std::vector<float> left =
+      on_a == CblasNoTrans ? in_tf32(a, m, k, lda) : in_tf32(a, k, m, lda);
+  const std::vector<float> right =
+      on_b == CblasNoTrans ? in_tf32(b, k, n, ldb) : in_tf32(b, n, k, ldb);
+  cblas_sgemm(order, on_a, on_b, m, n, k, alpha, left.data(), lda, right.data(), ldb, beta, c, ldc);
+}
+
+std::atomic<long> tensor_products = 0;
+
+/// Both libraries have the same kind of handle here.
+cublasHandle_t as_blas(cusolverDnHandle_t handle) {
+  return reinterpret_cast<cublasHandle_t>(handle);
+}
+
+cusolverStatus_t as_solver(cublasStatus_t status) {
+  return status == CUBLAS_STATUS_SUCCESS ? CUSOLVER_STATUS_SUCCESS
+                                         : CUSOLVER_STATUS_EXECUTION_FAILED;
+}
+
 }  // namespace
+
+extern "C" [[gnu::visibility("default")]] long descend_emulator_tensor_products() {
+  return tensor_products;
+}
 
 cublasStatus_t cublasCreate(cublasHandle_t* handle) {
   const ContextLock lock;
@@ -169,6 +216,29 @@ cublasStatus_t cublasDgemm(cublasHandle_t handle, cublasOperation_t on_a, cublas
   return gemm<cblas_dgemm>(handle, on_a, on_b, m, n, k, *alpha, a, lda, b, ldb, *beta, c, ldc);
 }
 
+/// Only for TF32, and only with the sizes that cuBLAS's documentation says its fast kernels need. A
+/// card before Ampere works in float32.
+cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t on_a, cublasOperation_t on_b,
+                            int m, int n, int k, const void* alpha, const void* a,
+                            cudaDataType a_type, int lda, const void* b, cudaDataType b_type,
+                            int ldb, const void* beta, void* c, cudaDataType c_type, int ldc,
+                            cublasComputeType_t compute, cublasGemmAlgo_t /*algorithm*/) {
+  const auto sizes =
+      m | (on_a == CUBLAS_OP_N ? m : k) | (on_b == CUBLAS_OP_N ? k : n) | lda | ldb | ldc;
+  const auto addresses = reinterpret_cast<std::uintptr_t>(a) | reinterpret_cast<std::uintptr_t>(b) |
+                         reinterpret_cast<std::uintptr_t>(c);
+  if (a_type != CUDA_R_32F || b_type != CUDA_R_32F || c_type != CUDA_R_32F ||
+      compute != CUBLAS_COMPUTE_32F_FAST_TF32 || sizes % 4 != 0 || addresses % 16 != 0)
+    return CUBLAS_STATUS_NOT_SUPPORTED;
+  ++tensor_products;
+  const auto floats = [](const void* values) { return static_cast<const float*>(values); };
+  return (card_setting().major >= 8 ? gemm<tf32_gemm, float>
+                                    : gemm<cblas_sgemm, float>)(handle, on_a, on_b, m, n, k,
+                                                                *floats(alpha), floats(a), lda,
+                                                                floats(b), ldb, *floats(beta),
+                                                                static_cast<float*>(c), ldc);
+}
+
 cublasStatus_t cublasDtrsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t fill,
                            cublasOperation_t operation, cublasDiagType_t diagonal, int m, int n,
                            const double* alpha, const double* a, int lda, double* b, int ldb) {
@@ -183,4 +253,36 @@ cublasStatus_t cublasDtrsm(cublasHandle_t handle, cublasSideMode_t side, cublasF
                     diagonal == CUBLAS_DIAG_UNIT ? CblasUnit : CblasNonUnit, m, n, scale, a, lda, b,
                     ldb);
       });
+}
+
+cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t* handle) {
+  cublasHandle_t made = nullptr;
+  const cublasStatus_t status = cublasCreate(&made);
+  *handle = reinterpret_cast<cusolverDnHandle_t>(made);
+  return as_solver(status);
+}
+
+cusolverStatus_t cusolverDnDestroy(cusolverDnHandle_t handle) {
+  return as_solver(cublasDestroy(as_blas(handle)));
+}
+
+cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t stream) {
+  return as_solver(cublasSetStream(as_blas(handle), stream));
+}
+
+cusolverStatus_t cusolverDnDpotrf_bufferSize(cusolverDnHandle_t, cublasFillMode_t, int order,
+                                             double*, int, int* size) {
+  *size = order + 7;
+  return CUSOLVER_STATUS_SUCCESS;
+}
+
+cusolverStatus_t cusolverDnDpotrf(cusolverDnHandle_t handle, cublasFillMode_t fill, int order,
+                                  double* a, int lda, double* room, int size, int* info) {
+  const bool valid =
+      fill != CUBLAS_FILL_MODE_FULL && order >= 0 && lda >= std::max(1, order) && size >= order + 7;
+  return as_solver(submit(
+      as_blas(handle), valid, false,
+      {matrix("A", a, order, order, lda), vector("workspace", room, size, 1),
+       vector("info", info, 1, 1)},
+      [=] { dpotrf_(fill == CUBLAS_FILL_MODE_UPPER ? "U" : "L", &order, a, &lda, info, 1); }));
 }

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdio>
 #include <driver_functions.hpp>
+#include <map>
 #include <string_view>
 
 #include "api/call.hpp"
@@ -132,6 +133,22 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
     properties->reservedSharedMemPerBlock = card.shared_bytes_reserved_per_block;
     properties->totalGlobalMem = memory_setting();
     properties->cooperativeLaunch = 1;
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
+  return driver_call([&] {
+    if (!exists(device)) return cudaErrorInvalidDevice;
+    const limits::Card& card = card_setting();
+    const std::map<cudaDeviceAttr, int> values{
+        {cudaDevAttrComputeCapabilityMajor, card.major},
+        {cudaDevAttrCooperativeLaunch, 1},
+        {cudaDevAttrMaxSharedMemoryPerBlockOptin, card.shared_bytes_by_opt_in},
+        {cudaDevAttrMultiProcessorCount, multiprocessor_setting()},
+        {cudaDevAttrSingleToDoublePrecisionPerfRatio, card.floats_for_double}};
+    if (!values.contains(attribute)) return cudaErrorNotSupported;
+    *value = values.at(attribute);
     return cudaSuccess;
   });
 }

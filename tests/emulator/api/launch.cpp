@@ -7,6 +7,7 @@
 #include "api/call.hpp"
 #include "device/grid.hpp"
 #include "device/intrinsics.hpp"
+#include "device/kernel_table.hpp"
 #include "device/limits.hpp"
 #include "device/memory.hpp"
 
@@ -15,6 +16,7 @@ namespace {
 
 std::map<const void*, int> shared_bytes_allowed;
 long launches = 0;
+long most_registers = 0;
 
 std::size_t shared_limit(const void* kernel) {
   const auto found = shared_bytes_allowed.find(kernel);
@@ -27,10 +29,13 @@ int blocks_per_multiprocessor(const void* kernel, int threads, std::size_t share
   const int padded_threads = (threads + warp_size - 1) / warp_size * warp_size;
   const limits::Card& card = card_setting();
   const int shared = static_cast<int>(shared_bytes) + card.shared_bytes_reserved_per_block;
-  return std::min(
-      {card.blocks_per_multiprocessor, card.threads_per_multiprocessor / padded_threads,
-       card.shared_bytes_per_multiprocessor() / std::max(shared, 1),
-       limits::registers_per_multiprocessor / (limits::registers_per_thread * padded_threads)});
+  // A thread gets its registers eight at a time, from one of four files.
+  const int registers = (compiled(kernel).registers + 7) / 8 * 8;
+  const int resident_warps =
+      4 * (limits::registers_per_multiprocessor / 4 / (registers * warp_size));
+  return std::min({card.blocks_per_multiprocessor, card.threads_per_multiprocessor / padded_threads,
+                   card.shared_bytes_per_multiprocessor() / std::max(shared, 1),
+                   resident_warps * warp_size / padded_threads});
 }
 
 cudaError_t check_shape(const void* kernel, const gpu::LaunchShape& shape) {
@@ -40,6 +45,7 @@ cudaError_t check_shape(const void* kernel, const gpu::LaunchShape& shape) {
   if (shape.shared_bytes > shared_limit(kernel)) return cudaErrorInvalidValue;
   const int resident = multiprocessor_setting() *
                        blocks_per_multiprocessor(kernel, shape.threads, shape.shared_bytes);
+  if (resident == 0) return cudaErrorLaunchOutOfResources;
   return shape.cooperative && shape.blocks > resident ? cudaErrorCooperativeLaunchTooLarge
                                                       : cudaSuccess;
 }
@@ -54,6 +60,13 @@ template <class Body>
 cudaError_t call_on_kernel(const void* kernel, Body body) {
   return call(
       [&] { return kernel ? unless_image_is_missing(body) : cudaErrorInvalidDeviceFunction; });
+}
+
+Wrong wrong_results_of(const void* kernel) {
+  const FaultSetting fault = fault_setting();
+  if (fault.kind != Fault::wrong_result) return Wrong::none;
+  if (fault.kernel.empty()) return Wrong::major;
+  return compiled(kernel).name.find(fault.kernel) != std::string::npos ? Wrong::all : Wrong::none;
 }
 
 void enqueue_fault(Stream& stream, cudaError_t error, const char* cause) {
@@ -87,7 +100,10 @@ cudaError_t launch_kernel(const void* kernel, const gpu::LaunchShape& shape,
     return unless_image_is_missing([&] {
       if (const cudaError_t error = check_shape(kernel, shape)) return error;
       ++launches;
-      enqueue_launch(stream, [shape, thread = std::move(thread)] { run_grid(shape, thread); });
+      most_registers = std::max<long>(most_registers, compiled(kernel).registers);
+      enqueue_launch(stream, [kernel, shape, thread = std::move(thread)] {
+        run_grid(shape, thread, wrong_results_of(kernel));
+      });
       return cudaSuccess;
     });
   });
@@ -116,6 +132,12 @@ extern "C" [[gnu::visibility("default")]] long descend_emulator_launches() {
   return launches;
 }
 
+/// Of any kernel that has been launched.
+extern "C" [[gnu::visibility("default")]] long descend_emulator_most_registers() {
+  const ContextLock lock;
+  return most_registers;
+}
+
 cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
   return call_on_kernel(kernel, [&] {
     if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize) return cudaErrorNotSupported;
@@ -129,7 +151,7 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* ke
   return call_on_kernel(kernel, [&] {
     *attributes = {};
     attributes->maxThreadsPerBlock = limits::threads_per_block;
-    attributes->numRegs = limits::registers_per_thread;
+    attributes->numRegs = compiled(kernel).registers;
     attributes->ptxVersion = attributes->binaryVersion =
         10 * card_setting().major + card_setting().minor;
     attributes->maxDynamicSharedSizeBytes = static_cast<int>(shared_limit(kernel));

@@ -7,6 +7,13 @@ namespace context = boost::context::detail;
 
 constexpr std::size_t stack_bytes = 256 << 10;
 
+/// Linux allows a process about 65,000 mappings, and each guard makes one more. A whole H100 has
+/// more threads than that.
+bool next_has_guards() {
+  static std::size_t stacks = 0;
+  return stacks++ < 16'384;
+}
+
 /// Stacks that all began at a page boundary would compete for the same few cache sets.
 std::size_t next_stagger() {
   static std::size_t stacks = 0;
@@ -21,7 +28,7 @@ Fiber::Fiber() {
 
 Fiber::Fiber(void (*entry)())
     : entry_(entry),
-      stack_(stack_bytes),
+      stack_(std::in_place, stack_bytes, next_has_guards()),
       stack_bottom_(stack_->begin()),
       stack_bytes_(stack_->size()) {
   const std::size_t stagger = next_stagger();

@@ -73,7 +73,7 @@ gpu::LaunchShape shape;
 const std::function<void()>* kernel = nullptr;
 Fiber* host = nullptr;
 Thread* current = nullptr;
-bool results_are_wrong = false;
+Wrong wrong_results = Wrong::none;
 
 [[gnu::always_inline]] inline void run_next(Fiber& from) {
   if (chip.ready.empty()) return from.switch_to(*host);
@@ -195,13 +195,14 @@ void run_resident_blocks() {
 
 }  // namespace
 
-void run_grid(const gpu::LaunchShape& launch_shape, const std::function<void()>& launch_kernel) {
+void run_grid(const gpu::LaunchShape& launch_shape, const std::function<void()>& launch_kernel,
+              Wrong wrong) {
   Fiber caller;
   host = &caller;
   shape = launch_shape;
   kernel = &launch_kernel;
   order.follow(order_setting());
-  results_are_wrong = fault_setting().kind == Fault::wrong_result;
+  wrong_results = wrong;
   position.block_size = {static_cast<unsigned>(shape.threads), 1, 1};
   position.grid_size = {static_cast<unsigned>(shape.blocks), 1, 1};
 
@@ -219,7 +220,9 @@ void run_grid(const gpu::LaunchShape& launch_shape, const std::function<void()>&
 
 bool kernel_is_running() { return current != nullptr; }
 
-double result_factor() { return results_are_wrong ? 1.01 : 1; }
+double result_factor(bool is_minor) {
+  return wrong_results >= (is_minor ? Wrong::all : Wrong::major) ? 1.01 : 1;
+}
 
 unsigned char* shared_memory() { return current->block->shared; }
 

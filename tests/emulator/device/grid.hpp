@@ -6,8 +6,11 @@
 
 namespace descend::emulator {
 
+/// Which of a kernel's marked results are changed.
+enum class Wrong { none, major, all };
+
 /// Runs `kernel` once for each thread of the grid, or until a fault, which goes to raise_fault().
-void run_grid(const gpu::LaunchShape& shape, const std::function<void()>& kernel);
+void run_grid(const gpu::LaunchShape& shape, const std::function<void()>& kernel, Wrong wrong);
 
 bool kernel_is_running();
 

@@ -22,9 +22,11 @@ std::size_t round_up(std::size_t bytes, std::size_t unit) {
 
 void poison(void* begin, std::size_t bytes) { std::memset(begin, 0xff, bytes); }
 
-GuardedMemory::GuardedMemory(std::size_t least_bytes) : size_(round_up(least_bytes, page_bytes)) {
-  void* mapping = mmap(nullptr, size_ + 2 * page_bytes, PROT_NONE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+GuardedMemory::GuardedMemory(std::size_t least_bytes, bool has_guards)
+    : size_(round_up(least_bytes, page_bytes)) {
+  void* mapping =
+      mmap(nullptr, size_ + 2 * page_bytes, has_guards ? PROT_NONE : PROT_READ | PROT_WRITE,
+           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (mapping == MAP_FAILED) throw std::bad_alloc();
   begin_ = static_cast<unsigned char*>(mapping) + page_bytes;
   // mprotect's time goes with the number of pages.

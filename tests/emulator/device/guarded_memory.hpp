@@ -11,7 +11,7 @@ void poison(void* begin, std::size_t bytes);
 class GuardedMemory {
  public:
   /// Throws std::bad_alloc if the host has no room.
-  explicit GuardedMemory(std::size_t least_bytes);
+  explicit GuardedMemory(std::size_t least_bytes, bool has_guards = true);
   GuardedMemory(const GuardedMemory&) = delete;
   GuardedMemory& operator=(const GuardedMemory&) = delete;
   ~GuardedMemory();

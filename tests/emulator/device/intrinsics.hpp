@@ -28,7 +28,7 @@ extern Position position;
 unsigned char* shared_memory();
 
 /// 1, or slightly more under the `wrong_result` fault.
-double result_factor();
+double result_factor(bool is_minor = false);
 
 /// Reports `cause` against the running thread and abandons the kernel.
 [[noreturn]] void trap(cudaError_t error, const char* cause, const Site& site);

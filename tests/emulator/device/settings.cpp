@@ -28,9 +28,13 @@ class Variable {
   }
 
   /// N, of WORD[:N].
-  std::uint64_t suffix_or(std::uint64_t fallback) const {
+  std::string_view suffix() const {
     const auto colon = text_.find(':');
-    return colon == std::string_view::npos ? fallback : parse_number(text_.substr(colon + 1));
+    return colon == std::string_view::npos ? "" : text_.substr(colon + 1);
+  }
+
+  std::uint64_t suffix_or(std::uint64_t fallback) const {
+    return text_.find(':') == std::string_view::npos ? fallback : parse_number(suffix());
   }
 
  private:
@@ -64,12 +68,13 @@ OrderSetting order_setting() {
 FaultSetting fault_setting() {
   const Variable variable("DESCEND_EMULATOR_FAULT",
                           "none, no_driver, old_driver, no_device, no_kernel_image, no_cublas, "
-                          "out_of_memory[:N], launch_failure[:N] or wrong_result");
+                          "out_of_memory[:N], launch_failure[:N] or wrong_result[:KERNEL]");
   if (!variable.is_set()) return {};
-  return {static_cast<Fault>(
-              variable.word({"none", "no_driver", "old_driver", "no_device", "no_kernel_image",
-                             "no_cublas", "out_of_memory", "launch_failure", "wrong_result"})),
-          variable.suffix_or(1)};
+  const auto kind = static_cast<Fault>(
+      variable.word({"none", "no_driver", "old_driver", "no_device", "no_kernel_image", "no_cublas",
+                     "out_of_memory", "launch_failure", "wrong_result"}));
+  if (kind == Fault::wrong_result) return {kind, 1, std::string(variable.suffix())};
+  return {kind, variable.suffix_or(1)};
 }
 
 const limits::Card& card_setting() {

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
 #include "device/limits.hpp"
 
@@ -31,6 +32,7 @@ enum class Fault {
 struct FaultSetting {
   Fault kind = Fault::none;
   std::uint64_t first_failing_call = 1;
+  std::string kernel;  ///< For wrong_result: part of the name of the only ones that are wrong.
   bool operator==(const FaultSetting&) const = default;
 };
 

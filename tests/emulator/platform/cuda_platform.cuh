@@ -131,6 +131,11 @@ T as_result(T value) {
   return value * static_cast<T>(emulator::result_factor());
 }
 
+template <class T>
+T as_minor_result(T value) {
+  return value * static_cast<T>(emulator::result_factor(true));
+}
+
 inline void grid_barrier(emulator::Site site = {}) { emulator::sync_grid(site); }
 
 inline void copy_16_async(void* shared, const void* global, emulator::Site site = {}) {

@@ -31,6 +31,24 @@ TEST_F(Cublas, GemvIsColumnMajorAndIgnoresYWhenBetaIsZero) {
   EXPECT_THAT(transposed.read(), testing::ElementsAre(21, 43, 65));
 }
 
+TEST_F(Cublas, TensorCoresKeepTenBitsOfEachFactor) {
+  const Buffer<float> values(std::vector<float>(16, 1 + 0x3p-12F));
+  const Buffer<float> quarters(std::vector<float>(16, 0.25F)), c(16);
+  const auto product = [&](int leading) {
+    const float one = 1, zero = 0;
+    return cublasGemmEx(handle, CUBLAS_OP_N, CUBLAS_OP_N, leading, 1, 4, &one, values.data(),
+                        CUDA_R_32F, leading, quarters.data(), CUDA_R_32F, 4, &zero, c.data(),
+                        CUDA_R_32F, leading, CUBLAS_COMPUTE_32F_FAST_TF32, CUBLAS_GEMM_DEFAULT);
+  };
+  for (const auto& [name, expected] :
+       {std::pair{"h100", 1.0F}, {"a100", 1 + 0x1p-10F}, {"t4", 1 + 0x3p-12F}}) {
+    const ScopedVariable card("DESCEND_EMULATOR_CARD", name);
+    EXPECT_EQ(product(4), CUBLAS_STATUS_SUCCESS);
+    EXPECT_EQ(c.read().front(), expected) << name;
+  }
+  EXPECT_EQ(product(3), CUBLAS_STATUS_NOT_SUPPORTED);
+}
+
 TEST_F(Cublas, GemmReadsItsScalarsAtTheCall) {
   const Buffer<double> m(std::vector<double>{1, 2, 3, 4, 5, 6}), c(4);
   double alpha = 2, beta = 0;

@@ -4,12 +4,13 @@
 #include <atomic>
 #include <cstdint>
 
+#include "backends/backend.hpp"
 #include "base/byte_store.hpp"
 #include "base/clock.hpp"
 #include "base/parallel.hpp"
 #include "math/rows.hpp"
 
-namespace descend::cpu {
+namespace descend {
 
 /// One word of each cache line brings the whole line in. Several streams at once may keep more
 /// reads in flight than one does.
@@ -43,4 +44,18 @@ inline double read_bandwidth(Index bytes, int threads) {
   return best;
 }
 
-}  // namespace descend::cpu
+/// The bytes a second that a device's memory moves, measured on about so many. On a GPU that is by
+/// a copy, counting what is read and what is written.
+inline double bandwidth_of(Backend& backend, Index bytes) {
+  if (backend.traits().name.kind == DeviceName::Kind::reference) return 0;
+  if (backend.in_host_memory()) return read_bandwidth(bytes, backend.traits().calling_threads);
+  constexpr int copies = 4;
+  const Index half = std::min(bytes, backend.traits().arithmetic.memory_bytes / 8) / 2;
+  const Vector from = Vector::zeros(backend, {1, half / Index{sizeof(double)}});
+  const Vector to = from.like();
+  const double began = backend.clock();
+  for (int copy = 0; copy < copies; ++copy) to.assign(from);
+  return static_cast<double>(2 * half * copies) / (backend.clock() - began);
+}
+
+}  // namespace descend

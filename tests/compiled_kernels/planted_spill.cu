@@ -1,4 +1,4 @@
-// Shows that check.sh can fail: 1024 threads leave 64 registers each for 100 live values.
+// Shows that check_spills.sh can fail: 1024 threads leave 64 registers each for 100 live values.
 template <class T>
 __global__ void __launch_bounds__(1024) hold_too_much(volatile T* values) {
   T held[100];
