@@ -56,18 +56,18 @@ def main() -> int:
     # The peers read these as they load.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = str(threads)
+    os.environ["SCIPY_ARRAY_API"] = "1"  # scikit-learn needs it for tensors.
     import batch_sizes
     import cross_validation
     import default_fit
-    import large_optimum
     import optimum
     import ranks
     import tables
     import tasks
 
     sys.path.insert(0, str(arguments.build / "python"))
-    if not on_cpu and importlib.util.find_spec("torch"):
-        importlib.import_module("torch")  # Its own cuBLAS is then the one that is loaded.
+    if not on_cpu:
+        import gpu_fits  # It imports PyTorch, whose cuBLAS is then the one that is loaded.
     program = Program(arguments.build)
     hardware = program.describe(device)
     ceiling = program.bandwidth(device, threads)
@@ -78,14 +78,16 @@ def main() -> int:
     arguments.output.mkdir(parents=True, exist_ok=True)
     stem = arguments.output / "-".join(filter(None, [device, arguments.only]))
     found: dict[str, list[Any]] = {
-        key: [] for key in ("optimum", "batch_sizes", "tasks", "cv", "tables", "default")
+        key: []
+        for key in ("optimum", "batch_sizes", "tasks", "cv", "tables", "default", "gpu_fits")
     }
-    races, timings, outcomes, searches, comparisons, defaults = found.values()
+    races, timings, outcomes, searches, comparisons, defaults, on_gpu = found.values()
 
     def report_text() -> str:
         lines = [heading, ""]
         lines += [*optimum.table(races), ""] if races else []
         lines += [*default_fit.table(defaults), ""] if defaults else []
+        lines += [*gpu_fits.table(on_gpu), ""] if on_gpu else []
         lines += [*cross_validation.table(searches), ""] if searches else []
         lines += [*tables.table(comparisons), ""] if comparisons else []
         lines += [*batch_sizes.table(timings, device), ""] if timings else []
@@ -106,10 +108,10 @@ def main() -> int:
         scratch = Path(folder)
         if "optimum" in parts and on_cpu:
             collect(races, optimum.measure(threads, repeats))
-        elif "optimum" in parts:
-            collect(races, large_optimum.measure(device, repeats))
         if "default" in parts and on_cpu:
             collect(defaults, default_fit.measure(threads, repeats))
+        elif "default" in parts:
+            collect(on_gpu, gpu_fits.measure(device))
         if "cv" in parts and on_cpu:
             collect(searches, cross_validation.measure(threads, repeats))
         if "batches" in parts:
@@ -126,10 +128,12 @@ def main() -> int:
         batch_sizes.plot(timings, hardware, stem.with_suffix(".png"))
     print("", report_text(), f"Written to {arguments.output}", sep="\n")
 
-    lacks_peer = races and not on_cpu and versions["torch"] == "missing"
-    if lacks_peer or (timings and all(each.solver == "descend" for each in timings)):
+    if timings and all(each.solver == "descend" for each in timings):
         sys.exit("No peer is installed, so nothing was compared.")
-    if not all(each.gap <= optimum.NEAR_ENOUGH for each in races):
+    gaps = [each.gap for each in races]
+    if on_gpu:
+        gaps += [gap or 0 for gap in gpu_fits.gaps(on_gpu)[: len(gpu_fits.JOBS)]]
+    if not all(gap <= optimum.NEAR_ENOUGH for gap in gaps):
         sys.exit("descend ended short of an optimum, so its time is no fair comparison.")
     if not all(each.same_loss for each in timings):
         sys.exit("A peer reached another loss, so its time is no fair comparison.")

@@ -28,9 +28,10 @@ package=$bundle/python/descend
 mkdir -p "$bundle/lib" "$package"
 cp "${files[@]}" "$bundle"
 cp python/descend/*.py "${extension[@]}" "$package"
-# The other machine must have the C and C++ libraries, the driver and cuBLAS. All else travels.
+# The other machine must have the C and C++ libraries, the driver, cuBLAS and cuSOLVER with what
+# that needs. All else travels.
 ldd "${files[@]}" | awk '$3 ~ /^\// { print $3 }' | sort -u |
-  grep -Ev '/lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|cuda|cublas|cublasLt|descend)\.so' |
+  grep -Ev '/lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|cuda|cublas(Lt)?|cusolver|cusparse|nvJitLink|descend)\.so' |
   xargs cp -L -t "$bundle/lib"
 # Each file finds them by itself, so no search path reaches the peers.
 for file in "${files[@]/#build/$bundle}"; do patchelf --set-rpath '$ORIGIN:$ORIGIN/lib' "$file"; done

@@ -2,8 +2,8 @@
 # Checks descend on a real GPU: tests, verify, compute-sanitizer and benchmarks. It needs no network.
 #   scripts/gpu-check.sh [BUNDLE [RESULTS]]
 # BUNDLE is a folder made by scripts/gpu-bundle.sh; without one it builds from source.
-# RESULTS is the folder for gpu-check.txt and the benchmarks' files; default $OUT if that is set,
-# and else build/gpu-check.
+# RESULTS is the folder for gpu-check.txt and up to seven files of figures; default $OUT if that is
+# set, and else build/gpu-check.
 # STAGES is a regular expression for the stages to run, such as 'verify|bench'; default all.
 set -uo pipefail
 root=$(realpath "$(dirname "$0")/..")
@@ -18,11 +18,12 @@ export DESCEND_SOURCE_DIR=$root DESCEND_REQUIRE_GPU=1 PYTHONUNBUFFERED=1
 unset DESCEND_CUDA_MODULE  # The emulator must never pass for a GPU.
 export XDG_CACHE_HOME=$scratch  # The user's stored timings are neither used nor replaced.
 
-# A machine without the Toolkit may still have the cuBLAS that came with PyTorch. It is linked into
-# the bundle, since a search path would change which libraries the peers load.
-if ldd "$bundle/libdescend_cuda.so" | grep -q 'libcublas.*not found'; then
+# A machine without the Toolkit may still have the libraries that came with PyTorch. They are linked
+# into the bundle, since a search path would change which libraries the peers load.
+if ldd "$bundle/libdescend_cuda.so" | grep -q 'libcu.*not found'; then
   wheels=$(python3 -c 'import nvidia; print(*nvidia.__path__)' 2>/dev/null)
-  find -L $wheels "${CUDA_HOME:-/usr/local/cuda}" -regex '.*/libcublas\(Lt\)?\.so\.[0-9]+' \
+  find -L $wheels "${CUDA_HOME:-/usr/local/cuda}" -regextype posix-extended \
+    -regex '.*/lib(cublas(Lt)?|cusolver|cusparse|nvJitLink)\.so\.[0-9]+' \
     -exec ln -s -t "$bundle/lib" {} + 2>/dev/null
 fi
 descend=$bundle/descend
@@ -82,26 +83,38 @@ if [[ $gpu != cuda:0* || $gpu == *unavailable* || ${gpu,,} == *emulat* ]]; then
   finish
 fi
 
+# compare PART SECONDS: its table goes to the log, and its figures to the results as they come.
+compare() {
+  stage "$1" "$2" "${python[@]}" "$root/bench/compare.py" --device cuda --build "$bundle" \
+    --only "$1" --output "$results"
+  rm -f "$results/cuda-$1.md"
+}
+
 # The limits add up to 590 s. What matters most comes first.
-stage verify 40 "$descend" verify --device cuda
-stage bench 105 "$descend" bench --device cuda -o "$results"
-stage tests 70 "$bundle/backends_tests" --gtest_filter='*/gpu*' --gtest_brief=1
-stage solvers 15 "$bundle/solvers_tests" --gtest_filter='*/gpu*' --gtest_brief=1
+stage verify 35 "$descend" verify --device cuda
+compare default 175
+stage bench 95 "$descend" bench --device cuda -o "$results"
+stage tests 55 "$bundle/backends_tests" --gtest_filter='*/gpu*' --gtest_brief=1
+stage solvers 10 "$bundle/solvers_tests" --gtest_filter='*/gpu*' --gtest_brief=1
 stage training 20 "$bundle/train_tests" --gtest_filter='*/gpu*' --gtest_brief=1
-stage passes 20 "$bundle/descend_benchmarks" --benchmark_filter='^cuda.*/pass/' \
+stage passes 15 "$bundle/descend_benchmarks" --benchmark_filter='^cuda.*/pass/' \
   --benchmark_min_time=0.02 --benchmark_out="$results/passes.json" --quick
-stage sweeps 15 "$bundle/sweep_tests" --gtest_filter='*/gpu*' --gtest_brief=1
-stage tensors 35 "${python[@]}" -m pytest -q -p no:cacheprovider -W default \
+# One launch of each shape. Without the first option it would lock the card's clocks.
+stage profile 25 ncu --clock-control none --filter-mode per-launch-config --launch-count 1 \
+  --kernel-name 'regex:one_read|terms_kernel|by_column|predict_sparse|gemm|Kernel2' \
+  --section SpeedOfLight --section Occupancy --section LaunchStats \
+  --log-file "$results/profile.txt" "$bundle/descend_benchmarks" \
+  --benchmark_filter='^cuda.*/pass/.*/smoothed' --benchmark_min_time=0.001 --quick
+stage sweeps 10 "$bundle/sweep_tests" --gtest_filter='*/gpu*' --gtest_brief=1
+stage tensors 25 "${python[@]}" -m pytest -q -p no:cacheprovider -W default \
   "$root/tests/python/test_real_gpu_arrays.py"
 for tool in memcheck racecheck; do
-  # cuBLAS's kernels are slow under a sanitizer, and not ours to judge.
+  # The libraries' kernels are slow under a sanitizer, and not ours to judge.
   sanitizer=(compute-sanitizer --tool "$tool" --error-exitcode 1 --kernel-name kns=descend)
-  stage $tool 35 "${sanitizer[@]}" "$descend" verify --device cuda --quick
-  stage "$tool of a sweep" 15 "${sanitizer[@]}" "$descend" sweep "$root/data/diabetes_train.csv" \
+  stage $tool 25 "${sanitizer[@]}" "$descend" verify --device cuda --quick
+  stage "$tool of a sweep" 10 "${sanitizer[@]}" "$descend" sweep "$root/data/diabetes_train.csv" \
     --target target --loss huber --device cuda --batch-sizes 1,7,64 --lrs 0.01,0.02 --seeds 0 \
     --epochs 1 -o "$scratch/$tool"
 done
-compare=("${python[@]}" "$root/bench/compare.py" --device cuda --build "$bundle" --output "$results")
-stage optimum 80 "${compare[@]}" --only optimum
-stage peers 90 "${compare[@]}" --only batches
+compare batches 55
 finish
