@@ -76,11 +76,13 @@ def _by_pytorch(rows: Rows, ours: Timing) -> Timing:
             raise _Stopped
         return objectives[-1]
 
+    settings = {"tolerance_grad": 0, "tolerance_change": 0, "line_search_fn": "strong_wolfe"}
+    make_optimiser: Any = torch.optim.LBFGS
+    optimiser = make_optimiser([w, c], max_iter=10_000, history_size=10, **settings)
+
     def by_lbfgs() -> None:
-        settings = {"tolerance_grad": 0, "tolerance_change": 0, "line_search_fn": "strong_wolfe"}
-        optimiser: Any = torch.optim.LBFGS
         with suppress(_Stopped):
-            optimiser([w, c], max_iter=10_000, history_size=10, **settings).step(closure)
+            optimiser.step(closure)
 
     def by_normal_equations() -> None:
         x = rows.standard

@@ -25,6 +25,14 @@ void sort_with_places(const Gpu& gpu, const Key* keys, const std::int32_t* place
   });
 }
 
+void sort_values(const Gpu& gpu, const double* values, Index count, double* sorted,
+                 const Scratch& scratch) {
+  with_room(scratch, "sorting", [&](void* room, std::size_t& bytes) {
+    return cub::DeviceRadixSort::SortKeys(room, bytes, values, sorted, static_cast<int>(count), 0,
+                                          64, gpu.stream);
+  });
+}
+
 void list_nonzeros(const Gpu& gpu, const double* values, Index count, Index* list, Index* found,
                    const Scratch& scratch) {
   with_room(scratch, "picking rows", [&](void* room, std::size_t& bytes) {

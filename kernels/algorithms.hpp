@@ -20,6 +20,9 @@ void sort_with_places(const Gpu& gpu, const Key* keys, const std::int32_t* place
                       int bits, Key* sorted_keys, std::int32_t* sorted_places,
                       const Scratch& scratch);
 
+void sort_values(const Gpu& gpu, const double* values, Index count, double* sorted,
+                 const Scratch& scratch);
+
 /// Lists the places of the values that are not 0, rising, and sets `found` to their number.
 void list_nonzeros(const Gpu& gpu, const double* values, Index count, Index* list, Index* found,
                    const Scratch& scratch);

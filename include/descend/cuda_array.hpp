@@ -29,6 +29,10 @@ struct CudaArray {
 Dataset cuda_dataset(const CudaArray& features, std::span<const double> targets = {},
                      std::span<const double> sample_weights = {});
 
+/// The same with targets that are on the same GPU, in one column, and are copied there. They come
+/// to the host only if a fit needs them row by row, as it does to hold some out.
+Dataset cuda_dataset_with_targets(const CudaArray& features, const CudaArray& targets);
+
 /// A row-major copy in host memory, for labels that are on the GPU.
 std::vector<double> copy_to_host(const CudaArray& array);
 

@@ -1,7 +1,10 @@
 // Datasets that view the caller's arrays. No argument is converted, so none is copied.
 
+#include "backends/cuda_source.hpp"
 #include "base/refusal.hpp"
 #include "binding.hpp"
+#include "data/gpu_targets.hpp"
+#include "data/row_source.hpp"
 
 namespace descend::python {
 namespace {
@@ -67,6 +70,12 @@ CudaArray describe_array(const Exported& array, const std::string& name,
           .device = array.device_id()};
 }
 
+const char* numpy_type_of(const Exported& array, const CudaArray& described) {
+  return array.dtype() == nb::dtype<bool>()       ? "bool"
+         : described.type <= CudaArray::Type::f64 ? "float64"
+                                                  : "int64";
+}
+
 }  // namespace
 
 void bind_data(nb::module_& module) {
@@ -96,12 +105,19 @@ void bind_data(nb::module_& module) {
         return hold(std::move(dataset), targets, weights, array);
       },
       nb::arg("capsule"), nb::arg("targets").none(), nb::arg("weights").none());
+  module.def("cuda_with_targets", [](const Exported& x, const Exported& y, bool as_places) {
+    const CudaArray features = describe_array(x, "X", 2);
+    const CudaArray targets = describe_array(y, "y", 1);
+    Dataset dataset =
+        without_gil([&] { return cuda_dataset_with_targets(features, targets, as_places); });
+    std::vector<double> distinct = dataset.source()->gpu_targets()->distinct;
+    return std::tuple(hold(std::move(dataset), {}, {}, x), to_numpy(std::move(distinct)),
+                      numpy_type_of(y, targets));
+  });
   module.def("copy_to_host", [](const Exported& array, const std::string& name) {
     const CudaArray described = describe_array(array, name, 1);
-    const char* dtype = array.dtype() == nb::dtype<bool>()       ? "bool"
-                        : described.type <= CudaArray::Type::f64 ? "float64"
-                                                                 : "int64";
-    return std::tuple(to_numpy(without_gil([&] { return copy_to_host(described); })), dtype);
+    return std::tuple(to_numpy(without_gil([&] { return copy_to_host(described); })),
+                      numpy_type_of(array, described));
   });
 }
 

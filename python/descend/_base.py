@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from descend import _core
 from descend._core import InputError
+from descend._cuda import dataset_on_gpu, share_a_gpu
 from descend._frames import take_column
 from descend._held_out import group_keys, splits_of
 from descend._inputs import dataset_like, input_columns, new_dataset
@@ -23,6 +24,7 @@ from descend._labels import (
     Doubles,
     Labels,
     class_places,
+    classes_in,
     distinct_labels,
     numeric_targets,
     saved_classes,
@@ -218,6 +220,11 @@ class BaseSGD(Parameters, BaseEstimator):
         X, y, sample_weight, name = named_labels(X, y, sample_weight)
         if continues:
             classes = getattr(self, "classes_", None)
+        is_plain = not continues and classes is None and sample_weight is None and not ranks
+        if is_plain and share_a_gpu(X, y) and not (self.text or self.cross):
+            data, values = dataset_on_gpu(X, y, as_places=is_classifier(self))
+            classes = classes_in(values) if is_classifier(self) else None
+            return data, self._engine_options() | class_weight_options(self, classes), classes
         y = target_vector(y)
         if classes is None and is_classifier(self):
             classes = ranks.classes_in(y)

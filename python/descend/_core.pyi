@@ -138,6 +138,9 @@ def sparse(
     weights: _Doubles | None,
 ) -> Dataset: ...
 def cuda(capsule: object, targets: _Doubles | None, weights: _Doubles | None) -> Dataset: ...
+def cuda_with_targets(X: object, y: object, as_places: bool, /) -> tuple[Dataset, _Doubles, str]:
+    """Of two capsules. It also gives the lowest different targets, and their NumPy type."""
+
 def copy_to_host(capsule: object, name: str, /) -> tuple[_Doubles, str]:
     """The values, row after row, and the NumPy type that suits them."""
 

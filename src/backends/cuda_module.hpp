@@ -7,6 +7,7 @@
 
 #include "backends/backend.hpp"
 #include "backends/cost/kernel_choice.hpp"
+#include "data/gpu_targets.hpp"
 #include "descend/cuda_array.hpp"
 
 namespace descend {
@@ -34,6 +35,8 @@ struct CudaModule {
   std::vector<double> (*read_array)(const CudaArray& array, std::span<const Index> rows);
   /// Finds out whether a GPU can run the kernels, and leaves no context on it.
   void (*try_device)(int device);
+  /// Copies an array of one column on its GPU, and sums it up.
+  GpuTargets (*copy_targets)(const CudaArray& array);
 };
 
 }  // namespace descend

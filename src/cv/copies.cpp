@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "backends/check/self_check.hpp"
+#include "backends/devices.hpp"
 #include "data/blocks.hpp"
 #include "data/subset.hpp"
 #include "ranks/wire.hpp"
@@ -87,9 +88,14 @@ bool rows_are_unlikely(const ColumnStats& stats, double distinct_rows) {
 
 }  // namespace
 
-std::optional<std::vector<std::int64_t>> keys_of_copies(const RawRows& rows,
-                                                        const ColumnStats& stats) {
+std::optional<std::vector<std::int64_t>> keys_of_copies(const RawRows& given,
+                                                        const ColumnStats& stats, int threads) {
   if (!rows_are_unlikely(stats, 2)) return std::nullopt;
+  // Rows that a GPU does not hold are sooner multiplied than sent there.
+  const bool stays = given.backend.in_host_memory() || given.source->gpu_array() != nullptr;
+  const std::unique_ptr<Backend> host =
+      stays ? nullptr : open_backend({DeviceName::Kind::cpu}, threads);
+  const RawRows rows{stays ? given.backend : *host, given.source, given.ranks};
   const Projection projection(stats);
   // Sampling by key takes all of a row's copies, or none.
   const Index one_in = divide_up(rows.ranks.sum(rows.source->shape().rows), sampled_keys);

@@ -13,6 +13,6 @@ namespace descend {
 /// Rows that are equal by chance, as those of a few categories are, give none: new rows will equal
 /// them too. `stats` are those of the rows.
 std::optional<std::vector<std::int64_t>> keys_of_copies(const RawRows& rows,
-                                                        const ColumnStats& stats);
+                                                        const ColumnStats& stats, int threads);
 
 }  // namespace descend

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/refusal.hpp"
+#include "base/resources.hpp"
 #include "cv/copies.hpp"
 #include "cv/far_rows.hpp"
 #include "data/forwarding_source.hpp"
@@ -142,7 +143,9 @@ class FoldPlanner {
       sets.emplace(rows, classes_, rows_.ranks);
     } else if (options_.ordered) {
       folds_.held_out_by = "later rows";
-    } else if (auto keys = joins_copies ? keys_of_copies(rows_, stats_) : std::nullopt) {
+    } else if (auto keys = joins_copies
+                               ? keys_of_copies(rows_, stats_, thread_count(options_.threads))
+                               : std::nullopt) {
       has_copies_ = true;
       folds_.held_out_by = "rows with their copies";
       sets.emplace(rows, *std::move(keys), classes_, rows_.ranks);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/parallel.hpp"
+#include "data/gpu_targets.hpp"
 #include "data/row_source.hpp"
 
 namespace descend {
@@ -95,6 +96,20 @@ void for_each_label(const RowSource& source, Visit visit) {
     for (Index at = 0; at < std::ssize(labels.targets); ++at)
       visit(first + at, labels.targets[at], sample_weight_of(labels, at));
     return true;
+  });
+}
+
+/// Calls `visit(target, weight, rows that count)` for sets of rows that have one target, in no
+/// particular order. The labels must not be coded.
+template <class Visit>
+void for_each_target(const RowSource& source, Visit visit) {
+  if (const GpuTargets* known = source.gpu_targets(); known != nullptr && known->are_counted()) {
+    for (std::size_t at = 0; at < known->rows.size(); ++at)
+      visit(known->targets[at], known->rows[at], known->rows[at]);
+    return;
+  }
+  for_each_label(source, [&](Index, double target, double weight) {
+    visit(target, weight, weight > 0 ? 1.0 : 0.0);
   });
 }
 

@@ -12,6 +12,7 @@
 namespace descend {
 
 struct CudaArray;
+struct GpuTargets;
 
 /// Consecutive rows in the user's units: categories one-hot encoded, missing numbers filled.
 struct RowBlock {
@@ -122,6 +123,9 @@ class RowSource {
   virtual const CudaArray* gpu_array() const { return nullptr; }
   /// For each column, what the values of gpu_array() are clipped to. Empty if none are.
   virtual std::span<const Bounds> gpu_bounds() const { return {}; }
+  /// If a GPU holds exactly these rows' targets, and no weights came with them. Else null. Reading
+  /// more than a few labels then brings them all to the host.
+  virtual const GpuTargets* gpu_targets() const { return nullptr; }
   /// Replaces row numbers with those in gpu_array().
   virtual void locate(std::span<Index> /*rows*/) const {}
 

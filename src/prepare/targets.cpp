@@ -18,24 +18,28 @@
 namespace descend {
 namespace {
 
-constexpr std::size_t most_classes = 10000;
+constexpr std::size_t most_classes = GpuTargets::most_counted;
 constexpr std::size_t most_libsvm_classes = 100;
 constexpr std::size_t few_values = 20;
 
-/// Sorted. It stops as soon as there are more than `limit`.
-std::vector<double> distinct_targets(const RowSource& source, std::size_t limit,
-                                     const Ranks& ranks) {
+/// Sorted. It may stop as soon as there are more than `limit`.
+std::vector<double> own_distinct_targets(const RowSource& source, std::size_t limit) {
+  if (const GpuTargets* known = source.gpu_targets()) return known->targets;
   std::vector<double> values;
   for_each_label_block(source, [&](Index, const LabelBlock& labels) {
     for (const double target : labels.targets) {
-      if (values.size() <= few_values && std::count(values.begin(), values.end(), target) > 0)
-        continue;
-      const auto place = std::lower_bound(values.begin(), values.end(), target);
-      if (place == values.end() || *place != target) values.insert(place, target + 0.0);  // No -0.
+      if (!values.empty() && values[place_among(values, target)] == target) continue;
+      values.insert(std::ranges::lower_bound(values, target), target + 0.0);  // No -0.
       if (values.size() > limit) return false;
     }
     return true;
   });
+  return values;
+}
+
+std::vector<double> distinct_targets(const RowSource& source, std::size_t limit,
+                                     const Ranks& ranks) {
+  std::vector<double> values = own_distinct_targets(source, limit);
   values = joined(ranks, std::move(values));
   std::ranges::sort(values);
   values.erase(std::unique(values.begin(), values.end()), values.end());
@@ -71,7 +75,7 @@ std::pair<double, double> robust_scale(const std::shared_ptr<RowSource>& rows, b
 std::vector<double> class_shares(const TargetCoding& targets, const RowSource& rows,
                                  bool class_weighted, const Ranks& ranks) {
   std::vector<double> shares(targets.class_values.size());
-  for_each_label(rows, [&](Index, double target, double weight) {
+  for_each_target(rows, [&](double target, double weight, double) {
     shares[targets.class_of(target)] += class_weighted ? targets.weigh(target, weight) : weight;
   });
   ranks.add_up(shares);
@@ -89,16 +93,50 @@ void balance(TargetCoding& targets, const RowSource& rows, const Ranks& ranks) {
 
 double farthest_target(const TargetCoding& targets, const RowSource& rows, const Ranks& ranks) {
   double farthest = 0;
-  for_each_label(rows, [&](Index, double target, double weight) {
+  const auto note = [&](double target, double weight, double) {
     if (weight > 0) farthest = std::max(farthest, std::abs(targets.encode(target)));
-  });
+  };
+  if (const GpuTargets* known = rows.gpu_targets()) {
+    for (const double end : {known->least, known->most}) note(end, 1, 1);
+  } else {
+    for_each_target(rows, note);
+  }
   return std::ranges::max(ranks.gather(farthest));
+}
+
+Moments weighted_moments(const TargetCoding& targets, const RowSource& rows) {
+  if (const GpuTargets* known = rows.gpu_targets(); known != nullptr && !known->are_counted())
+    return known->moments;
+  Moments moments;
+  for_each_target(rows, [&](double target, double weight, double) {
+    moments.add(target, targets.weigh(target, weight));
+  });
+  return moments;
+}
+
+void require_all_within(TargetRange range, const RowSource& rows) {
+  if (const GpuTargets* known = rows.gpu_targets();
+      known != nullptr && is_within(range, known->least))
+    return;
+  for_each_label(rows,
+                 [&](Index row, double target, double) { require_within(range, target, row); });
 }
 
 class CodedSource final : public ForwardingSource {
  public:
   CodedSource(std::shared_ptr<RowSource> source, TargetCoding targets)
-      : ForwardingSource(std::move(source)), targets_(std::move(targets)) {}
+      : ForwardingSource(std::move(source)), targets_(std::move(targets)) {
+    if (inner().gpu_targets() == nullptr) return;
+    GpuTargets& coded = on_gpu_.emplace(*inner().gpu_targets());
+    coded.offset = targets_.offset;
+    coded.spread = targets_.spread;
+    for (double& target : coded.targets) {
+      if (targets_.weighs(inner().shape())) coded.weights.push_back(targets_.weigh(target, 1));
+      target = targets_.encode(target);
+    }
+  }
+
+  const GpuTargets* gpu_targets() const override { return on_gpu_ ? &*on_gpu_ : nullptr; }
 
   Shape shape() const override {
     Shape shape = ForwardingSource::shape();
@@ -123,6 +161,7 @@ class CodedSource final : public ForwardingSource {
 
  private:
   TargetCoding targets_;
+  std::optional<GpuTargets> on_gpu_;
 };
 
 }  // namespace
@@ -206,10 +245,7 @@ TargetCoding identify_targets(const Dataset& data, const TrainOptions& options) 
 
   TargetCoding targets;
   targets.loss = loss_function(options.loss, options);
-  if (has_log_link(options.loss))
-    for_each_label(source, [range = target_range(targets.loss)](Index row, double target, double) {
-      require_within(range, target, row);
-    });
+  if (has_log_link(options.loss)) require_all_within(target_range(targets.loss), source);
   std::vector<double> values =
       distinct_targets(source, must_classify ? most_classes : most_libsvm_classes, ranks);
   if (has_log_link(options.loss) && values.back() == 0)
@@ -256,10 +292,7 @@ void fit_targets(TargetCoding& targets, const std::shared_ptr<RowSource>& rows,
   if (classifies(targets.loss.kind) && !weighted) {
     moments.weight = all_rows;
   } else if (scaled || rows->shape().has_sample_weights) {
-    for_each_label(*rows, [&](Index, double target, double weight) {
-      moments.add(target, targets.weigh(target, weight));
-    });
-    moments = ranks.total(moments, &Moments::merge);
+    moments = ranks.total(weighted_moments(targets, *rows), &Moments::merge);
     if (!(moments.weight > 0)) refuse("every sample weight is zero, so no row counts");
   }
   if (scaled) targets.weight_factor = all_rows / moments.weight;

@@ -166,6 +166,7 @@ class ClippedSource final : public ForwardingSource {
     return bounds_.empty() ? nullptr : ForwardingSource::gpu_array();
   }
   std::span<const Bounds> gpu_bounds() const override { return bounds_; }
+  const GpuTargets* gpu_targets() const override { return inner().gpu_targets(); }
 
  private:
   void clip(RowBlock& block) const {

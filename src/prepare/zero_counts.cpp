@@ -34,20 +34,47 @@ struct Occurrences {
   }
 };
 
+/// A column with no zeros holds no category. Nor does one with some other value than 1 beside a
+/// target above 0, which also shows that its weight reaches such a target.
+bool sample_clears_every_column(const std::shared_ptr<RowSource>& rows, const Ranks& ranks) {
+  constexpr Index sampled = 128;
+  const std::shared_ptr<RowSource> sample = sample_rows(rows, sampled, ranks);
+  const Index features = rows->shape().features;
+  std::vector<double> zeros(features);
+  std::vector<double> witnesses(features);
+  LabelBlock labels;
+  for_each_block(*sample, 1, [&](Index first, const RowBlock& block, int) {
+    sample->read_labels(first, block.rows, labels);
+    for (Index row = 0; row < block.rows; ++row) {
+      const bool is_event = labels.targets[row] > 0 && sample_weight_of(labels, row) > 0;
+      for_each_value(block.view(), row, [&](Index j, double value) {
+        zeros[j] += value == 0;
+        witnesses[j] += is_event && value != 0 && value != 1;
+      });
+    }
+  });
+  ranks.add_up(zeros);
+  ranks.add_up(witnesses);
+  for (Index j = 0; j < features; ++j)
+    if (zeros[j] > 0 && witnesses[j] == 0) return false;
+  return true;
+}
+
 }  // namespace
 
 bool isolates_zero_counts(const std::shared_ptr<RowSource>& rows, const Ranks& ranks) {
   std::array<double, 2> totals{};
-  for_each_label(*rows,
-                 [&](Index, double target, double weight) { totals[target > 0] += weight > 0; });
+  if (const GpuTargets* known = rows->gpu_targets(); known != nullptr && known->least > 0) {
+    totals[1] = static_cast<double>(rows->shape().rows);
+  } else {
+    for_each_target(*rows,
+                    [&](double target, double, double counted) { totals[target > 0] += counted; });
+  }
   ranks.add_up(totals);
   const Index features = rows->shape().features;
   if (totals[0] == 0) return false;
   if (totals[1] <= static_cast<double>(features)) return true;
-  if (!rows->shape().sparse) {  // Columns with no zeros hold no categories.
-    constexpr Index sampled = 64;
-    if (std::ranges::count(read_sample(*rows, sampled, ranks).values, 0.0) == 0) return false;
-  }
+  if (!rows->shape().sparse && sample_clears_every_column(rows, ranks)) return false;
 
   Occurrences found(features);
   const std::shared_ptr<RowSource> source = sparse_if_quicker(rows, ranks);

@@ -45,8 +45,8 @@ std::vector<double> rows_that_count(const RowSource& rows, std::span<const doubl
   if (classes.empty() && !rows.shape().has_sample_weights) {
     counts[0] = static_cast<double>(rows.shape().rows);
   } else {
-    for_each_label(rows, [&](Index, double target, double weight) {
-      counts[place_among(classes, target)] += weight > 0;
+    for_each_target(rows, [&](double target, double, double counted) {
+      counts[place_among(classes, target)] += counted;
     });
   }
   ranks.add_up(counts);

@@ -14,9 +14,10 @@
 #include "base/modules.hpp"
 #include "base/resources.hpp"
 #include "counts.hpp"
+#include "cv/folds.hpp"
 #include "descend/cuda_array.hpp"
-#include "prepare/problem.hpp"
 #include "solvers/preconditioners/preconditioner.hpp"
+#include "train/setup.hpp"
 
 namespace descend::counting {
 namespace {
@@ -97,8 +98,9 @@ class FitCounter {
                  fit_.rows, fit_.features, "", "launches", "blocks", "waits", "allocs", "bytes up",
                  "bytes down", "host s");
     PartCounts parts;
-    std::optional<Problem> problem;
-    parts.set_up = counted("set-up", [&] { set_up(problem); });
+    std::optional<Setup> setup;
+    parts.set_up = counted("set-up", [&] { set_up(setup); });
+    const Problem* problem = &setup.value().problem;
     if (tensor_ != nullptr && fit_.classes > 0)
       parts.wild_cells = counted("a skewed column", [&] { search_a_column(); });
 
@@ -140,13 +142,13 @@ class FitCounter {
     return cuda_dataset({.values = tensor_, .rows = fit_.rows, .columns = fit_.features}, targets_);
   }
 
-  void set_up(std::optional<Problem>& problem) const {
+  /// With the folds, if the fit would search for a strength.
+  void set_up(std::optional<Setup>& setup) const {
     const Dataset rows = data();
-    const auto units = [&](const std::shared_ptr<RowSource>& kept) {
-      return fit_units(*backend_, kept, {rows.schema()}, identify_targets(rows, options_), options_,
-                       Steps::full_batch);
-    };
-    problem.emplace(*backend_, rows.source(), Preparation{.units = units, .ranks = Ranks::alone()});
+    const ResolvedFit fit(rows, options_);
+    setup.emplace(*backend_, rows.source(), fit, [&](const Split& raw, const Units& units) {
+      if (fit.penalty.search != Search::none) plan_folds(*backend_, raw, units, fit);
+    });
   }
 
   /// The first column has a spread that no sample shows, as a log-normal one may.

@@ -131,6 +131,66 @@ def test_a_default_fit_sends_no_more_to_the_host_for_more_rows(estimator, column
     assert_allclose(fitted.coef_[..., 1:], expected.coef_[..., 1:], atol=2e-3)
 
 
+@pytest.mark.parametrize(
+    ("estimator", "labels_of"),
+    [
+        (SGDClassifier(), lambda t: t > 1),
+        (SGDClassifier(class_weight="balanced"), lambda t: np.digitize(t, [-1, 2]) * 5 - 3),
+        (SGDClassifier(class_weight={7: 3}), lambda t: np.where(t > 0, 7, -0.0).astype("f")),
+        (SGDRegressor(), lambda t: 1e6 + t),
+        (SGDRegressor(), np.round),
+        (SGDRegressor(loss="tweedie"), lambda t: np.exp(t / 4)),
+        (SGDRegressor(loss="poisson"), lambda t: np.floor(np.exp(t / 4))),
+    ],
+    ids=["two", "balanced", "weighted", "numbers", "few numbers", "log link", "counts"],
+)
+def test_labels_on_the_gpu_stay_there(estimator, labels_of):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(120_000, 4)).astype(np.float32)
+    X[:, 2] = np.maximum(X[:, 2], 0)
+    y = labels_of(X[:, 1] + rng.normal(size=len(X)))
+    sent = []
+    for count in (40_000, 120_000):
+        rows, labels = GpuArray(X[:count]), GpuArray(y[:count])
+        before = counter("bytes_sent_to_host") + counter("bytes_sent_to_device")
+        fitted = clone(estimator).fit(rows, labels)
+        sent.append(counter("bytes_sent_to_host") + counter("bytes_sent_to_device") - before)
+    assert sent[1] - sent[0] < 80_000 / 8
+    expected = clone(estimator).fit(rows, y)
+    assert_allclose(fitted.coef_, expected.coef_, atol=1e-6)
+    assert_allclose(fitted.intercept_, expected.intercept_, rtol=1e-6, atol=1e-6)
+    assert_array_equal(getattr(fitted, "classes_", []), getattr(expected, "classes_", []))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "labels", "message"),
+    [
+        (SGDRegressor(), np.r_[np.ones(399), np.nan], "row 399 .* is nan"),
+        (SGDRegressor(), np.r_[-np.inf, np.ones(399)], "row 0 .* is -inf"),
+        (SGDRegressor(loss="poisson"), np.r_[np.ones(399), -1], "row 399"),
+        (SGDRegressor(), np.ones(7), "400 rows but 7 targets"),
+        (SGDClassifier(), np.ones(400), "two or more classes"),
+        (SGDClassifier(), np.linspace(0, 1, 400), "continuous"),
+    ],
+)
+def test_bad_labels_on_the_gpu_are_refused(regression, estimator, labels, message):
+    with pytest.raises(ValueError, match=message):
+        estimator.fit(GpuArray(regression[0]), GpuArray(labels))
+
+
+def test_a_search_fetches_the_labels_that_it_needs(classification):
+    X, y = classification
+    labels = np.unique(y, return_inverse=True)[1] * 10
+    fitted = SGDClassifier(alpha="cv").fit(GpuArray(X), GpuArray(labels))
+    assert_array_equal(fitted.coef_, SGDClassifier(alpha="cv").fit(GpuArray(X), labels).coef_)
+
+
+def test_wrong_labels_on_the_gpu_are_caught(regression, monkeypatch):
+    monkeypatch.setenv("DESCEND_EMULATOR_FAULT", "wrong_result:look_up_labels")
+    with pytest.raises(descend.DeviceError, match="differs from the reference"):
+        SGDRegressor().fit(*map(GpuArray, regression))
+
+
 def test_the_values_are_there_only_for_a_consumer_that_waits(regression):
     fitted = SGDRegressor(max_iter=1).fit(*regression)
     rows = GpuArray(regression[0][:1])

@@ -28,7 +28,7 @@ class CudaRows final : public LoadedRows {
       data_.make_sparse(shape, [&](SparseStore<T>& store) {
         read_sparse(host, source, scaling,
                     [&](Index, std::span<const MatrixView> blocks) { store.append(blocks); });
-        send_labels(context_, source, 0, shape.rows, shape.labels, store.labels());
+        LabelSender(context_, source).send(0, shape.rows, store.labels());
       });
       if (!std::isfinite(data_.sparse_rows().largest_value)) return false;
       shape = data_.shape();

@@ -1,6 +1,7 @@
 // The CUDA module's entry point.
 
 #include "backends/cuda/cuda_backend.hpp"
+#include "backends/cuda/labels.hpp"
 #include "backends/cuda/raw_chunks.hpp"
 #include "backends/cuda_module.hpp"
 #include "gpu.hpp"
@@ -42,6 +43,7 @@ extern "C" __attribute__((visibility("default"))) const descend::CudaModule* des
                                           descend::gpu::open_backend,
                                           descend::gpu::wait_for_array,
                                           descend::gpu::read_array,
-                                          descend::gpu::try_device};
+                                          descend::gpu::try_device,
+                                          descend::gpu::copy_targets};
   return &module;
 }

@@ -8,11 +8,6 @@
 namespace descend::gpu {
 namespace {
 
-StridedMatrix matrix_of(const CudaArray& array) {
-  return {array.values,  array.type,       array.rows,
-          array.columns, array.row_stride, array.column_stride};
-}
-
 /// Rows go up as they are stored. Those that a source works out as it is read are doubles.
 Precision uploaded_precision(const RowSource& source) {
   const std::optional<MatrixView> view = source.view();
@@ -154,29 +149,6 @@ const double* weights_by_column(Context& context, const double* weights, Layout 
              room.reserve(layout.size(), context.stream()), layout.parts);
   return room.data();
 }
-
-template <class T>
-void send_labels(Context& context, const RowSource& source, Index first, Index count,
-                 LabelLayout layout, T* to) {
-  constexpr Index block_rows = 8192;
-  context.send(to, count, layout.width(), context.stream(), [&](Index done, Index rows, T* out) {
-    parallel_for(divide_up(rows, block_rows), context.host_threads(), [&](Index block, int) {
-      const Index start = block * block_rows;
-      const Index size = std::min(block_rows, rows - start);
-      LabelBlock labels;
-      source.read_labels(first + done + start, size, labels);
-      labels.targets.resize(size);
-      for (Index row = 0; row < size; ++row) {
-        T* own = out + (start + row) * layout.width();
-        own[0] = static_cast<T>(labels.targets[row]);
-        if (layout.weighted) own[1] = static_cast<T>(labels.sample_weights[row]);
-      }
-    });
-  });
-}
-
-template void send_labels(Context&, const RowSource&, Index, Index, LabelLayout, float*);
-template void send_labels(Context&, const RowSource&, Index, Index, LabelLayout, double*);
 
 std::vector<double> download_rows(Context& context, const StridedMatrix& array,
                                   std::span<const Index> rows) {

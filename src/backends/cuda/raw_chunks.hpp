@@ -1,6 +1,6 @@
 #pragma once
 
-// Gets a source's dense rows and its labels to the kernels, wherever they are.
+// Gets a source's dense rows to the kernels, wherever they are.
 
 #include <functional>
 #include <memory>
@@ -10,6 +10,11 @@
 #include "matrix_passes.hpp"
 
 namespace descend::gpu {
+
+inline StridedMatrix matrix_of(const CudaArray& array) {
+  return {array.values,  array.type,       array.rows,
+          array.columns, array.row_stride, array.column_stride};
+}
 
 /// The bytes that a dense source's rows take once uploaded.
 Index uploaded_bytes(const RowSource& source);
@@ -29,11 +34,6 @@ Index rows_to_read(const Context& context, const RowSource& source);
 /// stream, and all of it is done on return.
 void for_each_chunk(Context& context, const RowSource& source, Index chunk_rows,
                     const std::function<void(Index, const StridedMatrix&)>& visit);
-
-/// Queues a copy of some rows' labels, laid out as `layout` says. A source with no targets gives 0.
-template <class T>
-void send_labels(Context& context, const RowSource& source, Index first, Index count,
-                 LabelLayout layout, T* to);
 
 /// Copies the listed rows of a matrix to the host.
 std::vector<double> download_rows(Context& context, const StridedMatrix& array,

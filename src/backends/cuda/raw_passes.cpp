@@ -7,6 +7,7 @@
 #include "backends/cuda/chunk_scaler.hpp"
 #include "backends/cuda/dense_products.hpp"
 #include "backends/cuda/device_data.hpp"
+#include "backends/cuda/labels.hpp"
 #include "backends/cuda/raw_chunks.hpp"
 #include "data/blocks.hpp"
 #include "row_scans.hpp"
@@ -206,13 +207,11 @@ template <class T>
 void scale_to_records(Context& context, const RowSource& source, const Scaling& scaling,
                       const Records<T>& records) {
   ChunkScaler scaler(context, scaling);
-  const LabelLayout layout{source.shape().has_sample_weights};
-  DeviceArray<T> labels;
+  const LabelSender labels(context, source);
+  DeviceArray<T> room;
   const auto scale_chunk = [&](Index first, const StridedMatrix& chunk) {
     scaler.scale(chunk, records.record(first), records.stride());
-    send_labels(context, source, first, chunk.rows, layout,
-                labels.reserve(chunk.rows * layout.width(), context.stream()));
-    fill_labels(context.gpu(), {layout, labels.data()}, records.slice(first, chunk.rows));
+    labels.fill(first, records.slice(first, chunk.rows), room);
   };
   const Index chunk_rows = scaling.whitening.empty() ? rows_to_read(context, source)
                                                      : rows_at_a_time(context, records.features);

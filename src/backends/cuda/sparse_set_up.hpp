@@ -4,6 +4,7 @@
 // at a time, and it keeps no copy.
 
 #include "backends/backend.hpp"
+#include "backends/cuda/labels.hpp"
 #include "backends/cuda/raw_chunks.hpp"
 #include "backends/cuda/sorted_slices.hpp"
 
@@ -75,8 +76,8 @@ class SparseStats {
     // In double, a tiny weight stays above 0.
     Labels<double> labels{{all_.has_sample_weights}};
     if (labels.weighted) {
-      send_labels(context_, source_, first_row_, rows_, labels,
-                  labels_.reserve(2 * chunk_.rows, stream));
+      LabelSender(context_, source_)
+          .send(first_row_, rows_, labels_.reserve(2 * chunk_.rows, stream));
       labels.values = labels_.data();
     }
     sorted_.forget();
@@ -109,8 +110,6 @@ template <class T>
 void scale_sparse_to_records(Context& context, Backend& host, const RowSource& source,
                              const Scaling& scaling, const Records<T>& records) {
   const Index stride = records.stride();
-  const LabelLayout layout{source.shape().has_sample_weights};
-  DeviceArray<T> labels;
   read_sparse(host, source, scaling, [&](Index first_row, std::span<const MatrixView> blocks) {
     for (const MatrixView& block : blocks) {
       const Records<T> own =
@@ -126,12 +125,10 @@ void scale_sparse_to_records(Context& context, Backend& host, const RowSource& s
     }
   });
   const Index chunk_rows = rows_at_a_time(context, 1);
-  for (Index first = 0; first < records.rows; first += chunk_rows) {
-    const Records<T> own = records.slice(first, std::min(chunk_rows, records.rows - first));
-    send_labels(context, source, first, own.rows, layout,
-                labels.reserve(own.rows * layout.width(), context.stream()));
-    fill_labels(context.gpu(), {layout, labels.data()}, own);
-  }
+  const LabelSender labels(context, source);
+  DeviceArray<T> room;
+  for (Index first = 0; first < records.rows; first += chunk_rows)
+    labels.fill(first, records.slice(first, std::min(chunk_rows, records.rows - first)), room);
   wait_for(context.stream());
 }
 

@@ -3,6 +3,7 @@
 // The emulator's counterpart of kernels/platform/cuda_algorithms.cuh, on the standard library.
 
 #include <algorithm>
+#include <compare>
 #include <numeric>
 #include <vector>
 
@@ -35,6 +36,16 @@ cudaError_t queue_or_measure(void* room, std::size_t& bytes, int count, cudaStre
 }
 
 struct DeviceRadixSort {
+  /// NaN goes to one end or the other, by its sign.
+  static cudaError_t SortKeys(void* room, std::size_t& bytes, const double* keys, double* sorted,
+                              int count, int /*first_bit*/, int /*end_bit*/, cudaStream_t stream) {
+    return queue_or_measure(room, bytes, count, stream, sorted, count, [=] {
+      std::copy_n(keys, count, sorted);
+      std::stable_sort(sorted, sorted + count,
+                       [](double a, double b) { return std::weak_order(a, b) < 0; });
+    });
+  }
+
   template <class Key, class Value>
   static cudaError_t SortPairs(void* room, std::size_t& bytes, const Key* keys, Key* sorted_keys,
                                const Value* values, Value* sorted_values, int count, int first_bit,
