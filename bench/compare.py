@@ -130,10 +130,8 @@ def main() -> int:
 
     if timings and all(each.solver == "descend" for each in timings):
         sys.exit("No peer is installed, so nothing was compared.")
-    gaps = [each.gap for each in races]
-    if on_gpu:
-        gaps += [gap or 0 for gap in gpu_fits.gaps(on_gpu)[: len(gpu_fits.JOBS)]]
-    if not all(gap <= optimum.NEAR_ENOUGH for gap in gaps):
+    fell_short = "default" in parts and not on_cpu and not gpu_fits.all_reached(on_gpu)
+    if fell_short or not all(each.gap <= optimum.NEAR_ENOUGH for each in races):
         sys.exit("descend ended short of an optimum, so its time is no fair comparison.")
     if not all(each.same_loss for each in timings):
         sys.exit("A peer reached another loss, so its time is no fair comparison.")

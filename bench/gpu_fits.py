@@ -39,12 +39,13 @@ class _Stopped(Exception):
 
 
 def _synchronised(rows: Rows, work: Callable[[], object]) -> float:
-    def wait() -> None:
+    def to_its_end() -> None:
+        work()
         if rows.device != "cpu":
             torch.cuda.synchronize()
 
-    wait()
-    return timed(lambda: (work(), wait()))
+    float(rows.y[0])  # It waits for the work so far.
+    return timed(to_its_end)
 
 
 def _by_descend(rows: Rows, device: str, solver: str, warm_up: bool) -> Timing:
@@ -160,24 +161,35 @@ def measure(device: str, jobs: list[Job] = JOBS) -> Iterator[Timing]:
             torch.cuda.empty_cache()  # descend cannot use what PyTorch keeps.
         return Rows(job, device)
 
-    ours = {}
-    for job in jobs:
+    def by_descend(job: Job) -> Timing:
         # The first fit of each kind starts the libraries and loads their kernels.
         warm_up = job.classes <= 2 and not job.values_per_row
         ours[job.name] = _by_descend(rows_of(job), device, "descend", warm_up)
-        yield ours[job.name]
-    peers: list[Callable[[Rows, Timing], Timing | None]] = [_by_pytorch, _by_scikit_learn]
+        return ours[job.name]
+
+    ours: dict[str, Timing] = {}
+    solvers: dict[str, Callable[[Job], Timing | None]] = {
+        "descend": by_descend,
+        "PyTorch": lambda job: _by_pytorch(rows_of(job), ours[job.name]),
+        "scikit-learn": lambda job: _by_scikit_learn(rows_of(job), ours[job.name]),
+        "the CPU": lambda job: _on_cpu(job, device),
+    }
     if importlib.util.find_spec("cuml"):
-        peers.append(_by_cuml)
-    for peer in peers:
+        solvers["cuML"] = lambda job: _by_cuml(rows_of(job), ours[job.name])
+    for name, solve in solvers.items():
         for job in jobs:
             try:
-                if timing := peer(rows_of(job), ours[job.name]):
+                if (name == "descend" or job.name in ours) and (timing := solve(job)):
                     yield timing
-            except Exception as error:  # One peer's failure must not cost the other results.
-                print(f"{peer.__name__} failed on {job.name}: {error!r}", flush=True)
-    for job in jobs:
-        yield _on_cpu(job, device)
+            except Exception as error:  # One failure must not cost the other results.
+                print(f"{name} failed on {job.name}: {error!r}", flush=True)
+
+
+def all_reached(timings: list[Timing]) -> bool:
+    """Whether descend ended every job as low as any peer did."""
+    pairs = zip(timings, gaps(timings), strict=True)
+    own = [gap for each, gap in pairs if each.solver == "descend"]
+    return len(own) == len(JOBS) and all(gap is not None and gap <= NEAR_ENOUGH for gap in own)
 
 
 def gaps(timings: list[Timing]) -> list[float | None]:

@@ -22,13 +22,14 @@ class Job:
     values_per_row: int = 0  # If set, the rows are hashed categories, and sparse.
 
 
+# The quick ones come first.
 JOBS = [
     Job("logistic", 10_000_000, 100, 2),
+    Job("log-normal column", 10_000_000, 100, 2, skewed=True),
+    Job("least squares", 100_000, 1000, 0),
     Job("probe of 2,048", 1_281_167, 2048, 1000, {"alpha": 1e-4, "gap": 1e-4}),
     Job("sparse", 45_000_000, 1 << 20, 2, {"alpha": 1e-6, "gap": 1e-4}, values_per_row=39),
     Job("probe of 768", 1_281_167, 768, 1000),
-    Job("log-normal column", 10_000_000, 100, 2, skewed=True),
-    Job("least squares", 100_000, 1000, 0),
 ]
 
 

@@ -13,6 +13,11 @@ void with_room(const Scratch& scratch, const char* action, Call call) {
   check(call(scratch(std::max<std::size_t>(bytes, 1)), bytes), action);
 }
 
+struct IsNonzero {
+  const double* values;
+  __device__ bool operator()(Index at) const { return values[at] != 0; }
+};
+
 }  // namespace
 
 template <class Key>
@@ -36,8 +41,8 @@ void sort_values(const Gpu& gpu, const double* values, Index count, double* sort
 void list_nonzeros(const Gpu& gpu, const double* values, Index count, Index* list, Index* found,
                    const Scratch& scratch) {
   with_room(scratch, "picking rows", [&](void* room, std::size_t& bytes) {
-    return cub::DeviceSelect::Flagged(room, bytes, thrust::counting_iterator<Index>(0), values,
-                                      list, found, static_cast<int>(count), gpu.stream);
+    return cub::DeviceSelect::If(room, bytes, thrust::counting_iterator<Index>(0), list, found,
+                                 static_cast<int>(count), IsNonzero{values}, gpu.stream);
   });
 }
 

@@ -90,11 +90,11 @@ compare() {
   rm -f "$results/cuda-$1.md"
 }
 
-# The limits add up to 590 s. What matters most comes first.
+# The limits add up to 575 s. What matters most comes first.
 stage verify 35 "$descend" verify --device cuda
-compare default 175
+compare default 170
 stage bench 95 "$descend" bench --device cuda -o "$results"
-stage tests 55 "$bundle/backends_tests" --gtest_filter='*/gpu*' --gtest_brief=1
+stage tests 50 "$bundle/backends_tests" --gtest_filter='*/gpu*' --gtest_brief=1
 stage solvers 10 "$bundle/solvers_tests" --gtest_filter='*/gpu*' --gtest_brief=1
 stage training 20 "$bundle/train_tests" --gtest_filter='*/gpu*' --gtest_brief=1
 stage passes 15 "$bundle/descend_benchmarks" --benchmark_filter='^cuda.*/pass/' \
@@ -116,5 +116,5 @@ for tool in memcheck racecheck; do
     --target target --loss huber --device cuda --batch-sizes 1,7,64 --lrs 0.01,0.02 --seeds 0 \
     --epochs 1 -o "$scratch/$tool"
 done
-compare batches 55
+compare batches 50
 finish

@@ -43,7 +43,9 @@ const CudaModule& cuda_module() {
   const auto lacks = [&](const char* library) { return cause.find(library) != std::string::npos; };
   if (module == nullptr)
     throw DeviceError(fmt::format("{} ({})",
-                                  lacks("libcublas")     ? "cuBLAS is missing"
+                                  lacks("undefined symbol") && lacks("libcu")
+                                      ? "NVIDIA's libraries are of different releases"
+                                  : lacks("libcublas")   ? "cuBLAS is missing"
                                   : lacks("libcusolver") ? "cuSOLVER is missing"
                                                          : "the CUDA module did not load",
                                   cause));

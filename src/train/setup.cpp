@@ -65,9 +65,13 @@ Preparation preparation_for(Backend& backend, const ResolvedFit& fit,
         finish_vectors *
         folds_in_group(features, fit.targets.loss.outputs,
                        std::max(fit.options.folds, static_cast<int>(fit.options.splits.size())));
-  if (const int outputs = fit.targets.loss.outputs; how.storage.solver_vectors > 0 && outputs > 1)
-    how.storage.solver_vectors += PassCosts::pooled_bytes(features, backend.traits().arithmetic) /
-                                  (outputs * (features + 1) * Index{sizeof(double)});
+  if (const Index vectors = how.storage.solver_vectors; vectors > 0) {
+    const Index outputs = fit.targets.loss.outputs;
+    how.storage.solver_vectors +=
+        PassCosts::matrix_bytes(features, outputs * vectors / finish_vectors,
+                                backend.traits().arithmetic) /
+        (outputs * (features + 1) * Index{sizeof(double)});
+  }
   if (!fit.resumed) return how;
   const Choices& choices = fit.resumed->choices;
   if (fit.began_in_format_1()) how.classes = {};

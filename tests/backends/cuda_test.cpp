@@ -84,6 +84,22 @@ TEST_P(Cuda, StreamsDataThatDoesNotFitInTheSameOrder) {
   }
 }
 
+TEST_P(Cuda, BuildsNoMatrixThatTheCardHasNoRoomFor) {
+  const ScopedVariable memory("DESCEND_EMULATOR_MEMORY", "4300000");
+  const Table table = linear_table(1000, 400);
+  const TrainOptions options{.alpha = 0.01};
+  EXPECT_TRUE(is_close(train_here(table.dataset(), options).model,
+                       by_reference(table.dataset(), options), 1e-3));
+}
+
+TEST_P(Cuda, KeepsTheDigitsOfAnUnscaledTargetWithALargeOffset) {
+  Table table = linear_table(3000, 50);
+  for (double& y : table.y) y = static_cast<float>(y + 1e6);
+  const TrainOptions options{.scale = Scale::none};
+  EXPECT_TRUE(is_close(train_here(table.dataset(), options).model.coef,
+                       by_reference(table.dataset(), options).coef, 1e-5));
+}
+
 TEST_P(Cuda, RefusesAKernelThatCannotTakeTheJob) {
   const auto refusal = [](const Dataset& data, TrainOptions options, Kernel kernel) {
     options.device = "cuda";

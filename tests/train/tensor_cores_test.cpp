@@ -73,6 +73,15 @@ TEST_P(TensorCores, AreForFloat32OnCardsThatHaveThem) {
   EXPECT_EQ(products_in(table, options), 0);
 }
 
+TEST_P(TensorCores, TakeManyFoldsOfOneOutput) {
+  const Table table = classes_in(200, 2, 0.5);
+  TrainOptions options{.loss = Loss::log_loss, .alpha_cv = true};
+  options.folds = 10;
+  const Fit fit = train_here(table.dataset(), options);
+  options.device = "cpu";
+  EXPECT_EQ(fit.choices.alpha, train(table.dataset(), options).choices.alpha);
+}
+
 TEST_P(TensorCores, AFitResumesToTheSameBitsAtEitherPrecision) {
   const Table table = classes_in(200, 9, 0.5);
   const ScratchFolder folder;

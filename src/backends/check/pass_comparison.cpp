@@ -201,8 +201,9 @@ void ScaledPasses::compare(Wanted wanted, HessianForm form, Rounding rounding, i
       own.note(pass, on_host(got.result.blocks.at(block)), on_host(right.result.blocks[block]));
   }
   const bool is_coarse =
-      rounding == Rounding::coarse && cost::uses_tensor_cores(device.shape(), device.loss().outputs,
-                                                              device.backend().traits().arithmetic);
+      rounding == Rounding::coarse &&
+      cost::uses_tensor_cores(device.shape(), std::max(folds, device.loss().outputs),
+                              device.backend().traits().arithmetic);
   comparison.add(own, is_coarse ? coarse_leeway : 1);
 }
 

@@ -28,18 +28,14 @@ class Context {
   cudaStream_t stream() const { return gpu_.stream; }
   Blas& blas() { return blas_; }
 
-  Index free_bytes() const {
-    std::size_t free = 0;
-    std::size_t total = 0;
-    check(cudaMemGetInfo(&free, &total), "asking for the free memory");
-    return static_cast<Index>(free);
-  }
+  Index free_bytes() const { return memory_of_device().free; }
 
-  /// A power of two that is about one of so many `shares` of the free memory, up to `most`. Such a
-  /// size decides the order of sums, so it should seldom change.
-  Index share_of_memory(Index shares, Index most) const {
-    return static_cast<Index>(
-        std::bit_floor<std::size_t>(std::clamp<Index>(free_bytes() / shares, 1, most)));
+  /// A power of two, up to `most`, that is at most one of so many `shares` of the free memory. Such
+  /// a size decides the order of sums, so it stays the same while half of the memory is free.
+  static Index share_of_memory(Index shares, Index most) {
+    const auto [free, total] = memory_of_device();
+    return static_cast<Index>(std::bit_floor<std::size_t>(
+        std::clamp<Index>(std::min(free, total / 2) / shares, 1, most)));
   }
 
   /// Queues on `stream` a copy of `items` of `width` values each. `fill(first, count, out)` writes

@@ -23,19 +23,16 @@ inline Index rows_that_fit(Index free, const RowShape& like, int outputs) {
                                             : record * value);
   // The rest is for the passes' chunks, for cuBLAS, and for ranges that cover many epochs. Sparse
   // rows also need room to be sorted in.
-  const Index reserve = std::min<Index>(free / 4, 1 << 30) + (like.sparse ? free / 10 : 0);
+  const Index reserve = std::min(free / 4, Index{2} << 30) + (like.sparse ? free / 10 : 0);
   return (free - reserve - outputs * (like.features + 1) * bytes_per_weight) / row_bytes;
 }
 
 inline Arithmetic arithmetic_of(int device) {
   const CurrentDevice current(device);
-  std::size_t free = 0;
-  std::size_t total = 0;
-  check(cudaMemGetInfo(&free, &total), "asking for the free memory");
   return {.on_gpu = true,
           .has_tensor_cores = attribute_of(device, cudaDevAttrComputeCapabilityMajor) >= 8,
           .has_slow_double = attribute_of(device, cudaDevAttrSingleToDoublePrecisionPerfRatio) > 4,
-          .memory_bytes = static_cast<Index>(total)};
+          .memory_bytes = memory_of_device().total};
 }
 
 /// It makes `device` the calling thread's current one, and it and its runs must stay on that

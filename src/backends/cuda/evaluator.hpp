@@ -14,7 +14,7 @@ template <class T>
 class Evaluator {
  public:
   explicit Evaluator(Context& context)
-      : context_(context), buffer_bytes_(context.share_of_memory(32, 256 << 20)) {}
+      : context_(context), buffer_bytes_(Context::share_of_memory(32, 256 << 20)) {}
 
   /// Call it when the rows change.
   void forget_rows() { sorted_.forget(); }

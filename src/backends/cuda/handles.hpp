@@ -56,6 +56,19 @@ inline int attribute_of(int device, cudaDeviceAttr attribute) {
   return value;
 }
 
+struct DeviceMemory {
+  Index free;
+  Index total;
+};
+
+/// Of the current one.
+inline DeviceMemory memory_of_device() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "asking for the free memory");
+  return {static_cast<Index>(free), static_cast<Index>(total)};
+}
+
 /// These are quick to ask for, unlike the whole of its properties.
 inline CardLimits limits_of(int device) {
   return {attribute_of(device, cudaDevAttrMultiProcessorCount),

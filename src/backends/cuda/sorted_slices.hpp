@@ -12,13 +12,9 @@ namespace descend::gpu {
 template <class T>
 class SortedSlices {
  public:
-  explicit SortedSlices(Context& context)
-      : context_(context), most_values_(most_values_on(context)) {}
+  explicit SortedSlices(Context& context) : context_(context) {}
 
   /// Of a slice. Sorting one takes under a tenth of the free memory.
-  static Index most_values_on(const Context& context) {
-    return context.share_of_memory(512, 1 << 26);
-  }
   Index most_values() const { return most_values_; }
 
   /// Call it when the rows change.
@@ -60,7 +56,7 @@ class SortedSlices {
   using Sorted = SortedValues<T>;
 
   Context& context_;
-  Index most_values_;
+  Index most_values_ = Context::share_of_memory(512, 1 << 26);
   std::vector<SparseSlice> slices_;
   bool will_return_ = false;
   std::vector<Index> offsets_;  ///< Of each slice in `entries_`. Zeros unless they are kept.

@@ -186,9 +186,8 @@ std::optional<HessianRequest> AdaptivePreconditioner::due_before_end(const Point
 
 bool AdaptivePreconditioner::should_give_up_sampling() const {
   if (!has_whole_form() || state.built.sample_rate == 0) return false;
-  const double exact =
-      costs_.of(state.built.form, std::ssize(state.built.columns), true).value().build;
-  return objective_.work - state.work_at_form > 20 * (exact + costs_.pass());
+  const auto exact = costs_.of(state.built.form, std::ssize(state.built.columns), true);
+  return exact && objective_.work - state.work_at_form > 20 * (exact->build + costs_.pass());
 }
 
 void AdaptivePreconditioner::adopt(Trial& trial) {

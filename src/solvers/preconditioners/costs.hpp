@@ -35,13 +35,13 @@ class PassCosts {
         memory_(static_cast<double>(device.on_gpu ? device.memory_bytes / shares_of_gpu_memory
                                                   : memory)) {}
 
-  /// The room that a GPU must keep for a shared matrix over so many features.
-  static Index pooled_bytes(Index features, const Arithmetic& device) {
-    const auto size = static_cast<double>(features + 1);
-    const double bytes = bytes_per_pooled_entry * size * size;
-    const bool is_used = features < largest_hessian ||
-                         bytes * shares_of_gpu_memory <= static_cast<double>(device.memory_bytes);
-    return is_used ? static_cast<Index>(bytes) : 0;
+  /// The room that a GPU must keep for the matrices of a fit of this size.
+  static Index matrix_bytes(Index features, Index outputs, const Arithmetic& device) {
+    const Index size = std::max(std::min(outputs * (features + 1), largest_hessian),
+                                outputs > 1 ? features + 1 : 0);
+    const double bytes = bytes_per_entry * static_cast<double>(size) * static_cast<double>(size);
+    return static_cast<Index>(
+        std::min(bytes, static_cast<double>(device.memory_bytes) / shares_of_gpu_memory));
   }
 
   /// Of a pass and the work on the weights that goes with it.
@@ -94,9 +94,10 @@ class PassCosts {
             : (is_shared ? factors + sides / 4 : blocks) * solving(order);
     const double factor =
         factors_on_gpu ? nanoseconds * cost::factoring_seconds(order, device_) : factoring(order);
-    const bool is_worth_memory = is_shared && solve <= passes_for_solving * pass() &&
-                                 bytes_per_pooled_entry * size * size <= memory_;
-    if (blocks * size * size > largest_hessian * largest_hessian && !is_worth_memory)
+    const bool has_room = bytes_per_entry * blocks * size * size <= memory_;
+    const bool is_small =
+        blocks * size * size <= largest_hessian * largest_hessian && (has_room || !device_.on_gpu);
+    if (!is_small && !(is_shared && has_room && solve <= passes_for_solving * pass()))
       return std::nullopt;
 
     const auto rows = static_cast<double>(rows_.rows);
@@ -150,7 +151,7 @@ class PassCosts {
 
   static constexpr int usual_pooled_factors = 3;
   /// The factors, and the copies that building them takes.
-  static constexpr double bytes_per_pooled_entry = 56;
+  static constexpr double bytes_per_entry = 56;
   static constexpr Index shares_of_gpu_memory = 8;  ///< They may take one.
   /// A large shared matrix may add so many passes' work to each step.
   static constexpr double passes_for_solving = 3;

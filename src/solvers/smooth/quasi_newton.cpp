@@ -8,14 +8,19 @@
 namespace descend {
 namespace {
 
-/// A smaller gap needs predictions in double.
-constexpr double least_float_gap = 1e-7;
+/// Whether a prediction needs more digits than float32 has.
+bool needs_double(const RowPasses& rows, const ObjectiveTerms& terms, const Goal& goal) {
+  constexpr double least_float_gap = 1e-7;
+  // An unscaled target may be mostly offset. A CPU predicts one output in double anyway.
+  const bool may_have_offset = !goal.scaled && !terms.traits().classifies && rows.arithmetic.on_gpu;
+  return goal.target() < least_float_gap || may_have_offset;
+}
 
 }  // namespace
 
-QuasiNewton::QuasiNewton(RowPasses rows, const ObjectiveTerms& terms, const Goal& goal,
+QuasiNewton::QuasiNewton(const RowPasses& rows, const ObjectiveTerms& terms, const Goal& goal,
                          WarmStart start, Monitor monitor)
-    : objective_(std::move(rows), terms, goal.seed, goal.target() < least_float_gap, goal.memory),
+    : objective_(rows, terms, goal.seed, needs_double(rows, terms, goal), goal.memory),
       stopping_(objective_, goal),
       start_(std::move(start)),
       monitor_(std::move(monitor)) {}

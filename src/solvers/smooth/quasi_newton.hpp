@@ -9,7 +9,7 @@ namespace descend {
 class QuasiNewton : public Solver {
  public:
   /// `start` needs its hint of the rows' length. `monitor` may be empty.
-  QuasiNewton(RowPasses rows, const ObjectiveTerms& terms, const Goal& goal, WarmStart start,
+  QuasiNewton(const RowPasses& rows, const ObjectiveTerms& terms, const Goal& goal, WarmStart start,
               Monitor monitor = {});
 
   /// Call it before all else, to go on from a checkpoint.

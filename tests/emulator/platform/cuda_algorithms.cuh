@@ -70,13 +70,13 @@ struct DeviceRadixSort {
 };
 
 struct DeviceSelect {
-  template <class T, class Flag>
-  static cudaError_t Flagged(void* room, std::size_t& bytes, thrust::counting_iterator<T> items,
-                             const Flag* flags, T* out, T* found, int count, cudaStream_t stream) {
+  template <class T, class Test>
+  static cudaError_t If(void* room, std::size_t& bytes, thrust::counting_iterator<T> items, T* out,
+                        T* found, int count, Test passes, cudaStream_t stream) {
     return queue_or_measure(room, bytes, 0, stream, found, 1, [=] {
       *found = 0;
       for (int at = 0; at < count; ++at)
-        if (flags[at]) out[(*found)++] = items.first + at;
+        if (passes(items.first + at)) out[(*found)++] = items.first + at;
     });
   }
 };
