@@ -218,7 +218,8 @@ void find_largest_row(const Gpu& gpu, const StridedMatrix& matrix, unsigned long
 }
 
 #define DESCEND_MATRIX_PASSES_IN(T)                                                         \
-  template void copy_cells(const Gpu&, const StridedMatrix&, const CellMap&, T*, Index);    \
+  template void copy_cells(const Gpu&, const StridedMatrix&, const CellMap&,                \
+                           std::add_pointer_t<T>, Index);                                   \
   template void copy_to_records(const Gpu&, const StridedMatrix&, bool, const Records<T>&); \
   template void fill_labels(const Gpu&, const Labels<T>&, const Records<T>&);               \
   template void add_parts(const Gpu&, const T*, Index, Index, Layout, double*)

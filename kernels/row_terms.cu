@@ -104,7 +104,7 @@ void add_warps(const Gpu& gpu, WarpSums<Sums> by_warp, Sums* total) {
                            const RowTerms<float>&, const RowNotes&, WarpSums<Sums>);  \
   template void find_terms(const Gpu&, const PredictedRows&, const RowPass&,          \
                            const RowTerms<double>&, const RowNotes&, WarpSums<Sums>); \
-  template void add_warps(const Gpu&, WarpSums<Sums>, Sums*)
+  template void add_warps(const Gpu&, WarpSums<Sums>, std::add_pointer_t<Sums>)
 
 DESCEND_TERMS_FOR(RowSums);
 DESCEND_TERMS_FOR(SmoothedSums);

@@ -24,7 +24,7 @@ namespace cub {
 /// As in CUB, a call with no room only says how much is needed.
 template <class T>
 cudaError_t queue_or_measure(void* room, std::size_t& bytes, int count, cudaStream_t stream, T* out,
-                             int out_count, std::function<void()> work) {
+                             int out_count, const std::function<void()>& work) {
   const std::size_t needed = 256 + count * sizeof(T);
   if (room == nullptr) {
     bytes = needed;
@@ -32,7 +32,7 @@ cudaError_t queue_or_measure(void* room, std::size_t& bytes, int count, cudaStre
   }
   if (bytes < needed) return cudaErrorInvalidValue;
   if (const cudaError_t error = cudaMemsetAsync(room, 0xFF, needed, stream)) return error;
-  return descend::emulator::launch_algorithm(stream, out, out_count * sizeof(T), std::move(work));
+  return descend::emulator::launch_algorithm(stream, out, out_count * sizeof(T), work);
 }
 
 struct DeviceRadixSort {
@@ -42,7 +42,7 @@ struct DeviceRadixSort {
     return queue_or_measure(room, bytes, count, stream, sorted, count, [=] {
       std::copy_n(keys, count, sorted);
       std::stable_sort(sorted, sorted + count,
-                       [](double a, double b) { return std::weak_order(a, b) < 0; });
+                       [](double a, double b) { return std::is_lt(std::weak_order(a, b)); });
     });
   }
 
