@@ -16,7 +16,17 @@ from program import Program
 
 PARTS = ["optimum", "default", "cv", "batches", "tasks", "tables", "ranks"]
 PEERS = {
-    "cpu": ("sklearn", "liblinear", "snapml", "torch", "pyarrow", "vowpalwabbit"),
+    "cpu": (
+        "sklearn",
+        "liblinear",
+        "snapml",
+        "skglm",
+        "glum",
+        "rehline",
+        "torch",
+        "pyarrow",
+        "vowpalwabbit",
+    ),
     "cuda": ("sklearn", "torch", "cuml"),
 }
 

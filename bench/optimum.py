@@ -9,7 +9,7 @@ from functools import partial
 from statistics import geometric_mean
 from typing import Any
 
-from problems import PROBLEMS, Problem
+from problems import PROBLEMS, QUANTILE, TWEEDIE_POWER, Problem
 from solvers import Solver, Weights, solvers_for
 
 NEAR_ENOUGH = 1e-4
@@ -25,19 +25,20 @@ class Race:
     optimum: float | None
     seconds: float
     passes: int
-    gap: float
+    default_seconds: float
+    default_gap: float
     peer: str | None
     peer_seconds: float | None
 
 
-def _timed(problem: Problem, fit: Callable[[], Weights], repeats: int) -> tuple[float, float]:
-    """The best time, and the objective reached."""
+def _timed(fit: Callable[[], Weights], repeats: int) -> tuple[float, Weights]:
+    """The best time, and the weights reached."""
     seconds = []
     for _ in range(repeats):
         began = time.perf_counter()
         weights = fit()
         seconds.append(time.perf_counter() - began)
-    return min(seconds), problem.objective(*weights)
+    return min(seconds), weights
 
 
 def _time_to_reach(
@@ -52,12 +53,12 @@ def _time_to_reach(
             for tolerance in TOLERANCES:
                 fit = partial(solver.fit, tolerance)
                 try:
-                    reached = _timed(problem, fit, 1)[1] <= goal
-                except ValueError:  # It does not take this form of rows.
+                    reached = problem.objective(*fit()) <= goal
+                except (ValueError, TypeError):  # It does not take this form of rows.
                     return
                 if reached:
                     for _ in range(repeats):
-                        sender.send(_timed(problem, fit, 1)[0])
+                        sender.send(_timed(fit, 1)[0])
                     return
                 sender.send(None)
 
@@ -93,28 +94,40 @@ def _best_peer(problem: Problem, goal: float, repeats: int) -> tuple[float, str]
     return best
 
 
-def race(name: str, threads: int, repeats: int) -> Race:
+def _own_solver(problem: Problem, threads: int) -> tuple[Any, Callable[[float | None], Weights]]:
     import descend
 
-    problem = PROBLEMS[name]()
     estimator: Any = descend.SGDClassifier if problem.classes else descend.SGDRegressor
     model = estimator(loss=problem.loss, penalty=problem.penalty, device="cpu", n_jobs=threads)
     model.set_params(alpha=problem.alpha if problem.penalty else None)
+    parameters = {"quantile": {"quantile": QUANTILE}, "tweedie": {"tweedie_power": TWEEDIE_POWER}}
+    model.set_params(**parameters.get(problem.loss, {}))
 
-    def fit() -> Weights:
-        model.fit(problem.x, problem.y)
-        return problem.in_scaled_units(model.coef_, model.intercept_)
+    def fit(gap: float | None) -> Weights:
+        model.set_params(gap=gap).fit(problem.x, problem.y)
+        return model.coef_, model.intercept_
 
-    problem.objective(*fit())  # Fills the problem's caches, which are no part of the time.
-    seconds, reached = _timed(problem, fit, repeats)
-    passes = model.summary_["passes"]
+    return model, fit
+
+
+def race(name: str, threads: int, repeats: int) -> Race:
+    problem = PROBLEMS[name]()
+    model, fit = _own_solver(problem, threads)
+
+    def timed(gap: float | None, times: int) -> tuple[float, float]:
+        seconds, weights = _timed(partial(fit, gap), times)
+        return seconds, problem.objective(*problem.in_scaled_units(*weights))
+
+    default_seconds, reached = timed(None, repeats)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        model.set_params(gap=1e-10, precision="f64")
-        optimum = min(reached, problem.objective(*fit()))
-    peer_seconds, peer = _best_peer(problem, optimum * (1 + NEAR_ENOUGH), repeats) or (None, None)
-    gap = reached / optimum - 1
-    return Race(name, problem.x.shape, optimum, seconds, passes, gap, peer, peer_seconds)
+        optimum = min(reached, timed(1e-8, 1)[1])
+    goal = optimum * (1 + NEAR_ENOUGH)
+    loosest = next(gap for gap in TOLERANCES[1:] if timed(gap, 1)[1] <= goal)
+    seconds, passes = timed(loosest, repeats)[0], model.summary_["passes"]
+    peer_seconds, peer = _best_peer(problem, goal, repeats) or (None, None)
+    by_default = default_seconds, reached / optimum - 1
+    return Race(name, problem.x.shape, optimum, seconds, passes, *by_default, peer, peer_seconds)
 
 
 def measure(threads: int, repeats: int) -> Iterator[Race]:
@@ -123,8 +136,9 @@ def measure(threads: int, repeats: int) -> Iterator[Race]:
 
 
 def table(races: list[Race]) -> list[str]:
-    heads = ["problem", "rows × features", "seconds", "passes", "gap", "best peer", "its seconds"]
-    lines = [f"| {' | '.join(heads)} | descend's lead |", "|---" * 8 + "|"]
+    heads = ["problem", "rows × features", "default gap: seconds", "true gap", "to 1e-4: seconds"]
+    heads += ["passes", "best peer", "its seconds", "descend's lead"]
+    lines = [f"| {' | '.join(heads)} |", "|---" * len(heads) + "|"]
     leads = []
     for each in races:
         peer = "none reached it | |"
@@ -132,8 +146,9 @@ def table(races: list[Race]) -> list[str]:
             leads.append(each.peer_seconds / each.seconds)
             peer = f"{each.peer} | {each.peer_seconds:.3g} | {leads[-1]:.1f} ×"
         lines.append(
-            f"| {each.problem} | {each.shape[0]:,} × {each.shape[1]:,} | {each.seconds:.3g} "
-            f"| {each.passes} | {each.gap:.0e} | {peer} |"
+            f"| {each.problem} | {each.shape[0]:,} × {each.shape[1]:,} "
+            f"| {each.default_seconds:.3g} | {each.default_gap:.0e} | {each.seconds:.3g} "
+            f"| {each.passes} | {peer} |"
         )
     if not leads:
         return lines
