@@ -20,7 +20,8 @@ list(FILTER DESCEND_LIBRARY_SOURCES EXCLUDE
   REGEX "/src/(cli/[^/]*|backends/cuda/[^/]*|ranks/mpi/[^/]*|linalg/eigen_routines.cpp)$")
 
 # Highway compiles these once for each instruction set, by including them again.
-set(DESCEND_SIMD_SOURCES simd/column_kernels prepare/sparse_view simd/row_products
+set(DESCEND_SIMD_SOURCES simd/column_kernels prepare/sparse_view simd/row_products simd/single_rows
+  simd/logistic solvers/dual/softmax_rows
   backends/cpu/sparse_products backends/cpu/tile_products backends/cpu/tile_terms
   backends/cpu/steps/dense_kernels backends/cpu/steps/row_window)
 list(TRANSFORM DESCEND_SIMD_SOURCES REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0.cpp")

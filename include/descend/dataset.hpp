@@ -65,6 +65,7 @@ struct Column {
   bool dotted_dates = false;                    ///< They were written as 01.02.2024.
   /// A part that is missing or not among `parts` counts as an equal share of each of its kind.
   bool averages_parts = false;
+  bool punctuation = false;  ///< Of a text: each mark is a word.
 
   /// How many it has of its own, which leaves out hashed ones.
   std::int64_t features() const;
@@ -190,6 +191,7 @@ struct ReadOptions {
   Communicator communicator;      ///< read_dataset then gives each rank a share of the rows.
   std::string group;              ///< A column that is no feature, for Dataset::with_groups.
   Calendar calendar = Calendar::automatic;
+  bool punctuation = true;  ///< Whether each mark in a text is a word.
 };
 
 /// Reads training data: CSV or TSV, LIBSVM or .npy; gzip or zstd; "-" is standard input.

@@ -81,6 +81,10 @@ constexpr auto names_of(Init) { return std::array{"zeros", "ones"}; }
 enum class Kernel { automatic, gemv, fused, scan, warp };
 constexpr auto names_of(Kernel) { return std::array{"auto", "gemv", "fused", "scan", "warp"}; }
 
+/// What the finish may use. See docs/finish.md.
+enum class SolverChoice { automatic, quasi_newton, dual };
+constexpr auto names_of(SolverChoice) { return std::array{"auto", "quasi_newton", "dual"}; }
+
 enum class FinishMode { automatic, on, off };
 constexpr auto names_of(FinishMode) { return std::array{"auto", "on", "off"}; }
 
@@ -176,6 +180,8 @@ struct TrainOptions {
   std::vector<Fold> splits;  ///< Folds of your own, for choosing `alpha`.
   /// Rows to choose `alpha` or stop early on, with the features of the training rows.
   std::shared_ptr<const Dataset> validation;
+
+  SolverChoice solver = SolverChoice::automatic;
 };
 
 }  // namespace descend

@@ -50,6 +50,12 @@ constexpr auto names_of(StopReason) {
   return std::array{"epochs", "steps", "order", "converged", "passes", "stalled"};
 }
 
+/// How a finish takes its steps. See docs/finish.md.
+enum class Method { quasi_newton, dual, coordinate, interior_point };
+constexpr auto names_of(Method) {
+  return std::array{"quasi_newton", "dual", "coordinate", "interior_point"};
+}
+
 /// The state of a run at the end of an epoch, over all its training rows.
 struct EpochRecord {
   std::int64_t epoch = 0;
@@ -142,6 +148,7 @@ struct Fit {
   std::string penalty_reason;  ///< Why the penalty is as it is, if no option or search says.
   /// Columns that got no weight because their spread is far below one that the others share.
   std::vector<std::string> dead_columns;
+  std::optional<Method> solver;  ///< That of the finish's last step.
 };
 
 struct Progress {

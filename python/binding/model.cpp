@@ -49,7 +49,7 @@ void bind_schema(nb::module_& module) {
       .def_prop_ro("is_number", &Column::is_number);
   pickle_as(column, &Column::name, &Column::position, &Column::categories, &Column::fill,
             &Column::as_written, &Column::kind, &Column::unit, &Column::parts, &Column::date_order,
-            &Column::dotted_dates, &Column::averages_parts);
+            &Column::dotted_dates, &Column::averages_parts, &Column::punctuation);
 
   nb::class_<Schema> schema(module, "Schema");
   schema.def_ro("features", &Schema::features)

@@ -32,6 +32,7 @@ class Parameters:
     fit_intercept: bool = True
     finish: bool | Literal["auto"] = "auto"
     gap: float | None = None
+    solver: str = "auto"
     batch_size: int | Literal["auto", "full"] = "auto"
     sampling: str = "shuffle"
     shuffle: bool = True
@@ -65,6 +66,7 @@ class Parameters:
     hash_bits: int = 20
     date_order: str = "auto"
     calendar: str = "auto"
+    punctuation: bool = True
     sync_every: int = 1
     history: bool = False
     verbose: int = 0
@@ -110,6 +112,7 @@ class Parameters:
             "--hash-bits": plain(self.hash_bits),
             "--date-order": self.date_order,
             "--calendar": self.calendar,
+            "--punctuation": plain(self.punctuation),
         }
 
     def _thread_options(self) -> dict[str, object]:

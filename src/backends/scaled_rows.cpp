@@ -5,6 +5,7 @@
 #include "backends/check/self_check.hpp"
 #include "backends/finite.hpp"
 #include "base/clock.hpp"
+#include "base/interruption.hpp"
 #include "data/subset.hpp"
 
 namespace descend {
@@ -135,6 +136,7 @@ void ScaledRows::for_each_piece(Index least_bytes, Visit visit) const {
   const Index piece_rows = rows_in_chunk(std::max(backend_.traits().chunk_bytes, least_bytes));
   HostRows piece(shape_);
   for (Index first = 0; first < rows(); first += piece_rows) {
+    check_interruption();
     const Index count = std::min(piece_rows, rows() - first);
     if (!host_) {
       std::vector<Index> listed(count);

@@ -62,6 +62,11 @@ class ScaledRows {
   /// Spent on giving the back end rows that were scaled on the host.
   double seconds_loading() const { return seconds_loading_; }
 
+  /// None unless they are all in the host's memory, and are not visited in blocks.
+  std::optional<Rows> in_memory() const {
+    return host_ && !host_->on_disk() && all_loaded() ? std::optional(host_->view()) : std::nullopt;
+  }
+
   /// Copies, in host memory: of at most `count` rows from all over, or of those listed.
   HostRows sample(Index count) const;
   HostRows copy_of(std::span<const Index> listed) const;

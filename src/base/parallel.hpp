@@ -5,6 +5,7 @@
 #include <exception>
 #include <mutex>
 
+#include "base/interruption.hpp"
 #include "base/thread_team.hpp"
 
 namespace descend {
@@ -22,7 +23,9 @@ void parallel_for(std::int64_t count, int threads, Body&& body) {
   std::atomic<std::int64_t> first_failed = count;
   std::mutex failing;
   std::exception_ptr failure;
+  Interruption* const interruption = Interruption::current();
   team->run(static_cast<int>(std::min<std::int64_t>(threads, count)), [&](int worker) {
+    Interruption::current() = interruption;
     for (std::int64_t item = next++; item < first_failed; item = next++) {
       try {
         body(item, worker);

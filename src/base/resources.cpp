@@ -32,7 +32,7 @@ int usable_processors() {
   return static_cast<int>(std::clamp<std::int64_t>(count, 1, most_threads));
 }
 
-std::int64_t usable_memory() {
+std::int64_t find_usable_memory() {
   std::uint64_t bytes = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGE_SIZE);
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA})
     if (rlimit limit{}; ::getrlimit(resource, &limit) == 0)
@@ -83,11 +83,15 @@ int thread_count(std::optional<int> asked) {
   return asked.value_or(usable);
 }
 
+std::int64_t usable_memory() {
+  static const std::int64_t usable = find_usable_memory();
+  return usable;
+}
+
 std::int64_t memory_budget(std::optional<std::int64_t> asked) {
   if (asked && *asked < least_memory)
     throw OptionError("memory", fmt::format("must be at least 1M, not {} bytes", *asked));
-  static const std::int64_t usable = usable_memory();
-  return asked.value_or(usable / 2);
+  return asked.value_or(usable_memory() / 2);
 }
 
 Message out_of_memory() {

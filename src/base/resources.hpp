@@ -21,6 +21,9 @@ GroupLimits read_group_limits(const std::filesystem::path& root = "/");
 /// The threads asked for, else all that the process may use.
 int thread_count(std::optional<int> asked);
 
+/// In bytes: the least that the machine, any container and any `ulimit -v` allow.
+std::int64_t usable_memory();
+
 /// The bytes asked for, else half of what the process may use.
 std::int64_t memory_budget(std::optional<std::int64_t> asked);
 

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace descend {
 namespace {
@@ -18,27 +19,63 @@ bool nests_deeper(const Json& json, int levels) {
 }
 
 /// Over the compact form, so that other white space or line ends do no harm.
-std::string checksum(const std::string& text) {
-  return fmt::format("{:08x}",
-                     ::crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size()));
-}
+class Checksum {
+ public:
+  explicit Checksum(std::string_view text = "") { add(text); }
+  void add(std::string_view text) {
+    sum_ = ::crc32_z(sum_, reinterpret_cast<const Bytef*>(text.data()), text.size());
+  }
+  std::string text() const { return fmt::format("{:08x}", sum_); }
+  /// In place of the closing brace.
+  std::string as_last_key() const { return fmt::format(",\"crc32\":\"{}\"}}\n", text()); }
+
+ private:
+  uLong sum_ = 0;
+};
 
 std::string format_name(const FileKind& kind) { return fmt::format("descend {}", kind.noun); }
+
+Json with_format(const FileKind& kind, Json contents) {
+  Json json = roomy_object({{"format", format_name(kind)}, {"version", kind.version}});
+  for (auto& [key, value] : contents.items()) json[key] = std::move(value);
+  return json;
+}
 
 }  // namespace
 
 std::string seal(const FileKind& kind, Json contents) {
-  Json json = roomy_object({{"format", format_name(kind)}, {"version", kind.version}});
-  for (auto& [key, value] : contents.items()) json[key] = std::move(value);
+  Json json = with_format(kind, std::move(contents));
   std::string compact = json.dump();
-  const std::string sum = checksum(compact);
-  if (compact.size() >
-      longest_indented) {  // No one reads so much, and a second form takes seconds.
+  const Checksum sum(compact);
+  // No one reads so much, and a second form takes seconds.
+  if (compact.size() > longest_indented) {
     compact.pop_back();
-    return compact.append(fmt::format(R"(,"crc32":"{}"}})", sum)).append("\n");
+    compact += sum.as_last_key();
+    return compact;
   }
-  json["crc32"] = sum;
+  json["crc32"] = sum.text();
   return json.dump(1) + '\n';
+}
+
+void seal(const FileKind& kind, Json contents, const LongList& list,
+          const std::function<void(std::string_view)>& write) {
+  Checksum sum;
+  const auto add = [&](const std::string& text) {
+    sum.add(text);
+    write(text);
+  };
+  const Json json = with_format(kind, std::move(contents));
+  const char* before = "{";
+  for (const auto& [key, value] : json.items()) {
+    add(fmt::format("{}{}:", std::exchange(before, ","), Json(key).dump()));
+    add(key == list.key ? "[" : value.dump());
+    if (key != list.key) continue;
+    for (std::int64_t at = 0; at < list.count; ++at)
+      add(fmt::format("{}{}", at > 0 ? "," : "", list.item(at).dump()));
+    add("]");
+  }
+  sum.add("}");
+  write(sum.as_last_key());
 }
 
 Json unseal(const FileKind& kind, const std::string& text, const std::string& origin) {
@@ -56,7 +93,7 @@ Json unseal(const FileKind& kind, const std::string& text, const std::string& or
                     kind.noun, json["version"].dump(), kind.version));
   const Json stated = json["crc32"];
   json.erase("crc32");
-  if (stated != checksum(json.dump()))
+  if (stated != Checksum(json.dump()).text())
     throw refusal("has been altered or damaged: its checksum does not match");
   return json;
 }

@@ -2,6 +2,7 @@
 
 // Files that we write and read back: JSON with a format name, a version and a checksum.
 
+#include <functional>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
@@ -25,6 +26,17 @@ struct FileKind {
 };
 
 std::string seal(const FileKind& kind, Json contents);
+
+/// A value of the contents that is too large to hold as JSON: a list that is made item by item.
+struct LongList {
+  std::string key;
+  std::int64_t count;
+  std::function<Json(std::int64_t)> item;
+};
+
+/// The same in pieces, with no white space. `contents` must have the list's key.
+void seal(const FileKind& kind, Json contents, const LongList& list,
+          const std::function<void(std::string_view)>& write);
 
 /// Throws InputError, naming `origin`, unless `text` is a whole, unaltered file of this kind.
 Json unseal(const FileKind& kind, const std::string& text, const std::string& origin);

@@ -7,7 +7,7 @@
 namespace descend {
 namespace {
 
-constexpr FileKind checkpoint_file{"checkpoint", 5, migrate_checkpoint};
+constexpr FileKind checkpoint_file{"checkpoint", 6, migrate_checkpoint};
 
 }  // namespace
 
@@ -24,6 +24,7 @@ void list_fields(Checkpoint& checkpoint, auto field) {
   field("data_precision", checkpoint.data_precision);
   field("searching", checkpoint.searching);
   field("began_before_format_5", checkpoint.began_before_format_5);
+  field("began_before_format_6", checkpoint.began_before_format_6);
 }
 
 Index Checkpoint::own_sgd_steps() const {

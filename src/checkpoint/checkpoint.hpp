@@ -29,6 +29,7 @@ struct Checkpoint {
   bool searching = false;
   /// It reads dates as Calendar::seen does, whatever its options say.
   bool began_before_format_5 = false;
+  bool began_before_format_6 = false;  ///< Its texts have no punctuation.
 
   bool has_sgd() const { return choices.planned_steps > 0; }
   /// Taken on the fit's own loss, while its finish has not begun.

@@ -118,6 +118,25 @@ void checkpoint_3_to_4(Json& contents) {
   contents["progress"] = std::move(progress);
 }
 
+/// Up to version 5, the quasi-Newton solver kept what it had gained after each step, and was the
+/// only one that a search had.
+void checkpoint_5_to_6(Json& contents) {
+  const auto keep_last_gain = [](Json& solver) {
+    if (solver.contains("gained"))
+      solver["all_gained"] = solver["gained"].at(solver["gained"].size() - 1);
+  };
+  Json& progress = contents.at("progress");
+  if (progress.contains("solver")) keep_last_gain(progress["solver"]);
+  if (progress.contains("fits") && progress["fits"].contains("solver")) {
+    Json own = std::move(progress["fits"]["solver"]);
+    keep_last_gain(own);
+    Json& stages = progress["fits"]["solver"] = roomy_object(
+        {{"stage", "finish"}, {"earlier_steps", Json::object()}, {"earlier_passes", 0}});
+    stages["solver"] = std::move(own);
+  }
+  contents["began_before_format_6"] = true;
+}
+
 }  // namespace
 
 void migrate_checkpoint(Json& contents) {
@@ -125,6 +144,7 @@ void migrate_checkpoint(Json& contents) {
   if (version == 1) checkpoint_1_to_3(contents);
   if (version <= 3) checkpoint_3_to_4(contents);
   if (version <= 4) contents["began_before_format_5"] = true;
+  if (version <= 5) checkpoint_5_to_6(contents);
 }
 
 void migrate_online_learner(Json& contents) {

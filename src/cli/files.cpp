@@ -124,6 +124,7 @@ TrainingInput read_training_input(const Arguments& arguments,
   read.precision = precision_to_read(arguments.train, resumed.get());
   read.format_1_rules = resumed && resumed->began_in_format_1;
   if (resumed && resumed->began_before_format_5) read.calendar = Calendar::seen;
+  if (resumed && resumed->began_before_format_6) read.punctuation = false;
   TrainingInput input{read_dataset(arguments.data, read), arguments.train, resumed};
   if (!arguments.order.empty())
     input.options.order = read_order(arguments.order, ranks.sum(input.data.rows()));

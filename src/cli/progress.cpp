@@ -69,7 +69,7 @@ ReadOptions ProgressBar::attached_to(ReadOptions options) {
 Observer ProgressBar::observer(bool can_resume) {
   return [this, should_catch = can_resume](const Progress& progress) mutable {
     // Until the first step there is nothing to save, and a signal may end the program as usual.
-    if (std::exchange(should_catch, false)) catch_stop_signals();
+    if (progress.total > 0 && std::exchange(should_catch, false)) catch_stop_signals();
     show(progress.done, progress.total);
     return !stop_requested;
   };

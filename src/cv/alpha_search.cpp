@@ -57,7 +57,7 @@ Ladder ladder_for(const ResolvedFit& fit, const FoldRows& rows) {
   for (const Folds::Member& fold : folds.list) ladder.held_out_rows += fold.telling_rows;
   const Index weights = rows.features() * rows.loss().outputs;
   const double rows_for_weight = folds.rows_that_count / static_cast<double>(weights);
-  ladder.probes = weights <= largest_hessian &&
+  ladder.probes = weights <= small_hessian &&
                   rows_for_weight >= (folds.is_cheap ? rows_to_probe / 2 : rows_to_probe);
   if (folds.are_dealt)
     ladder.trained_share = static_cast<double>(folds.list.front().trained_rows) /
@@ -77,6 +77,7 @@ void list_fields(AlphaSearcher::State& state, auto field) {
   field("trials", state.trials);
   field("kept", state.kept);
   field("best_weights", state.best_weights);
+  field("best_duals", state.best_duals);
 }
 
 AlphaSearcher::AlphaSearcher(const Problem& problem, Folds folds, const ResolvedFit& fit)
@@ -180,8 +181,9 @@ void AlphaSearcher::record(double alpha) {
   state_.trials.push_back(rows_.problem().rows().ranks().as_on_first(trial));
   if (fit_.penalty.search == Search::thorough || options_.history)
     state_.kept.push_back(KeptWeights::of(terms, mean));
-  if (ladder_.best(state_.trials) + 1 == std::ssize(state_.trials))
-    state_.best_weights = std::move(mean);
+  if (ladder_.best(state_.trials) + 1 < std::ssize(state_.trials)) return;
+  state_.best_weights = std::move(mean);
+  state_.best_duals = fits_.mean_duals();
 }
 
 /// A fold whose held-out rows are all of one class has no AUC.
@@ -210,6 +212,8 @@ SolverStatus AlphaSearcher::status() const {
 WarmStart AlphaSearcher::result() const {
   WarmStart start = fits_.hints();
   start.weights = state_.best_weights;
+  start.duals = state_.best_duals;
+  start.dual_l2 = rule_at(state_.trials[ladder_.best(state_.trials)].alpha).l2;
   return start;
 }
 

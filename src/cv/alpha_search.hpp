@@ -32,6 +32,7 @@ class AlphaSearcher final : public Solver {
     std::vector<AlphaTrial> trials;
     std::vector<KeptWeights> kept;  ///< For each trial, if a report may want them.
     std::vector<double> best_weights;
+    std::vector<double> best_duals;  ///< If dual ascent found them.
   };
 
  private:

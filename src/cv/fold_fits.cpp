@@ -19,6 +19,8 @@ void list_fields(FoldFits::State& state, auto field) {
   field("weights", state.weights);
   field("before", state.before);
   field("last_move", state.last_move);
+  field("duals", state.duals);
+  field("dual_l2", state.dual_l2);
   field("move_growth", state.move_growth);
   field("is_constant", state.is_constant);
   field("next", state.next);
@@ -46,7 +48,7 @@ void FoldFits::begin(const UpdateRule& rule) {
   state_.next = 0;
   state_.held_out = {};
   if (solver_) return solver_->change_penalty(rule.l1, rule.l2);
-  if (!products_) extrapolate();
+  if (!products_ && !has_duals()) extrapolate();
 }
 
 /// The path is smooth, so its last move foretells the next. Under L1 no weight passes 0.
@@ -80,10 +82,15 @@ void FoldFits::make_solver(const SavedSolver* saved) {
                   state_.hints.loss_at_zero * group.count,
                   state_.hints.curvature * group.count,
                   state_.hints.row_length};
-  if (saved != nullptr) start.weights = saved->numbers("weights", std::ssize(weights));
+  start.is_hard = state_.hints.is_hard;
+  if (!state_.duals.empty() && state_.dual_l2[group.first] > 0) {
+    const auto first = state_.duals.begin() + group.first * fold_duals();
+    start.duals.assign(first, first + group.count * fold_duals());
+    start.dual_l2 = state_.dual_l2[group.first];
+  }
   solver_ = make_minimiser(rows_.training_rows(group), rows_.problem().rows(),
                            ObjectiveTerms::of(rows_.features(), rows_.loss_of(group), rule_), goal_,
-                           std::move(start), saved);
+                           start, saved);
 }
 
 void FoldFits::advance() {
@@ -110,16 +117,40 @@ void FoldFits::take_result() {
   std::ranges::copy(std::exchange(hints.weights, {}), weights_of(group).begin());
   hints.loss_at_zero /= group.count;
   hints.curvature /= group.count;
-  state_.held_out.add(solver_->held_out());
+  keep_duals(group, hints);
+  hints.duals = std::vector<double>();
+  state_.held_out.add(hints.held_out);
   state_.passes += status.passes;
   state_.fell_short |= status.fell_short && !state_.is_constant;
   if (rows_.groups().size() > 1 || state_.is_constant || !solver_->can_change_penalty())
     solver_.reset();
 }
 
+/// Those of a constant would all but vanish at any real strength.
+void FoldFits::keep_duals(FoldGroup group, const WarmStart& result) {
+  const bool has_any = !result.duals.empty() && !state_.is_constant;
+  if (has_any) {
+    state_.duals.resize(rows_.count() * fold_duals());
+    state_.dual_l2.resize(rows_.count());
+    std::ranges::copy(result.duals, state_.duals.begin() + group.first * fold_duals());
+  }
+  if (!state_.duals.empty())
+    std::fill_n(state_.dual_l2.begin() + group.first, group.count, has_any ? result.dual_l2 : 0);
+}
+
+std::vector<double> FoldFits::mean_duals() const {
+  std::vector<double> mean(has_duals() ? fold_duals() : 0);
+  for (int fold = 0; fold < rows_.count() && !mean.empty(); ++fold)
+    add_multiple(1.0 / rows_.count(),
+                 std::span(state_.duals).subspan(fold * fold_duals(), fold_duals()), mean);
+  return mean;
+}
+
 WarmStart FoldFits::hints() const {
   WarmStart hints = state_.hints;
   hints.floor = 0;
+  hints.is_hard = false;
+  hints.work = 0;
   return hints;
 }
 
@@ -178,6 +209,8 @@ void FoldFits::restore(const SavedSolver& saved, const UpdateRule& rule) {
   };
   const Index end = products_ ? rows_.count() : std::ssize(rows_.groups());
   saved.require(state_.weights.size() == size && suits(state_.before) && suits(state_.last_move));
+  saved.require(std::ssize(state_.duals) == std::ssize(state_.dual_l2) * fold_duals() &&
+                (state_.duals.empty() || std::ssize(state_.dual_l2) == rows_.count()));
   // Another device may have gone by products, or not. This strength then starts again.
   const bool goes_on = saved.state.value("by_products", false) == products_.has_value();
   if (!goes_on) state_.next = 0;

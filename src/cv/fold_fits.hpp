@@ -6,7 +6,7 @@
 
 #include "cv/fold_products.hpp"
 #include "cv/fold_rows.hpp"
-#include "solvers/smooth/quasi_newton.hpp"
+#include "solvers/finish.hpp"
 
 namespace descend {
 
@@ -36,6 +36,8 @@ class FoldFits {
   std::pair<double, double> held_out_loss() const;
   /// The objective's gradient for each fold's weights, and the mean training loss.
   std::pair<std::vector<double>, double> gradient_and_loss();
+  /// Their mean over the folds. Empty unless each has some.
+  std::vector<double> mean_duals() const;
   /// Has no weights.
   WarmStart hints() const;
 
@@ -51,7 +53,9 @@ class FoldFits {
     std::vector<double> weights;  ///< Fold after fold, as are the next two.
     std::vector<double> before;   ///< At the strength before.
     std::vector<double> last_move;
-    double move_growth = 0;  ///< The last move's length, over that of the one before.
+    std::vector<double> duals;    ///< Fold after fold, if dual ascent has fitted any.
+    std::vector<double> dual_l2;  ///< For each fold, as in WarmStart. 0 if it has no duals.
+    double move_growth = 0;       ///< The last move's length, over that of the one before.
     bool is_constant = false;
     Index next = 0;  ///< The group that is being fitted, or with products the fold.
     HeldOutSums held_out;
@@ -62,8 +66,11 @@ class FoldFits {
 
  private:
   Index fold_weights() const { return rows_.loss().outputs * (rows_.features() + 1); }
+  Index fold_duals() const { return rows_.loss().outputs * rows_.problem().rows().rows(); }
   std::span<double> weights_of(FoldGroup group);
   void make_solver(const SavedSolver* saved);
+  bool has_duals() const { return !state_.dual_l2.empty() && std::ranges::min(state_.dual_l2) > 0; }
+  void keep_duals(FoldGroup group, const WarmStart& result);
   void take_result();
   void extrapolate();
 
@@ -73,7 +80,7 @@ class FoldFits {
   State state_;
   std::optional<FoldProducts> products_;
   /// If all the folds are one group, it goes on from each strength with what it has learned.
-  std::unique_ptr<QuasiNewton> solver_;
+  std::unique_ptr<Solver> solver_;
 };
 
 }  // namespace descend

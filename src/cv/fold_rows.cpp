@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "backends/host_vectors.hpp"
+
 namespace descend {
 namespace {
 
@@ -48,8 +50,15 @@ RowPasses FoldRows::training_rows(FoldGroup group) const {
   for (int output = 0; output < outputs; ++output)
     std::ranges::copy(folds_.list[group.first + output / loss().outputs].ratios,
                       std::back_inserter(by_output));
-  rows.evaluate = [this, group, ratios = Vector::of(rows.space, std::move(by_output), outputs)](
-                      const Request& request) { return evaluate(group, ratios, request); };
+  const Vector ratios = Vector::of(rows.space, std::move(by_output), outputs);
+  rows.evaluate = [this, group, ratios](const Request& request) {
+    return evaluate(group, ratios, request);
+  };
+  rows.findings = findings_;
+  if (rows.in_memory) {
+    rows.in_memory->roles = roles_.from(group.first);
+    rows.in_memory->ratios = host_span(ratios);
+  }
   return rows;
 }
 

@@ -47,6 +47,7 @@ class FoldRows {
   LoadedRoles roles_;
   std::optional<LoadedRoles> validation_roles_;
   std::vector<FoldGroup> groups_;
+  std::shared_ptr<RowFindings> findings_ = std::make_shared<RowFindings>();
 };
 
 /// Multiplies each row and column of a matrix by its ratio. The ratios repeat if it is larger.

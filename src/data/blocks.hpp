@@ -37,6 +37,7 @@ void deal_blocks(Index rows, Index block_rows, int threads, Visit visit, AfterRo
     const Index end = std::min(rows, start + block_slots * block_rows);
     const Index slots_used = divide_up(end - start, block_rows);
     parallel_for(slots_used, threads, [&](Index slot, int worker) {
+      check_interruption();
       const Index first = start + slot * block_rows;
       visit(first, std::min(block_rows, end - first), static_cast<int>(slot), blocks[worker]);
     });

@@ -34,7 +34,8 @@ Checkpoint checkpoint_for(const Setup& setup, const ResolvedFit& resolved) {
           .units = setup.problem.units(),
           .began_in_format_1 = resolved.began_in_format_1(),
           .data_precision = resolved.read_precision,
-          .began_before_format_5 = resolved.resumed && resolved.resumed->began_before_format_5};
+          .began_before_format_5 = resolved.resumed && resolved.resumed->began_before_format_5,
+          .began_before_format_6 = resolved.resumed && resolved.resumed->began_before_format_6};
 }
 
 /// Runs the fit's search, and plans the fit for the strength that it chose.
@@ -62,8 +63,10 @@ ResolvedFit search_and_plan(Setup& setup, Folds folds, const ResolvedFit& given,
   // After a thorough search the model is the very one that its strength gives. Under L1 a rough
   // fit's stray weights take longer to clear than a start from none.
   if (given.penalty.search == Search::quick && setup.plan.objective.l1 == 0 &&
-      given.options.initial_weights.empty())
+      given.options.initial_weights.empty()) {
+    setup.plan.start = {};
     setup.plan.start = searcher.result();
+  }
   return chosen;
 }
 
@@ -101,6 +104,7 @@ void describe_run(const Trainer& trainer, Fit& fit) {
   }
   fit.stop_reason = name(status.end.value());
   fit.gap = status.gap;
+  fit.solver = status.method;
   fit.history = trainer.history();
   fit.placement.kernel = trainer.kernel_name();
 }
@@ -131,10 +135,11 @@ Scores validation_scores(const Problem& problem, const ResolvedFit& resolved, co
 
 /// The device was asked for at the time `asked`, and the whole fit at `began`.
 Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const ResolvedFit& given,
-           const Observer& observer, double began, double asked) {
+           Supervisor& supervisor, double began, double asked) {
   Fit fit;
   fit.seconds.upload = host_clock() - asked;
   fit.penalty_reason = given.penalty.reason;
+  supervisor.steps_before = 0;
   const bool searches = given.penalty.search != Search::none;
   Folds folds;
   double search_seconds = 0;
@@ -143,7 +148,6 @@ Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const ResolvedFit&
     if (searches) folds = plan_folds(backend, raw, units, given);
     search_seconds += host_clock();
   });
-  Supervisor supervisor(given.options, observer);
   std::optional<ResolvedFit> chosen;
   if (searches) {
     search_seconds -= host_clock();
@@ -154,7 +158,11 @@ Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const ResolvedFit&
   const ResolvedFit& resolved = chosen ? *chosen : given;
   const TrainOptions& options = resolved.options;
   const Problem& problem = setup.problem;
-  Trainer trainer(setup.problem, options, setup.plan, setup.resumed ? &*setup.resumed : nullptr);
+  WarmStart start = std::exchange(setup.plan.start, {});  // It may be too large to copy.
+  Plan plan = setup.plan;
+  plan.start = std::move(start);
+  Trainer trainer(setup.problem, options, std::move(plan),
+                  setup.resumed ? &*setup.resumed : nullptr);
   const double steps_began = backend.clock();
   if (const ScaledRows* own = problem.rows().own()) fit.seconds.upload += own->seconds_loading();
   fit.seconds.setup = host_clock() - began - fit.seconds.upload;
@@ -201,11 +209,12 @@ Fit train_used_columns(Dataset data, const TrainOptions& options, const Observer
     std::shared_ptr<RowSource> rows = rows_to_fit(std::move(data), resolved);
 
     const double asked = host_clock();
+    Supervisor supervisor(resolved.options, observer);
     Fit fit;
     Placement placement = run_on_device(
         std::move(rows), resolved.precision, resolved.targets.loss, resolved.options, estimate_fit,
         [&](Backend& backend, std::shared_ptr<RowSource> uploaded) {
-          fit = fit_on(backend, std::move(uploaded), resolved, observer, began, asked);
+          fit = fit_on(backend, std::move(uploaded), resolved, supervisor, began, asked);
         });
     placement.kernel = fit.placement.kernel;
     placement.ranks = ranks.count();

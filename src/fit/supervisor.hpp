@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
+#include "base/interruption.hpp"
 #include "base/refusal.hpp"
 #include "base/save_timer.hpp"
 #include "checkpoint/checkpoint.hpp"
@@ -9,11 +11,17 @@
 
 namespace descend {
 
-/// Drives a solver, with progress and checkpoints.
+/// Drives solvers, with progress and checkpoints. While it lives, the observer can also stop a long
+/// step or set-up.
 class Supervisor {
  public:
   Supervisor(const TrainOptions& options, const Observer& observer)
-      : options_(options), observer_(observer) {}
+      : options_(options), observer_(observer) {
+    // Ranks must stop at the same exchange, so they do that only between steps.
+    if (!observer || options.communicator.size() > 1) return;
+    interruption_.emplace([this] { return observer_(progress_); },
+                          [this] { return interrupted(has_run_ ? "within a step" : "in set-up"); });
+  }
 
   /// `describe` gives a checkpoint, to which the solver's state is added. `place` says
   /// where it was interrupted.
@@ -23,15 +31,13 @@ class Supervisor {
     const bool saves = !options_.checkpoint.empty();
     const auto before_steps = [&] {
       const SolverStatus status = solver.status();
-      const bool goes_on =
-          ranks.all(!observer_ ||
-                    observer_({steps_before + status.steps, steps_before + status.planned_steps}));
+      progress_ = {steps_before + status.steps, steps_before + status.planned_steps};
+      has_run_ = true;
+      const bool was_asked = interruption_ && interruption_->was_asked_to_stop();
+      const bool goes_on = ranks.all(!was_asked && (!observer_ || observer_(progress_)));
       if (!goes_on || (saves && ranks.any(ranks.is_first() && timer_.is_due())))
         timer_.save([&] { save(solver, describe); });
-      if (goes_on) return;
-      throw Interrupted(
-          say("interrupted {}{}", place(status),
-              saves ? say(". To go on, add --resume={}", options_.checkpoint.string()) : ""));
+      if (!goes_on) throw Interrupted(interrupted(place(status)));
     };
     timer_ = {};
     drive({&solver}, {before_steps});
@@ -50,9 +56,18 @@ class Supervisor {
   Index steps_before = 0;  ///< Those of a search, which progress counts on from.
 
  private:
+  Message interrupted(const Message& place) const {
+    const bool can_go_on = has_run_ && !options_.checkpoint.empty();
+    return say("interrupted {}{}", place,
+               can_go_on ? say(". To go on, add --resume={}", options_.checkpoint.string()) : "");
+  }
+
   const TrainOptions& options_;
   const Observer& observer_;
   SaveTimer timer_;
+  Progress progress_;
+  bool has_run_ = false;
+  std::optional<Interruption> interruption_;
 };
 
 }  // namespace descend

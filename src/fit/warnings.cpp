@@ -5,7 +5,7 @@
 #include "base/refusal.hpp"
 #include "base/wording.hpp"
 #include "fit/fit.hpp"
-#include "solvers/stopping.hpp"
+#include "solvers/goal.hpp"
 #include "train/trainer.hpp"
 
 namespace descend {
@@ -27,7 +27,9 @@ Message no_weights_warning(const Trainer& trainer, double alpha, std::span<const
 }
 
 Message gap_warning(const Fit& fit, const SolverStatus& status, const TrainOptions& options) {
+  const bool lacks_bound = fit.choices.penalty == Penalty::none && status.end == StopReason::passes;
   const Message remedy = options.scale == Scale::none ? say("leave out --scale=none")
+                         : lacks_bound ? say("with a --penalty it is easier to reach and to prove")
                          : status.end == StopReason::passes
                              ? say("a larger --alpha makes it easier")
                          : fit.choices.precision == Precision::f32 ? say("try --precision=f64")

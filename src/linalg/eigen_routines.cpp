@@ -59,11 +59,22 @@ void least_squares(View matrix, const double* wanted, double* out) {
   Eigen::VectorXd::Map(out, matrix.columns) = solved;
 }
 
-bool cholesky(View symmetric, double raise, View out) {
+bool cholesky(View symmetric, double raise, void (*pause)(), View out) {
   // Eigen's own memory is aligned alike every time, so the bits are the same too.
   Eigen::MatrixXd copy = mapped(symmetric);
   copy.diagonal() *= 1 + raise;
-  if (Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>>(copy).info() != Eigen::Success) return false;
+  constexpr Eigen::Index panel = 256;
+  for (Eigen::Index first = 0; first < copy.rows(); first += panel) {
+    pause();
+    const Eigen::Index size = copy.rows() - first < panel ? copy.rows() - first : panel;
+    const Eigen::Index rest = copy.rows() - first - size;
+    Eigen::Ref<Eigen::MatrixXd> corner = copy.block(first, first, size, size);
+    if (Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>>(corner).info() != Eigen::Success) return false;
+    if (rest == 0) break;
+    auto below = copy.block(first + size, first, rest, size);
+    corner.transpose().triangularView<Eigen::Upper>().solveInPlace<Eigen::OnTheRight>(below);
+    copy.bottomRightCorner(rest, rest).selfadjointView<Eigen::Lower>().rankUpdate(below, -1);
+  }
   mapped(out) = copy;
   return true;
 }

@@ -21,7 +21,8 @@ struct Routines {
   bool (*inverse_cholesky_factor)(View symmetric, View out);
   void (*triangular_factor)(View matrix, View out);
   void (*least_squares)(View matrix, const double* wanted, double* out);
-  bool (*cholesky)(View symmetric, double raise, View out);
+  /// It calls `pause` now and then, which may throw.
+  bool (*cholesky)(View symmetric, double raise, void (*pause)(), View out);
   void (*solve_by_cholesky)(View factor, View sides);
   double (*dot)(const double* left, const double* right, std::int64_t size);
   void (*add_multiple)(double factor, const double* from, std::int64_t size, double* to);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/interruption.hpp"
 #include "linalg/eigen_routines.hpp"
 
 namespace descend {
@@ -100,7 +101,7 @@ std::optional<Matrix> inverse_cholesky_factor(const Matrix& symmetric) {
 }
 
 double try_cholesky(const double* symmetric, std::int64_t size, double raise, double* factor) {
-  if (!routines().cholesky({const_cast<double*>(symmetric), size, size}, raise,
+  if (!routines().cholesky({const_cast<double*>(symmetric), size, size}, raise, check_interruption,
                            {factor, size, size}))
     return -1;
   double least = 1;

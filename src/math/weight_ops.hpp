@@ -133,11 +133,13 @@ struct AddL1 {
   double* out;
   const double *gradient, *weights;
   double l1;
+  DESCEND_HOST_DEVICE static double of(double g, double weight, double l1) {
+    const double lowest = weight > 0 ? l1 : -l1;
+    const double highest = weight < 0 ? -l1 : l1;
+    return g + std::min(std::max(-g, lowest), highest);
+  }
   DESCEND_HOST_DEVICE void operator()(Place p) const {
-    const double lowest = weights[p.at] > 0 ? l1 : -l1;
-    const double highest = weights[p.at] < 0 ? -l1 : l1;
-    const double g = gradient[p.at];
-    out[p.at] = p.is_last ? g : g + std::min(std::max(-g, lowest), highest);
+    out[p.at] = of(gradient[p.at], weights[p.at], p.is_last ? 0 : l1);
   }
 };
 

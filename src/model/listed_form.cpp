@@ -2,9 +2,13 @@
 
 namespace descend {
 
+bool may_be_listed(const Schema& schema) {
+  return schema.features >= least_listed_width && may_leave_out_columns(schema);
+}
+
 void set_listed_coef(Model& model, std::span<const double> coef) {
   const Index width = model.schema.features;
-  if (width >= least_listed_width && may_leave_out_columns(model.schema)) {
+  if (may_be_listed(model.schema)) {
     IndexSet known(width);
     for (const std::int32_t j : model.seen.features) known.insert(j);
     for (Index at = 0; at < std::ssize(coef); ++at)

@@ -15,6 +15,8 @@ inline Index listed_features(const Model& model) {
   return model.used_columns ? model.used_columns->set.size() : model.schema.features;
 }
 
+bool may_be_listed(const Schema& schema);
+
 /// Gives `model` these coefficients, less those of features that it never saw if they are many.
 void set_listed_coef(Model& model, std::span<const double> coef);
 

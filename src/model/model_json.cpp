@@ -13,7 +13,7 @@
 namespace descend {
 namespace {
 
-constexpr FileKind model_file{"model", 4};
+constexpr FileKind model_file{"model", 5};
 
 Json column_to_json(const Column& column) {
   Json json{{"name", column.name}, {"position", column.position}};
@@ -23,6 +23,7 @@ Json column_to_json(const Column& column) {
   if (column.date_order != DateOrder::automatic) json["date_order"] = name(column.date_order);
   if (column.dotted_dates) json["dotted_dates"] = true;
   if (column.averages_parts) json["averages_parts"] = true;
+  if (column.punctuation) json["punctuation"] = true;
   if (column.categories.empty()) {
     json["fill"] = column.fill;
   } else {
@@ -43,7 +44,8 @@ Column column_from_json(const Json& json) {
           json.value("parts", std::vector<std::string>()),
           from_name<DateOrder>(json.value("date_order", "auto"), "a column's date_order"),
           json.value("dotted_dates", false),
-          json.value("averages_parts", false)};
+          json.value("averages_parts", false),
+          json.value("punctuation", false)};
 }
 
 Moments as_indicator(const Seen& seen, std::size_t at) {
@@ -204,7 +206,15 @@ Schema schema_from_json(const Json& json, std::int64_t features, const std::stri
   return schema;
 }
 
-Json weights_to_json(const Model& model) {
+namespace {
+
+Json coef_of_class(const Model& model, Index output) {
+  const auto first = model.coef.begin() + output * listed_features(model);
+  return std::vector<double>(first, first + listed_features(model));
+}
+
+/// With several classes, `coef` is left empty.
+Json outline_of(const Model& model) {
   const Schema& schema = model.schema;
   const Index width = listed_features(model);
   std::vector<std::string> names = Schema{.columns = schema.columns}.feature_names();
@@ -218,27 +228,53 @@ Json weights_to_json(const Model& model) {
     json["intercept"] = model.intercept[0];
     return json;
   }
-  for (auto first = model.coef.begin(); first != model.coef.end(); first += width)
-    json["coef"].push_back(std::vector<double>(first, first + width));
+  json["coef"] = Json::array();
   json["intercept"] = model.intercept;
   return json;
 }
 
-std::string Model::to_text() const {
-  Model listed = used_columns ? *this : Model{schema, loss,      classes,    text_classes,
-                                              {},     intercept, class_type, seen};
-  if (!used_columns) set_listed_coef(listed, coef);
-  Json json = roomy_object({{"loss", name(loss)}});
-  if (const char* parameter = traits_of(loss).parameter_name) json[parameter] = loss_parameter;
-  Json weights = weights_to_json(listed);
+void write_model(const Model& model, const std::function<void(std::string_view)>& write) {
+  // As JSON, a weight takes several times its own memory.
+  constexpr Index many_weights = 1 << 18;
+  const Schema& schema = model.schema;
+  std::optional<Model> narrowed;
+  if (!model.used_columns && may_be_listed(schema)) {
+    narrowed = {schema, model.loss,      model.classes,    model.text_classes,
+                {},     model.intercept, model.class_type, model.seen};
+    set_listed_coef(*narrowed, model.coef);
+  }
+  const Model& listed = narrowed ? *narrowed : model;
+  const bool is_long = listed.outputs() > 1 && std::ssize(listed.coef) > many_weights;
+  Json json = roomy_object({{"loss", name(model.loss)}});
+  if (const char* parameter = traits_of(model.loss).parameter_name)
+    json[parameter] = model.loss_parameter;
+  Json weights = is_long ? outline_of(listed) : weights_to_json(listed);
   for (auto& [key, value] : weights.items()) json[key] = std::move(value);
-  if (!class_type.empty()) json["class_type"] = class_type;
+  if (!model.class_type.empty()) json["class_type"] = model.class_type;
   json["input"] = schema_to_json(schema);
   if (listed.used_columns)
     json["input"].update(
         {{"all_features", schema.features}, {"occurring", listed.used_columns->list}});
-  json["seen"] = seen_to_json(seen, schema.hash_bits > 0);
-  return seal(model_file, std::move(json));
+  json["seen"] = seen_to_json(model.seen, schema.hash_bits > 0);
+  if (!is_long) return write(seal(model_file, std::move(json)));
+  seal(model_file, std::move(json),
+       {"coef", listed.outputs(), [&](Index output) { return coef_of_class(listed, output); }},
+       write);
+}
+
+}  // namespace
+
+Json weights_to_json(const Model& model) {
+  Json json = outline_of(model);
+  for (Index output = 0; model.outputs() > 1 && output < model.outputs(); ++output)
+    json["coef"].push_back(coef_of_class(model, output));
+  return json;
+}
+
+std::string Model::to_text() const {
+  std::string text;
+  write_model(*this, [&](std::string_view piece) { text += piece; });
+  return text;
 }
 
 Model model_as_listed(const std::string& text, const std::string& origin) {
@@ -250,7 +286,11 @@ Model Model::from_text(const std::string& text, const std::string& origin) {
   return widened(model_as_listed(text, origin));
 }
 
-void Model::save(const std::filesystem::path& path) const { write_file(path, to_text()); }
+void Model::save(const std::filesystem::path& path) const {
+  AtomicFile file(path);
+  write_model(*this, [&](std::string_view piece) { file.write(piece); });
+  file.commit();
+}
 
 Model Model::load(const std::filesystem::path& path) { return from_text(read_file(path), path); }
 

@@ -112,6 +112,8 @@ const OptionTable<TrainOptions>& train_option_table() {
       {"gap", "gap", field(&T::gap), finish,
        "Stop within this share of the least objective [1e-06]", gaps(),
        Effect::placement, finishes, say("the finish. Add --finish=on")},
+      {"solver", "solver", field(&T::solver), finish, "The method; auto picks it by the data",
+       any_value(), Effect::placement, finishes, say("the finish. Add --finish=on")},
 
       {"batch-size", "batch_size", field(&T::batch_size, BatchSizeValue{}), steps,
        "Rows a step: auto, a number or full [auto]", between(1, 1LL << 40)},
@@ -207,6 +209,8 @@ const OptionTable<ReadOptions>& read_option_table() {
        "Columns to read as numbers though they look like codes"},
       {"text", "text", field(&T::text, ColumnValue{}), columns,
        "Columns whose words and word pairs are hashed"},
+      {"punctuation", "punctuation", field(&T::punctuation), columns,
+       "Leave punctuation marks out of a text's words"},
       {"cross", "cross", field(&T::cross, CrossValue{}), columns,
        "Pairs of columns whose pairs of values are hashed"},
       {"hash-bits", "hash_bits", field(&T::hash_bits), columns, "There are 2^N hashed features"},

@@ -176,6 +176,7 @@ Model TargetCoding::to_model(const Schema& schema, std::span<const double> weigh
   model.loss_parameter = loss.parameter;
   if (class_values.empty()) model.schema.label_spellings = {};
   const Index features = std::ssize(weights) / loss.outputs - 1;
+  model.coef.reserve(features * loss.outputs);
   for (auto first = weights.begin(); first != weights.end(); first += features + 1) {
     model.coef.insert(model.coef.end(), first, first + features);
     model.intercept.push_back(first[features]);

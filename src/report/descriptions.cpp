@@ -119,9 +119,16 @@ std::string describe_finish(const Fit& fit, double gap) {
           ? fmt::format("{} at batch {}, then ", counted(fit.epochs - finish.epochs, "epoch"),
                         fit.choices.batch_size)
           : "";
+  constexpr std::array<std::pair<const char*, const char*>, 4> by_method{
+      {{"full-batch step", ""},
+       {"epoch", " of dual ascent"},
+       {"round", " of coordinate descent"},
+       {"step", ", the last by an interior-point method"}}};
+  const auto [step, method] =
+      by_method.at(static_cast<std::size_t>(fit.solver.value_or(Method::quasi_newton)));
+  const std::string steps = counted(finish.steps, step) + method;
   return fmt::format(
-      "{}{}; {}, {} at a gap of {:.1g}", before, counted(finish.steps, "full-batch step"),
-      counted(fit.passes, "pass", "passes"),
+      "{}{}; {}, {} at a gap of {:.1g}", before, steps, counted(fit.passes, "pass", "passes"),
       fit.stop_reason == name(StopReason::passes) ? "stopped" : fit.stop_reason, gap);
 }
 

@@ -25,6 +25,7 @@ Json summary_to_json(const Fit& fit, const TrainOptions& options, const ReadSumm
                    {"steps", fit.steps},
                    {"passes", fit.passes},
                    {"gap", json_of(fit.gap)},
+                   {"solver", json_of(fit.solver)},
                    {"stages", json_of(fit.stages)},
                    {"stop_reason", fit.stop_reason},
                    {"warnings", fit.warnings},

@@ -2,23 +2,21 @@
 
 #include <vector>
 
+#include "solvers/goal.hpp"
+#include "solvers/objective.hpp"
 #include "solvers/solver.hpp"
-#include "solvers/stopping.hpp"
+#include "solvers/weight_memory.hpp"
 
 namespace descend {
 
-/// About how many vectors as large as the weights the finish holds at once.
-inline constexpr Index finish_vectors = 26;
+/// The stages below that are on all the rows and the fit's own loss, as one solver. `saved` is null
+/// unless it resumes.
+std::unique_ptr<Solver> make_minimiser(const RowPasses& rows, const TrainingRows& some,
+                                       const ObjectiveTerms& terms, const Goal& goal,
+                                       const WarmStart& start, const SavedSolver* saved,
+                                       const Monitor& monitor = {});
 
-class QuasiNewton;
-
-/// The last of the stages below. `saved` is null unless it resumes.
-std::unique_ptr<QuasiNewton> make_minimiser(const RowPasses& rows, const TrainingRows& some,
-                                            const ObjectiveTerms& terms, const Goal& goal,
-                                            WarmStart start, const SavedSolver* saved,
-                                            const Monitor& monitor = {});
-
-/// The stages that take a fit to its optimum by full-batch steps. See docs/finish.md. `some` are
+/// The stages that take a fit to its optimum. See docs/finish.md. `some` are
 /// all of the rows or a fair share, for samples. They must outlive the stages. `monitor` may be
 /// empty.
 std::vector<SolverStage> finish_stages(const RowPasses& rows, const TrainingRows& some,

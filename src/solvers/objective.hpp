@@ -5,10 +5,24 @@
 #include <vector>
 
 #include "backends/training_rows.hpp"
+#include "solvers/in_memory.hpp"
 #include "solvers/preconditioners/costs.hpp"
 #include "solvers/terms.hpp"
 
 namespace descend {
+
+class RowBasis;
+
+/// See preconditioners/categories.hpp.
+struct CategoryBlock {
+  std::vector<std::int32_t> others;  ///< The columns that are not in it.
+  double products = 0;               ///< About how many it takes to eliminate it.
+};
+
+struct RowFindings {
+  std::shared_ptr<const RowBasis> basis;
+  std::optional<CategoryBlock> categories;
+};
 
 /// All that an objective needs of its rows.
 struct RowPasses {
@@ -18,6 +32,9 @@ struct RowPasses {
   Ranks ranks;
   Share share;  ///< This rank's.
   Arithmetic arithmetic;
+  std::optional<RowsInMemory> in_memory;
+  /// What takes long to find out about the rows, and so is kept for each fit to them.
+  std::shared_ptr<RowFindings> findings = std::make_shared<RowFindings>();
 };
 
 inline RowPasses passes_over(const TrainingRows& rows) {
@@ -26,7 +43,14 @@ inline RowPasses passes_over(const TrainingRows& rows) {
           [&rows](const Request& request) { return rows.evaluate(request); },
           rows.ranks(),
           rows.share(),
-          rows.arithmetic()};
+          rows.arithmetic(),
+          RowsInMemory::of(rows)};
+}
+
+/// Directions with less than this share of their columns' curvature are taken for the rounding of
+/// the rows, and are left alone.
+constexpr double least_curvature_share(Precision precision) {
+  return precision == Precision::f32 ? 1e-10 : 1e-13;
 }
 
 /// The objective at some weights. Nothing changes its vectors, so copies may share them.
@@ -50,6 +74,7 @@ struct HessianRequest {
   double solve_cost = 0;
   std::uint64_t seed = 0;
   bool coarse = false;
+  bool eliminates = false;  ///< All the other columns are categories, which make the form whole.
 
   bool is_exact() const { return sample_rate == 0 && in_double; }
 };

@@ -23,9 +23,10 @@ class Sequence : public Solver {
       state.at("earlier_steps").get_to(earlier_steps_);
       earlier_passes_ = state.at("earlier_passes");
       const SavedSolver own{state.at("solver"), saved->origin};
-      // If this plan lacks the stage, its last one starts from the saved weights.
-      const auto stage =
-          std::ranges::find(stages_.begin(), stages_.end() - 1, name, &SolverStage::name);
+      // If this plan lacks the stage, its finish starts from the saved weights, or else its last.
+      auto stage = std::ranges::find(stages_, name, &SolverStage::name);
+      if (stage == stages_.end())
+        stage = std::ranges::find(stages_.begin(), stages_.end() - 1, "finish", &SolverStage::name);
       index_ = stage - stages_.begin();
       current_ = stage->make({own.numbers("weights", std::ssize(start.weights))},
                              stage->name == name ? &own : nullptr);
@@ -69,6 +70,14 @@ class Sequence : public Solver {
     return state;
   }
 
+  bool can_change_penalty() const override { return current_->can_change_penalty(); }
+
+  /// Its passes are counted anew.
+  void change_penalty(double l1, double l2) override {
+    earlier_passes_ = 0;
+    current_->change_penalty(l1, l2);
+  }
+
   const Solver& current() const { return *current_; }
 
   /// None if that stage has not begun.
@@ -86,6 +95,7 @@ class Sequence : public Solver {
   void move_on() {
     const SolverStatus last = current_->status();
     if (!last.end || last.diverged || index_ + 1 == stages_.size()) return;
+    if (stages_[index_].may_end && !last.fell_short) return;
     earlier_steps_[stages_[index_++].name] = last.steps;
     earlier_passes_ += last.passes;
     const WarmStart start = current_->result();

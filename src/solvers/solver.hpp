@@ -23,6 +23,12 @@ struct WarmStart {
   double floor = 0;                      ///< As in Smoothing.
   bool from_sample = false;              ///< The weights were fitted to only some of the rows.
   HessianForm form = HessianForm::none;  ///< One that has paid off on much the same rows.
+  /// If there are any: each output's derivative for each row, as dual ascent found them.
+  std::vector<double> duals;
+  double dual_l2 = 0;    ///< The strength that they are for.
+  bool is_hard = false;  ///< Steps on one row or one column at a time have proved slow.
+  double work = 0;  ///< By PassCosts, what finding that out has cost. It counts towards a matrix.
+  HeldOutSums held_out;  ///< At the weights, where the rows have roles.
 
   bool is_zero() const { return std::ranges::count(weights, 0.0) == std::ssize(weights); }
 };
@@ -35,6 +41,8 @@ void list_hints(WarmStart& start, auto field) {
   field("start_floor", start.floor);
   field("from_sample", start.from_sample);
   field("start_form", start.form);
+  field("is_hard", start.is_hard);
+  field("start_work", start.work);
 }
 
 struct SolverStatus {
@@ -45,6 +53,7 @@ struct SolverStatus {
   bool diverged = false;  ///< The loss has run away or is not finite. The solver is then done.
   std::optional<double> gap;
   bool fell_short = false;  ///< It has ended without doing all that was asked.
+  std::optional<Method> method;
 };
 
 /// Steps that the driver gives to the device together with those of other fits.
@@ -74,6 +83,10 @@ class Solver {
   /// All that it needs to go on to the same bits, with its "weights". Null if that is not finite.
   virtual Json save() const = 0;
 
+  /// On a path: whether it can go on with another strength, from more than result() holds.
+  virtual bool can_change_penalty() const { return false; }
+  virtual void change_penalty(double /*l1*/, double /*l2*/) {}
+
   bool done() const {
     const SolverStatus now = status();
     return now.end || now.diverged;
@@ -102,6 +115,7 @@ struct SolverStage {
   /// to be skipped.
   std::function<std::unique_ptr<Solver>(const WarmStart& start, const SavedSolver* saved)> make;
   Index planned_steps = 0;  ///< If they are known before it starts.
+  bool may_end = false;     ///< If it does all that was asked, the later stages are not needed.
 };
 
 }  // namespace descend

@@ -1,47 +1,32 @@
 #pragma once
 
-// When a full-batch solver has done enough. It estimates how far the objective is above its
-// minimum, as a share of it: the gap.
+// When a full-batch solver has done enough. What its next step should gain shows how the run goes,
+// but it ends only on a duality gap, or on curvature that covers every direction.
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
-#include <vector>
+#include <functional>
 
 #include "descend/train.hpp"
+#include "solvers/duality_gap.hpp"
+#include "solvers/goal.hpp"
 #include "solvers/objective.hpp"
 
 namespace descend {
 
-inline constexpr double usual_gap = 1e-6;
-/// An estimate may be this far below a bound on the gap.
-inline constexpr double most_understatement = 10;
-
-struct Goal {
-  std::optional<double> gap;  ///< If it was asked for.
-  bool scaled = true;         ///< The targets have a spread of 1.
-  std::uint64_t seed = 0;
-  Index most_passes = 20000;
-  Index memory = 0;  ///< The budget, in bytes, which is the same on every rank.
-  /// Other strengths will follow, and each needs the held-out loss of its own weights.
-  bool on_path = false;
-  bool is_rough = false;  ///< What the next step should gain is taken for the gap, with no bound.
-
-  double target() const { return gap.value_or(usual_gap); }
-};
-
 /// How a run has gone so far.
 struct Convergence {
   Index steps = 0;
-  /// What the objective has gained: before the first step, and after each.
-  std::vector<double> gained{0};
-  double gap = 1;         ///< The latest estimate.
+  double gained = 0;      ///< By the objective.
+  double gap = 1;         ///< The latest that could be shown.
   double gap_before = 1;  ///< That of a step earlier.
-  double least_gap = 1;
+  double least_gap = 1;   ///< The least that has seemed likely.
+  double unproven = 0;    ///< If the bound is above the likely gap: that bound, even beyond 1.
   // When the estimate or the objective was last seen to fall.
   Index progress_step = 0;
   double gained_at_progress = 0;
   Index steps_before_penalty = 0;  ///< On a path: those at earlier strengths.
+  double work_before_penalty = 0;
 };
 
 /// What a solver's model of the objective expects of the next step.
@@ -49,7 +34,10 @@ struct Forecast {
   double gain = 0;
   Vector subgradient;
   bool has_whole_hessian = false;
-  double gained_since_hessian = 0;
+  /// With the whole Hessian: about how far a prediction will be from where that was built.
+  double distance = 0;
+  /// The gain by the preconditioner alone, whatever earlier steps have shown.
+  std::function<double()> plain_gain;
 };
 
 class StoppingRule {
@@ -66,18 +54,32 @@ class StoppingRule {
 
   /// Brings the estimate of the gap up to date.
   Verdict judge(const Point& point, const Forecast& forecast) {
-    const double left = left_to_gain(point, forecast);
-    const double unit = gap_unit(point);
-    const double gap =
-        (std::min(left, point.value) + point.slack) / unit;  // No objective is below 0.
-    history.gap = std::isfinite(gap) ? gap : 1;
-    const bool is_least = history.gap < (1 - least_progress) * history.least_gap;
-    if (is_least) history.least_gap = history.gap;
-    if (is_least ||
-        history.gained.back() - history.gained_at_progress > least_progress * gap * unit)
+    const double unit =
+        goal.unit(objective_.terms.loss, point.value + point.slack, objective_.loss_at_zero);
+    const double left = left_to_gain(point, forecast, goal.target() * unit);
+    // Only L2 gives a bound that is tight enough to steer by.
+    const bool is_tight = forecast.has_whole_hessian || objective_.terms.l2 > 0;
+    const double likely = is_tight ? left : std::min(left, most_understatement * forecast.gain);
+    const auto as_gap = [&](double gain) {
+      // The minimum is not below 0, nor above the objective at zero weights.
+      const double gap =
+          (std::max(std::min(gain, point.value),
+                    objective_.loss_at_zero > 0 ? point.value - 2 * objective_.loss_at_zero : 0) +
+           point.slack) /
+          unit;
+      return std::isfinite(gap) ? gap : 1;
+    };
+    history.gap = as_gap(left);
+    history.unproven = left > likely ? std::min((left + point.slack) / unit, 1e100) : 0;
+    const double gap = as_gap(likely);
+    const bool is_least = gap < (1 - least_progress) * history.least_gap;
+    if (is_least) history.least_gap = gap;
+    if (is_least || history.gained - history.gained_at_progress > least_progress * gap * unit)
       note_progress();
-    if (gap <= goal.target()) return Verdict::within_gap;
-    return left < share_of_slack * point.slack ? Verdict::smoothing_dominates : Verdict::go_on;
+    if (history.gap <= goal.target() && !std::isnan(left + point.value)) return Verdict::within_gap;
+    const bool slack_matters = point.slack > goal.target() * unit / 2;
+    return slack_matters && likely < share_of_slack * point.slack ? Verdict::smoothing_dominates
+                                                                  : Verdict::go_on;
   }
 
   /// After a verdict on coarse passes: whether they have done what they can. Only a rough goal may
@@ -89,7 +91,7 @@ class StoppingRule {
   }
 
   void note_step(double gain) {
-    history.gained.push_back(history.gained.back() + gain);
+    history.gained += gain;
     history.gap_before = history.gap;
     ++history.steps;
   }
@@ -97,12 +99,13 @@ class StoppingRule {
   /// Starts the wait of is_idle() again.
   void note_progress() {
     history.progress_step = history.steps;
-    history.gained_at_progress = history.gained.back();
+    history.gained_at_progress = history.gained;
   }
 
   void note_new_penalty() {
     history.gap = history.gap_before = history.least_gap = 1;
     history.steps_before_penalty = history.steps;
+    history.work_before_penalty = objective_.work;
     note_progress();
   }
 
@@ -117,22 +120,30 @@ class StoppingRule {
   }
 
   bool is_out_of_passes() const {
-    const auto has_spent = [&](Index passes, double work) {
-      return objective_.passes >= passes && objective_.work >= work;
-    };
-    const bool settles = may_settle() && history.gap > usual_gap && history.gap <= settling_gap &&
-                         has_spent(settling_passes, settling_work);
-    return settles || has_spent(goal.most_passes, 0) || has_spent(least_pass_limit, work_limit);
+    return has_settled() ||
+           goal.is_out_of_passes(objective_.passes, objective_.work - history.work_before_penalty);
   }
 
-  /// Whether a run that has ended so did less than was asked.
-  bool fell_short(StopReason end) const {
-    return end != StopReason::converged && !(may_settle() && history.gap <= fair_gap_with_kink);
+  /// Smoothing a kink is slow to gain the last two digits. Unless a gap was asked for, a long run
+  /// does without them.
+  bool has_settled() const {
+    constexpr double settling_gap = 1e-4;
+    constexpr Index settling_passes = 100;
+    constexpr double settling_work = 1e8;
+    return objective_.terms.traits().has_kink && !goal.gap && history.gap > usual_gap &&
+           history.gap <= settling_gap && objective_.passes >= settling_passes &&
+           objective_.work >= settling_work;
+  }
+
+  double decades_done() const { return -std::log10(std::clamp(history.least_gap, 1e-30, 0.5)); }
+  double decades_left() const {
+    return std::log10(std::max({history.least_gap, history.unproven, goal.target()}) /
+                      goal.target());
   }
 
   /// How many steps the run should come to, at its pace so far.
   Index expected_steps() const {
-    const double share = std::log(history.least_gap) / std::log(std::min(goal.target(), 0.5));
+    const double share = decades_done() / (decades_done() + decades_left());
     return static_cast<Index>(static_cast<double>(history.steps) / clamped(share, 0.1, 1.0)) + 1;
   }
 
@@ -140,14 +151,10 @@ class StoppingRule {
   Convergence history;
 
  private:
-  /// The unit is at least this share of the objective at zero weights. A minimum of 0, or none, can
-  /// then be reached.
-  static constexpr double least_objective_share = 1e-6;
-  /// The gains of the last quarter of the steps count as recent, and of at least so many.
-  static constexpr Index least_recent_steps = 4;
   /// A smoothed loss is near its minimum once it has only this share of the slack left to gain.
   static constexpr double share_of_slack = 0.3;
 
+  static constexpr double most_fall_in_curvature = 1e4;
   static constexpr double share_of_gap_for_step = 0.01;
 
   /// With 10 bits to a factor, the true gap levels off between 5e-7 and 3e-6.
@@ -155,46 +162,27 @@ class StoppingRule {
   static constexpr double least_coarse_gain = 1e-7;
   static constexpr Index idle_coarse_steps = 5;
 
-  /// A run has so many passes, or as many more as cost this much.
-  static constexpr Index least_pass_limit = 1000;
-  static constexpr double work_limit = 1e10;
   /// It is idle after so many steps, and half as many as it had taken, in which neither the
   /// estimate nor the objective has fallen by this share of the gap.
   static constexpr Index idle_steps = 100;
   static constexpr double least_progress = 0.01;
 
-  /// Unless a gap is asked for, a loss with a kink settles for this one after so much work.
-  static constexpr double settling_gap = 1e-4;
-  static constexpr Index settling_passes = 100;
-  static constexpr double settling_work = 1e8;
-  /// If it ends within this one, it has done well enough.
-  static constexpr double fair_gap_with_kink = 1e-3;
-
-  /// L2 alone curves the objective enough to bound the gap. The intercepts go by the rows.
-  static double bound_by_penalty(const ObjectiveTerms& terms, const Point& point,
-                                 const Vector& gradient) {
-    if (terms.l2 == 0) return HUGE_VAL;
-    const double curvature = point.curvature / terms.loss.outputs + 1e-300;
-    return gradient.sum(ops::Norms{gradient.data(), 1 / (2 * terms.l2), 0, 1 / (2 * curvature)});
-  }
-
-  static double recent_gain(const std::vector<double>& gained) {
-    const Index steps = std::ssize(gained) - 1;
-    const Index recent = std::max(least_recent_steps, steps / 4);
-    return gained.back() - gained[std::max<Index>(steps - recent, 0)];
-  }
-
-  /// How much the objective can still fall, apart from Point::slack.
-  double left_to_gain(const Point& point, const Forecast& forecast) const {
+  /// How much the objective can still fall, apart from Point::slack. It looks harder if that may be
+  /// under `enough`.
+  double left_to_gain(const Point& point, const Forecast& forecast, double enough) const {
     const LossTraits traits = objective_.terms.traits();
     const Vector& gradient = forecast.subgradient;
     const double gain = forecast.gain;
     if (goal.is_rough) return gain;
-    const double bound = bound_by_penalty(objective_.terms, point, gradient);
+    const double bound =
+        duality_gap(objective_.terms, point.weights, point.gradient, point.value, point.curvature);
     if (!forecast.has_whole_hessian) {
-      // A model that misses how columns go together understates the gap. Recent gains do not.
-      if (bound < HUGE_VAL) return std::max(gain, bound / allowed_understatement());
-      return gain == 0 ? 0 : std::max(gain, recent_gain(history.gained));
+      // A model that misses how columns go together understates the gain. But no direction that
+      // counts curves by less than a known share of what the model says.
+      const double share = least_curvature_share(objective_.rows.shape.precision);
+      const double by_curvature =
+          gain / share < bound ? std::max(gain, forecast.plain_gain()) / share : bound;
+      return std::max(gain, std::min(bound, by_curvature) / allowed_understatement());
     }
     if (uses_floor(traits)) {
       // Curvature that comes in pieces can fall at once, so only the gradient says anything sure.
@@ -202,27 +190,19 @@ class StoppingRule {
           std::sqrt(dot(gradient, gradient) * dot(point.weights, point.weights));
       return std::max(gain, std::min(bound, in_reach) / most_understatement);
     }
-    // Curvature can have fallen since it was measured, by about as much as the objective has.
-    const double since = traits.least_squares ? 0 : forecast.gained_since_hessian;
-    return std::max(gain, std::min(std::sqrt(2 * since * gain) / most_understatement, bound));
+    // Curvature holds while predictions move by less than 1. Farther on it may have all but gone.
+    const double fall = traits.least_squares
+                            ? 1
+                            : std::min(std::pow(1 + forecast.distance, 2), most_fall_in_curvature);
+    // One step into a steep wall makes L-BFGS expect little of every direction.
+    const double most = gain <= enough ? std::max(gain, forecast.plain_gain()) : gain;
+    return std::max(gain, std::min(most * fall, bound) / most_understatement);
   }
 
   /// Passes on tensor cores are cheap enough to hold a fit to the bound itself.
   double allowed_understatement() const {
     return !goal.on_path && objective_.may_be_coarse() ? 1 : most_understatement;
   }
-
-  /// What the gap is a share of. Far outliers can make a robust objective as large as they like, so
-  /// there it counts for no more than the loss of a row that is one spread out.
-  double gap_unit(const Point& point) const {
-    const LossFunction& loss = objective_.terms.loss;
-    const bool capped = goal.scaled && traits_of(loss.kind).resists_outliers;
-    const double most = capped ? loss_value(loss, 1 + loss.epsilon, 0) : HUGE_VAL;
-    const double least = least_objective_share * std::min(objective_.loss_at_zero, most) + 1e-300;
-    return std::min(std::max(point.value + point.slack, least), most);
-  }
-
-  bool may_settle() const { return objective_.terms.traits().has_kink && !goal.gap; }
 
   const Objective& objective_;
 };

@@ -145,7 +145,9 @@ Placement run_on_device(std::shared_ptr<RowSource> rows, Precision precision,
   std::string wrong;
   try {
     const std::optional<Placement> placement = ranks.together([&]() -> std::optional<Placement> {
-      if (options.kernel == Kernel::automatic && shape.rows > 0)
+      if (options.solver == SolverChoice::dual)
+        reason = "dual ascent runs only there";
+      else if (options.kernel == Kernel::automatic && shape.rows > 0)
         reason = reason_for_cpu(on_machine).value_or("");
       if (!ranks.any(shape.rows > 0 && reason.empty())) return std::nullopt;
       require_driver();

@@ -24,11 +24,12 @@ std::vector<double> initial_weights(const ObjectiveTerms& terms, const Units& un
 }  // namespace
 
 Goal goal_of(const TrainOptions& options) {
-  return {.gap = options.gap,
-          .scaled = options.scale != Scale::none,
-          .seed = options.seed,
-          .memory =
-              std::ranges::min(Ranks(options.communicator).gather(memory_budget(options.memory)))};
+  return {
+      .gap = options.gap,
+      .scaled = options.scale != Scale::none,
+      .seed = options.seed,
+      .memory = std::ranges::min(Ranks(options.communicator).gather(memory_budget(options.memory))),
+      .solver = options.solver};
 }
 
 Plan make_plan(const Problem& problem, const TrainOptions& options) {

@@ -64,7 +64,8 @@ ResolvedFit::ResolvedFit(const Dataset& data, TrainOptions given,
   if (resumed) {
     precision = resumed->choices.precision;
   } else if (!sgd) {
-    precision = precision_for_finish(*mapped(data.source(), schema.columns), precision, ranks);
+    precision = precision_for_finish(*mapped(data.source(), schema.columns), targets.loss.kind,
+                                     precision, ranks);
   }
   if (resumed && resumed->finishing && !finishes(options))
     refuse("{} has begun its finish, and cannot go on as plain SGD. Pass --finish=on.",
@@ -117,11 +118,20 @@ Precision data_precision(const TrainOptions& options) {
   return precision_to_read(options, checkpoint_to_resume(options).get());
 }
 
-Precision precision_for_finish(const RowSource& rows, Precision asked, const Ranks& ranks) {
+Precision precision_for_finish(const RowSource& rows, Loss loss, Precision asked,
+                               const Ranks& ranks) {
   // The finish keeps so few values in float64 at no cost, and a tiny objective needs it.
   constexpr Index most_values_in_double = 1 << 17;
-  const Index values = ranks.sum(Scaling().shape_of(rows.shape(), asked).stored_values);
-  return values <= most_values_in_double ? Precision::f64 : asked;
+  // With few rows for each feature, most of them lie on a loss's kink. Rounding them then moves the
+  // objective by as much, and not by its square.
+  constexpr Index most_values_on_kink = 1 << 25;
+  constexpr Index few_rows_for_feature = 8;
+  const RowShape shape = Scaling().shape_of(rows.shape(), asked);
+  const bool is_on_kink =
+      traits_of(loss).has_kink && ranks.sum(shape.rows) < few_rows_for_feature * shape.features;
+  const Index values = ranks.sum(shape.stored_values);
+  return values <= (is_on_kink ? most_values_on_kink : most_values_in_double) ? Precision::f64
+                                                                              : asked;
 }
 
 }  // namespace descend

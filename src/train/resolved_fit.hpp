@@ -46,6 +46,7 @@ std::shared_ptr<const Checkpoint> checkpoint_to_resume(const TrainOptions& optio
 
 /// data_precision(), given that checkpoint.
 Precision precision_to_read(const TrainOptions& options, const Checkpoint* resumed);
-Precision precision_for_finish(const RowSource& rows, Precision asked, const Ranks& ranks);
+Precision precision_for_finish(const RowSource& rows, Loss loss, Precision asked,
+                               const Ranks& ranks);
 
 }  // namespace descend

@@ -60,6 +60,7 @@ Preparation preparation_for(Backend& backend, const ResolvedFit& fit,
   if (finishes(fit.options)) how.storage.solver_vectors = finish_vectors;
   const Index features =
       fit.schema.columns ? std::ssize(fit.schema.columns->list) : fit.schema.input.features;
+  require_room_for_weights(features, fit.targets.loss.outputs, least_weight_vectors);
   if (fit.penalty.search != Search::none)
     how.storage.solver_vectors =
         finish_vectors *

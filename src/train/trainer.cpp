@@ -22,6 +22,7 @@ Trainer::Trainer(Problem& problem, const TrainOptions& options, Plan plan, const
   for (std::size_t index = 0; index < plan_.sgd.size(); ++index)
     stages.insert(stages.begin() + static_cast<Index>(index), sgd_stage(index, runs));
   begin(std::move(stages), plan_.start, saved);
+  if (plan_.sgd.empty()) plan_.start = {};
   if (saved != nullptr) read_json(saved->state.value("history", Json::array()), history_);
   started_ = host_clock() - (history_.empty() ? 0 : history_.back().seconds);
 }

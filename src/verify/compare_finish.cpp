@@ -1,6 +1,5 @@
 #include "backends/devices.hpp"
 #include "solvers/finish.hpp"
-#include "solvers/smooth/quasi_newton.hpp"
 #include "train/trainer.hpp"
 #include "verify/compare.hpp"
 

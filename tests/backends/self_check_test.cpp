@@ -104,7 +104,7 @@ TEST_P(WrongGpu, IsCaughtInEachKernelOfADefaultFitAlone) {
                          {"terms_kernel<double, descend::RowSums", many},
                          {"add_parts_kernel<float>", many},
                          {"copy_to_records_kernel", many},
-                         {"measure_rows_kernel", many},
+                         {"measure_rows_kernel", in_float32(600, 250, 20)},
                          {"predict_sparse_kernel", sparse},
                          {"fill_sorted_kernel", sparse},
                          {"AmountSums, true", sparse},

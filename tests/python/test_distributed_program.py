@@ -108,7 +108,7 @@ def flat(scores):
             "--target y --loss quantile --quantile 0.8 --gap 1e-6 --alpha 0.1 --ignore kind,late "
             "--validation-fraction 0.1",
         ),
-        (3, "--target kind --ignore y --alpha 0.01 --validation-fraction 0.2"),
+        (3, "--target kind --ignore y --alpha 0.01 --validation-fraction 0.2 --gap 1e-12"),
         (4, "--target late --ignore y,kind --text review --cross shop:size --hash-bits 12"),
     ],
 )

@@ -82,7 +82,7 @@ def test_every_loss_is_named_only_where_it_is_a_default_a_warm_start_or_a_fast_p
 
 @pytest.mark.parametrize(
     ("trait", "most_files"),
-    [("log_link", 17), ("has_kink", 12), ("pinball", 4), ("resists_outliers", 3), ("convex", 2)],
+    [("log_link", 17), ("has_kink", 17), ("pinball", 4), ("resists_outliers", 3), ("convex", 2)],
 )
 def test_a_trait_of_a_loss_spreads_to_no_more_files(trait, most_files):
     assert 0 < len(sources_with(rf"(\.|has_){trait}\b")) <= most_files

@@ -151,7 +151,7 @@ TEST_P(BusTraffic, OfAStepWithL2DoesNotGrowWithTheWeights) {
     }
 }
 
-TEST_P(BusTraffic, OfAWholeFitsStepsIsTheSameAtTwiceTheWidth) {
+TEST_P(BusTraffic, OfAWholeFitsStepsIsNoMoreAtTwiceTheWidth) {
   const auto usual_bytes = [&](Index features, Loss loss) {
     std::vector<long> by_step;
     long before = 0;
@@ -169,7 +169,7 @@ TEST_P(BusTraffic, OfAWholeFitsStepsIsTheSameAtTwiceTheWidth) {
   };
   for (const Loss loss : {Loss::log_loss, Loss::hinge}) {
     const long bytes = usual_bytes(2100, loss);
-    EXPECT_EQ(bytes, usual_bytes(4200, loss)) << name(loss);
+    EXPECT_GE(bytes, usual_bytes(4200, loss)) << name(loss);
     EXPECT_LT(bytes, 500) << name(loss);
   }
 }

@@ -15,8 +15,9 @@ struct Parabola {
   /// `model_share` is how much of the true gain the model foresees. At 1 it has the whole Hessian.
   Verdict judge(double w, double model_share = 1, double slack = 0) {
     const Vector at = Vector::of(host_backend(), {w, 0});
+    const double gain = model_share * w * w / 2;
     return rule.judge({at, at, w * w / 2 + 1, slack, 1},
-                      {model_share * w * w / 2, at, model_share == 1});
+                      {gain, at, model_share == 1, 0, [=] { return gain; }});
   }
 
   Objective objective;
@@ -37,12 +38,22 @@ TEST(StoppingRule, HoldsAPoorModelToTheBoundThatL2Gives) {
   EXPECT_DOUBLE_EQ(parabola.rule.history.gap * most_understatement, 0.005 / 1.005);
 }
 
-TEST(StoppingRule, WithNoL2HoldsAPoorModelToTheRecentGains) {
+TEST(StoppingRule, WithNoPenaltyTakesNoSmallGainsForConvergence) {
   Parabola parabola({1});
-  parabola.rule.note_step(0.5);
+  for (int step = 0; step < 20; ++step) parabola.rule.note_step(1e-9);
   EXPECT_EQ(parabola.judge(0.1, 1e-9), Verdict::go_on);
-  for (int step = 0; step < 4; ++step) parabola.rule.note_step(1e-9);
-  EXPECT_EQ(parabola.judge(0.1, 1e-9), Verdict::within_gap);
+  EXPECT_GT(parabola.rule.history.gap, 0.005 / 1.005);
+}
+
+TEST(LassoGap, BoundsTheTrueGapAndIsZeroAtTheOptimum) {
+  // ½ (w − 2)² + |w| is least at 1, where it is 1.5.
+  for (const double w : {-3.0, 0.0, 0.5, 1.0, 1.1, 4.0}) {
+    LassoGap gap({.features = 1, .l1 = 1});
+    gap.add(std::array{w, 0.0}, std::array{w - 2, 0.0}, 1);
+    const double value = (w - 2) * (w - 2) / 2 + std::abs(w);
+    EXPECT_GE(gap.at(value), value - 1.5) << w;
+    EXPECT_EQ(gap.at(value) == 0, w == 1) << w;
+  }
 }
 
 TEST(StoppingRule, CountsTheSlackAndSaysWhenItIsMostOfTheGap) {
@@ -76,7 +87,7 @@ TEST(StoppingRule, LetsAKinkSettleUnlessAGapWasAskedFor) {
     parabola.objective.passes = 500;
     parabola.objective.work = 1e9;
     EXPECT_EQ(parabola.rule.is_out_of_passes(), !gap);
-    EXPECT_EQ(parabola.rule.fell_short(StopReason::passes), gap.has_value());
+    EXPECT_EQ(parabola.rule.has_settled(), !gap);
   }
 }
 

@@ -135,6 +135,7 @@ struct Evaluator {
       const Index tile_rows = part.tile_rows();
       TileTerms terms(tile_rows, request.loss.outputs);
       for (; first < end; first += tile_rows) {
+        check_interruption();
         const Index count = std::min(tile_rows, end - first);
         part.predict(first, count, terms);
         if (request.wanted == Wanted::smoothed) {

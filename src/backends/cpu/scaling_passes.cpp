@@ -143,6 +143,7 @@ Products products(const RowSource& source, const Scaling& scaling, int threads) 
     RowBlock block;
     LabelBlock labels;
     for (; first < end; first += block_rows) {
+      check_interruption();
       source.read(first, std::min(block_rows, end - first), block);
       source.read_labels(first, block.rows, labels);
       Matrix z = scaler.whitened(block);

@@ -1,15 +1,15 @@
 #include "backends/cpu/tile_terms.hpp"
 
+#include "simd/logistic.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/tile_terms.cpp"
 #include <hwy/foreach_target.h>
 
-#include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace descend::cpu::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
 /// A number for each row of a tile. Whole vectors are worked on, so the spare ones start as 0.
 struct ByRow {
@@ -83,22 +83,6 @@ class TileWeights {
   const Role* roles_ = nullptr;
 };
 
-/// For numbers that are not above 0. The floor keeps slow, denormal numbers out of later products.
-void exponentiate(double* values, Index count) {
-  const hn::ScalableTag<double> tag;
-  for (Index r = 0; r < count; r += hn::Lanes(tag)) {
-    const auto value = hn::LoadU(tag, values + r);
-    const auto floor = hn::Set(tag, -40.0);
-    hn::StoreU(hn::Exp(tag, hn::IfThenElse(hn::Lt(value, floor), floor, value)), tag, values + r);
-  }
-}
-
-void log_of_one_plus(const ByRow& values, Index count, ByRow& logs) {
-  const hn::ScalableTag<double> tag;
-  for (Index r = 0; r < count; r += hn::Lanes(tag))
-    hn::Store(hn::Log1p(tag, hn::Load(tag, values.at + r)), tag, logs.at + r);
-}
-
 /// Stores one output's `term_at(row)`, and adds to the rows' curvatures.
 template <class TermAt>
 HWY_INLINE SmoothedSums store_terms(const RowPass& pass, const TileLabels& labels, Index first,
@@ -132,9 +116,7 @@ SmoothedSums logistic_terms(const RowPass& pass, const TileLabels& labels, Index
   const double* predictions = &terms.derivatives[output * terms.stride];
   ByRow odds(labels.count);
   ByRow logs(labels.count);
-  for (Index r = 0; r < labels.count; ++r) odds.at[r] = -std::abs(predictions[r]);
-  exponentiate(odds.at, labels.count);
-  log_of_one_plus(odds, labels.count, logs);
+  logistic_parts(predictions, labels.count, odds.at, logs.at);
   return store_terms(pass, labels, first, output, terms, [&](double p, Index r) HWY_ATTR {
     return logistic_term(p, labels.targets.at[r], odds.at[r], logs.at[r]);
   });
@@ -162,12 +144,12 @@ SmoothedSums softmax_terms(const RowPass pass, const TileLabels& labels, Index f
     double* p = &terms.derivatives[k * terms.stride];
     for (Index r = 0; r < count; ++r) p[r] -= top.at[r];
     std::fill(p + count, p + terms.stride, 0.0);
-    exponentiate(p, count);
+    exponentiate(p, round_up<Index>(count, 8));
     for (Index r = 0; r < count; ++r) rest.at[r] += p[r];
   }
 
   ByRow logs(count);
-  log_of_one_plus(rest, count, logs);
+  log_of_one_plus(rest.at, count, logs.at);
   ByRow inverses(count);
   for (Index r = 0; r < count; ++r) inverses.at[r] = 1 / (1 + rest.at[r]);
   double* curvatures = terms.curvatures.data();

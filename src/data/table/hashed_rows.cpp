@@ -45,7 +45,7 @@ std::int32_t HashedRowWriter::feature_of_category(Index slot, std::string_view w
 void HashedRowWriter::add_document(Index slot, std::string_view text) {
   const ColumnMapping::Slot& of = mapping_.slots[slot];
   const std::string lowered = caseless(text);
-  split_words(lowered, words_);
+  split_words(lowered, of.punctuation, words_);
   const Index before = std::ssize(row_);
   std::uint64_t previous = 0;
   for (std::size_t at = 0; at < words_.size(); ++at) {

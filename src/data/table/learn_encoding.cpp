@@ -59,7 +59,11 @@ class EncodingLearner {
 
   Column plain_column(Index slot) const {
     const ColumnMapping::Slot& of = mapping_.slots[slot];
-    return {.name = of.name, .position = of.position, .kind = of.kind, .unit = of.unit};
+    return {.name = of.name,
+            .position = of.position,
+            .kind = of.kind,
+            .unit = of.unit,
+            .punctuation = of.punctuation};
   }
 
   /// None for one that is left out.

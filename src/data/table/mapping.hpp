@@ -40,7 +40,8 @@ struct ColumnMapping {
     ColumnKind kind = ColumnKind::plain;
     DateOrder date_order = DateOrder::automatic;  ///< If it is known before the rows are read.
     bool crossed = false;
-    std::uint64_t seed = 0;  ///< The hash of its name in the model.
+    bool punctuation = false;  ///< As in Column.
+    std::uint64_t seed = 0;    ///< The hash of its name in the model.
     /// The words that have codes so far, if any. It changes only between batches.
     const Vocabulary* vocabulary = nullptr;
 

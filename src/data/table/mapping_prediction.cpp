@@ -192,6 +192,7 @@ ColumnMapping map_for_prediction(const TableLayout& layout, const Schema& schema
     slot.unit = trained->unit;
     slot.has_hundreds = std::abs(trained->fill) >= 100;
     slot.kind = trained->kind;
+    slot.punctuation = trained->punctuation;
     slot.seed = hash_text(trained->name);
     const bool is_feature = std::ssize(mapping.slots) <= std::ssize(schema.columns);
     slot.takes_booleans = is_feature && trained->fill >= 0 && trained->fill <= 1;

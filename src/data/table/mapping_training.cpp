@@ -170,6 +170,7 @@ ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& opt
     if (type == FieldType::number && sample.holds_amounts()) slot.unit = sample.unit;
     if (type == FieldType::time) slot.kind = sample.time_kind();
     if (type == FieldType::document) slot.kind = ColumnKind::text;
+    slot.punctuation = type == FieldType::document && options.punctuation;
     if (choices.ignored[j]) slot.kind = ColumnKind::crossed;
     slot.date_order = options.date_order;
     slot.crossed = choices.is_crossed(j);

@@ -14,7 +14,8 @@ void serialize(auto& archive, ColumnMapping::Field& field) { archive(field.type,
 
 void serialize(auto& archive, ColumnMapping::Slot& slot) {
   archive(slot.name, slot.position, slot.categorical, slot.holds_codes, slot.may_hold_codes,
-          slot.levels, slot.unit, slot.kind, slot.date_order, slot.crossed, slot.seed);
+          slot.levels, slot.unit, slot.kind, slot.date_order, slot.crossed, slot.punctuation,
+          slot.seed);
 }
 
 /// What map_for_training() and TableReader::begin() set.

@@ -11,7 +11,7 @@
 namespace descend {
 namespace {
 
-enum class CharacterRole { gap, letter, alone };
+enum class CharacterRole { gap, letter, alone, punctuation };
 
 /// Thai and Lao, Myanmar, Khmer, kana, and the Han characters.
 bool has_no_spaces(std::int32_t code) {
@@ -30,13 +30,15 @@ CharacterRole role_of(std::int32_t code) {
   if (code < 0x80) {
     const bool is_letter =
         (code >= 'a' && code <= 'z') || (code >= '0' && code <= '9') || code == '_';
-    return is_letter ? CharacterRole::letter : CharacterRole::gap;
+    if (is_letter) return CharacterRole::letter;
+    return code > ' ' && code < 0x7F ? CharacterRole::punctuation : CharacterRole::gap;
   }
   const utf8proc_category_t category = ::utf8proc_category(code);
   // A letter that a later Unicode adds is most likely a symbol, and so keeps its role.
   if (category == UTF8PROC_CATEGORY_SO || category == UTF8PROC_CATEGORY_CN)
     return CharacterRole::alone;
-  if (category > UTF8PROC_CATEGORY_NO) return CharacterRole::gap;
+  if (category > UTF8PROC_CATEGORY_SO) return CharacterRole::gap;
+  if (category > UTF8PROC_CATEGORY_NO) return CharacterRole::punctuation;
   return has_no_spaces(code) ? CharacterRole::alone : CharacterRole::letter;
 }
 
@@ -63,7 +65,7 @@ std::uint64_t hash_number(double value, std::uint64_t seed) {
   return hash_text(shortest_spelling(value), seed);
 }
 
-void split_words(std::string_view text, std::vector<std::string_view>& words) {
+void split_words(std::string_view text, bool punctuation, std::vector<std::string_view>& words) {
   words.clear();
   std::size_t start = 0;
   const auto end_word = [&](std::size_t end) {
@@ -80,7 +82,8 @@ void split_words(std::string_view text, std::vector<std::string_view>& words) {
     const CharacterRole role = role_of(code);
     if (role == CharacterRole::letter) continue;
     end_word(at);
-    if (role == CharacterRole::alone) end_word(at + size);
+    if (role == CharacterRole::alone || (punctuation && role == CharacterRole::punctuation))
+      end_word(at + size);
     start = at + size;
   }
   end_word(text.size());

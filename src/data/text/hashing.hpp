@@ -32,8 +32,9 @@ inline std::int32_t feature_of_hash(std::uint64_t hash, int bits) {
   return static_cast<std::int32_t>(hash & ((std::uint64_t{1} << bits) - 1));
 }
 
-/// The words of caseless text: runs of letters, marks and digits. A symbol is a word by itself, and
-/// so is each letter of a script that is written without spaces.
-void split_words(std::string_view text, std::vector<std::string_view>& words);
+/// The words of caseless text: runs of letters, accents and digits. A picture such as an emoji is a
+/// word by itself, and so is each letter of a script that is written without spaces. With
+/// `punctuation`, so is any other mark or sign.
+void split_words(std::string_view text, bool punctuation, std::vector<std::string_view>& words);
 
 }  // namespace descend

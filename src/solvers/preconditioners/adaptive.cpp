@@ -7,10 +7,8 @@
 namespace descend {
 namespace {
 
-/// A matrix is used from the start if it costs no more than so many passes, and this much besides.
-constexpr double passes_for_first_matrix = 6;
-constexpr double negligible_cost = 3e5;
 constexpr double fits_in_path = 3;
+constexpr double passes_before_elimination = 10;
 /// Under L1, a model in a matrix takes several factorisations to solve, and is not kept as long.
 constexpr double lasso_builds = 4;
 /// The Hessian is built again once the objective has gained this share.
@@ -59,22 +57,17 @@ std::vector<std::int32_t> leading_columns(const ObjectiveTerms& terms, const Eva
 
 }  // namespace
 
-double AdaptivePreconditioner::first_allowance() const {
-  return passes_for_first_matrix * costs_.pass() + negligible_cost;
-}
-
 /// What the steps have cost, or what the rest should at their pace if that is less.
 double AdaptivePreconditioner::allowance() const {
-  const double done = -std::log(std::min(history_.least_gap, 0.5));
-  const double left = std::log(std::max(history_.least_gap / stopping_.goal.target(), 1.0));
-  return objective_.work * std::min(left / done, 1.0);
+  if (state.is_hard) return HUGE_VAL;
+  return objective_.work * std::min(stopping_.decades_left() / stopping_.decades_done(), 1.0);
 }
 
 /// All of them, unless L1 leaves most at 0 and a matrix of all would be dear.
 Index AdaptivePreconditioner::columns_in_play(const Point& point) const {
   if (terms_.l1 == 0 || point.gradient.empty()) return terms_.features;
   const auto of_all = costs_.of(costs_.whole_form(), terms_.features, objective_.exact);
-  if (of_all && of_all->build <= first_allowance()) return terms_.features;
+  if (of_all && of_all->build <= costs_.cheap_build()) return terms_.features;
   const Index used = std::ranges::count(column_priorities(point), HUGE_VAL);
   const auto spare = static_cast<Index>(spare_columns_share * static_cast<double>(used));
   return std::min(terms_.features, used + std::max(spare, least_spare_columns));
@@ -92,7 +85,7 @@ std::vector<std::int32_t> AdaptivePreconditioner::columns_for(HessianForm form,
 }
 
 bool AdaptivePreconditioner::covers_all_in_play(const Point& point) const {
-  if (std::ssize(state.built.columns) == terms_.features) return true;
+  if (state.built.eliminates || std::ssize(state.built.columns) == terms_.features) return true;
   std::vector<double> priorities = column_priorities(point);
   for (const std::int32_t j : state.built.columns) priorities[j] = 0;
   return std::ranges::max(priorities) <= terms_.l1;
@@ -113,8 +106,32 @@ HessianRequest AdaptivePreconditioner::in_form(HessianForm form, const Point& po
 std::optional<HessianRequest> AdaptivePreconditioner::whole_within(double allowance,
                                                                    const Point& point) const {
   const auto cost = costs_.of(costs_.whole_form(), columns_in_play(point), objective_.exact);
+  // With L2 the diagonal mostly does well, and looking for categories takes a pass.
+  const bool looks = allowance >= (terms_.l2 > 0 ? passes_before_elimination * costs_.pass() : 0) &&
+                     !(cost && cost->build <= costs_.pass());
+  std::optional<HessianRequest> other = looks ? eliminating() : std::nullopt;
+  if (other && other->build_cost <= (cost ? std::min(allowance, cost->build) : allowance))
+    return other;
   if (!cost || cost->build > allowance) return std::nullopt;
   return in_form(cost->form, point);
+}
+
+std::optional<HessianRequest> AdaptivePreconditioner::eliminating() const {
+  const RowPasses& rows = objective_.rows;
+  if (!rows.in_memory || !rows.shape.sparse || terms_.l1 > 0 || uses_softmax(terms_.loss))
+    return std::nullopt;
+  std::optional<CategoryBlock>& block = rows.findings->categories;
+  if (!block) block = find_categories(rows.in_memory->rows);
+  const auto cost = costs_.of(HessianForm::by_output, std::ssize(block->others), true);
+  if (!cost) return std::nullopt;
+  return HessianRequest{
+      .form = cost->form,
+      .columns = block->others,
+      .in_double = true,
+      .floor = state.floor,
+      .build_cost = cost->build + 3 * costs_.pass() + terms_.loss.outputs * block->products,
+      .solve_cost = cost->solve,
+      .eliminates = true};
 }
 
 bool AdaptivePreconditioner::affords(HessianForm form, Index columns, double allowance) const {
@@ -126,10 +143,10 @@ HessianRequest AdaptivePreconditioner::first(const Point& point, HessianForm ear
   // A path has many steps to come, and one matrix serves each strength of L2.
   const double paths = stopping_.goal.on_path && terms_.l1 == 0 ? fits_in_path : 1;
   const bool has_paid = earned == costs_.whole_form() && terms_.l1 == 0;
-  if (auto whole = whole_within(has_paid ? HUGE_VAL : paths * first_allowance(), point))
+  if (auto whole = whole_within(has_paid ? HUGE_VAL : paths * costs_.cheap_build(), point))
     return *std::move(whole);
   const bool shares = can_share() && affords(HessianForm::shared, terms_.features,
-                                             is_matrix(earned) ? HUGE_VAL : first_allowance());
+                                             is_matrix(earned) ? HUGE_VAL : costs_.cheap_build());
   return in_form(shares ? HessianForm::shared : HessianForm::diagonal, point);
 }
 
@@ -140,7 +157,7 @@ bool AdaptivePreconditioner::is_stale(const Point& point, double more_work,
   if (terms_.traits().least_squares ||
       objective_.work + more_work - state.work < builds * state.built.build_cost)
     return false;
-  const double gained = history_.gained.back() + more_gain - state.gained;
+  const double gained = history_.gained + more_gain - state.gained;
   if (gained > gain_for_new_hessian * point.value) return true;
   return has_whole_form() && gained > 0 && history_.gap > quick_progress * history_.gap_before;
 }
@@ -167,18 +184,14 @@ std::optional<HessianRequest> AdaptivePreconditioner::due_after(const Point& poi
                                                                 double gain) const {
   // A step may be turned down, and what was built there with it.
   const bool cheap = state.built.build_cost <= 2 * costs_.pass();
-  const bool same_columns =
-      has_diagonal(state.built.form) || std::ssize(state.built.columns) == terms_.features;
+  const bool same_columns = has_diagonal(state.built.form) || state.built.eliminates ||
+                            std::ssize(state.built.columns) == terms_.features;
   if (!cheap || !same_columns || !is_stale(point, costs_.pass(), gain)) return std::nullopt;
   return again(point);
 }
 
 std::optional<HessianRequest> AdaptivePreconditioner::due_before_end(const Point& point) {
-  if (stopping_.goal.is_rough) return std::nullopt;
-  if (!is_whole(point)) {
-    if (terms_.l2 > 0) return std::nullopt;
-    return whole_within(objective_.work * (terms_.l1 > 0 ? 1 : most_understatement), point);
-  }
+  if (stopping_.goal.is_rough || !is_whole(point)) return std::nullopt;
   if (!uses_floor(terms_.traits()) || state.built.floor <= sure_floor) return std::nullopt;
   state.floor = std::min(state.floor, sure_floor);
   return again(point);
@@ -202,7 +215,7 @@ void AdaptivePreconditioner::adopt(Trial& trial) {
   state.built = std::move(trial.hessian);
   state.weights = trial.point.weights;
   state.step = history_.steps;
-  state.gained = history_.gained.back();
+  state.gained = history_.gained;
   state.work = objective_.work;
 }
 

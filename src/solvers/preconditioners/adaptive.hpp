@@ -26,6 +26,7 @@ class AdaptivePreconditioner {
     double floor = 1;                   ///< As in Smoothing, for the next.
     double row_length = 0;              ///< The mean of |x|², weighted by curvature.
     std::vector<std::int32_t> leading;  ///< The columns for that form, if it suits the rows.
+    bool is_hard = false;  ///< A trial has shown that steps with no matrix would be slow.
   };
 
   /// Both must outlive it.
@@ -41,7 +42,9 @@ class AdaptivePreconditioner {
   /// Of the point it needs only a guess of its curvature. `earned` has paid off on like rows.
   HessianRequest first(const Point& point, HessianForm earned = HessianForm::none) const;
   /// The present form once more.
-  HessianRequest again(const Point& point) const { return in_form(state.built.form, point); }
+  HessianRequest again(const Point& point) const {
+    return state.built.eliminates ? eliminating().value() : in_form(state.built.form, point);
+  }
   /// Before the next step.
   std::optional<HessianRequest> due(const Point& point) const;
   /// In the pass that tries a step of this expected gain.
@@ -67,6 +70,11 @@ class AdaptivePreconditioner {
   bool has_whole_form() const { return state.built.form == costs_.whole_form(); }
   /// Whether it has all of the Hessian, for every weight that may move.
   bool is_whole(const Point& point) const { return has_whole_form() && covers_all_in_play(point); }
+  /// About the most that a usual row's prediction differs by, from where it was built.
+  double distance_to(const Vector& weights) const {
+    const Vector moved = combined(1, weights, -1, state.weights);
+    return std::sqrt(dot(moved, moved) * std::max(state.row_length, 1.0));
+  }
   bool is_fresh() const { return state.step == history_.steps; }
   /// Whether sampling has taken so long that all the rows would have been no dearer.
   bool should_give_up_sampling() const;
@@ -77,13 +85,13 @@ class AdaptivePreconditioner {
   HessianRequest in_form(HessianForm form, const Point& point) const;
   std::optional<HessianRequest> whole_within(double allowance, const Point& point) const;
   std::vector<std::int32_t> columns_for(HessianForm form, const Point& point) const;
+  std::optional<HessianRequest> eliminating() const;
   Index columns_in_play(const Point& point) const;
   bool covers_all_in_play(const Point& point) const;
   bool is_stale(const Point& point, double more_work, double more_gain) const;
   void build(Trial& trial);
   bool affords(HessianForm form, Index columns, double allowance) const;
   bool can_share() const { return terms_.l1 == 0 && terms_.loss.outputs > 1; }
-  double first_allowance() const;
   double allowance() const;
 
   const Objective& objective_;

@@ -11,9 +11,8 @@
 
 namespace descend {
 
-/// The most rows that a Hessian matrix may have. Blocks share as much room between them. The one
-/// that many outputs share is limited by memory instead.
-inline constexpr Index largest_hessian = 2048;
+/// A Hessian matrix with no more rows than this is small. Larger ones must have room in memory.
+inline constexpr Index small_hessian = 2048;
 
 /// A way to build the Hessian.
 struct HessianCost {
@@ -37,11 +36,10 @@ class PassCosts {
 
   /// The room that a GPU must keep for the matrices of a fit of this size.
   static Index matrix_bytes(Index features, Index outputs, const Arithmetic& device) {
-    const Index size = std::max(std::min(outputs * (features + 1), largest_hessian),
-                                outputs > 1 ? features + 1 : 0);
-    const double bytes = bytes_per_entry * static_cast<double>(size) * static_cast<double>(size);
+    const auto size = static_cast<double>(outputs * (features + 1));
     return static_cast<Index>(
-        std::min(bytes, static_cast<double>(device.memory_bytes) / shares_of_gpu_memory));
+        std::min(bytes_per_entry * size * size,
+                 static_cast<double>(device.memory_bytes) / shares_of_gpu_memory));
   }
 
   /// Of a pass and the work on the weights that goes with it.
@@ -61,6 +59,12 @@ class PassCosts {
            (static_cast<double>(size) / 6 * factoring_product_cost + matrix_entry_cost);
   }
 
+  /// On the host, in double: of the outer products of so many vectors of this size.
+  static double products(Index count, Index size) {
+    return static_cast<double>(count) * static_cast<double>(size) *
+           (static_cast<double>(size) * float_product_cost + 1);
+  }
+
   static double solving(Index size) {
     return 2 * static_cast<double>(size * size) * solving_entry_cost;
   }
@@ -68,8 +72,17 @@ class PassCosts {
   /// The most Cholesky factors that a shared matrix gets. Large ones are fewer.
   int pooled_factors() const {
     if (terms_.l2 == 0 || terms_.loss.same_target) return 1;
-    return std::min(terms_.loss.outputs, terms_.features < largest_hessian ? 5 : 3);
+    return std::min(terms_.loss.outputs, terms_.features < small_hessian ? 5 : 3);
   }
+
+  /// For matrices with so many entries in all, and their factors.
+  bool has_room_for(double entries) const {
+    return bytes_per_entry * entries <= memory_ ||
+           (!device_.on_gpu && entries <= small_hessian * small_hessian);
+  }
+
+  /// Of a matrix that costs so little that it is used from the start.
+  double cheap_build() const { return passes_for_first_matrix * pass() + negligible_cost; }
 
   /// The form that holds all of the Hessian.
   HessianForm whole_form() const {
@@ -94,10 +107,8 @@ class PassCosts {
             : (is_shared ? factors + sides / 4 : blocks) * solving(order);
     const double factor =
         factors_on_gpu ? nanoseconds * cost::factoring_seconds(order, device_) : factoring(order);
-    const bool has_room = bytes_per_entry * blocks * size * size <= memory_;
-    const bool is_small =
-        blocks * size * size <= largest_hessian * largest_hessian && (has_room || !device_.on_gpu);
-    if (!is_small && !(is_shared && has_room && solve <= passes_for_solving * pass()))
+    if (!has_room_for(blocks * size * size) ||
+        (is_shared && order > small_hessian && solve > passes_for_solving * pass()))
       return std::nullopt;
 
     const auto rows = static_cast<double>(rows_.rows);
@@ -148,6 +159,9 @@ class PassCosts {
   /// is worth more.
   static constexpr double passes_for_all_rows = 1;
   static constexpr double passes_for_constant_curvature = 6;
+
+  static constexpr double passes_for_first_matrix = 6;
+  static constexpr double negligible_cost = 3e5;
 
   static constexpr int usual_pooled_factors = 3;
   /// The factors, and the copies that building them takes.

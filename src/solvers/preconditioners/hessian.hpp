@@ -61,11 +61,6 @@ class HessianMatrix {
   bool lacks_curvature = false;
 
  private:
-  /// Directions with less than this share of their columns' curvature are taken for the rounding of
-  /// the rows, and are left alone.
-  static double damping_share(Precision precision) {
-    return precision == Precision::f32 ? 1e-10 : 1e-13;
-  }
   /// The rounding of a sum of products in double, as a share of it.
   static constexpr double sum_rounding = 1e-15;
 
@@ -121,7 +116,8 @@ class HessianMatrix {
       const double total = entries[intercept_of(at)];
       const double mean_part =
           terms_.intercept && total > 0 ? entries[size + at] * entries[size + at] / total : 0;
-      const double wanted = damping_share(rows.precision) * (raw - mean_part) + sum_rounding * raw;
+      const double wanted =
+          least_curvature_share(rows.precision) * (raw - mean_part) + sum_rounding * raw;
       block.damping[at] = std::max(wanted - terms_.l2, 0.0);
     }
     if (repeats_ > 1) pin_common_shifts(matrix, std::span(entries).first(size));

@@ -13,7 +13,7 @@ namespace {
 /// Shifts that share a factor differ by at most this, unless that would take too many factors.
 constexpr double usual_shift_ratio = 3.2;
 /// An output with no rows would otherwise stretch the range of the shifts.
-constexpr double least_curvature_share = 1e-3;
+constexpr double least_share_of_most = 1e-3;
 /// S comes from a sample, in float32, and cannot show less than this share of its diagonal.
 constexpr double least_shift_share = 1e-5;
 /// The means are exact and the matrix is a sample's, so taking all of them off could leave less
@@ -127,7 +127,7 @@ PooledPreconditioner::PooledPreconditioner(const Objective& objective, Evaluatio
   ShiftedCovariance pooled(std::exchange(sums.blocks.front(), {}),
                            spread_of_means(means_, curvatures));
 
-  const double least = least_curvature_share * std::ranges::max(curvatures) + 1e-150;
+  const double least = least_share_of_most * std::ranges::max(curvatures) + 1e-150;
   for (Index k = 0; k < outputs; ++k) {
     intercepts[k] = fitted * ops::Invert::of(curvatures[k]);
     curvatures[k] = std::max(curvatures[k], least);

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "solvers/preconditioners/categories.hpp"
 #include "solvers/preconditioners/cholesky.hpp"
 #include "solvers/preconditioners/diagonal.hpp"
 #include "solvers/preconditioners/pooled.hpp"
@@ -13,6 +14,7 @@ struct Preconditioner {
   std::optional<DiagonalPreconditioner> diagonal;
   std::optional<CholeskyPreconditioner> cholesky;
   std::optional<PooledPreconditioner> pooled;
+  std::optional<EliminatedHessian> eliminated;
   std::optional<WeightSubset> leading;  ///< If there are both: the columns that the matrix covers.
   std::optional<HessianMatrix> matrix;  ///< Under L1, in place of its factors.
 
@@ -22,6 +24,10 @@ struct Preconditioner {
   Preconditioner(const Objective& objective, Trial& trial) {
     if (trial.hessian.form == HessianForm::shared) {
       pooled.emplace(objective, trial.sums);
+      return;
+    }
+    if (trial.hessian.eliminates) {
+      eliminated.emplace(objective, trial);
       return;
     }
     const RowShape& rows = objective.rows.shape;
@@ -41,9 +47,10 @@ struct Preconditioner {
     return cholesky ? cholesky->nearly_singular() : matrix && matrix->lacks_curvature;
   }
 
-  /// The inverse times x. It is not for use under an L1 penalty.
+  /// The inverse times x. Under an L1 penalty there may be only a `matrix`.
   Vector solve(const Vector& x) const {
     if (pooled) return pooled->solve(x);
+    if (eliminated) return eliminated->solve(x);
     if (!diagonal) return cholesky.value().solve(x);
     Vector solved = diagonal->solve(x);
     if (leading) leading->scatter(cholesky.value().solve(leading->gather(x)), solved);

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/interruption.hpp"
+
 namespace descend {
 namespace {
 
@@ -39,6 +41,7 @@ class LassoModel {
 
   /// Says whether any weight left 0, reached it or changed its sign.
   bool sweep() {
+    check_interruption();
     bool changed = false;
     for (Index i = 0; i < size(); ++i) {
       const double pull = weights_[i] * matrix_(i, i) - gradient_[i];
@@ -94,6 +97,7 @@ class LassoModel {
     std::vector<std::vector<double>> removed;
     std::vector<Index> stopped;
     for (;;) {
+      check_interruption();
       double share = 1;
       Index first = -1;
       for (Index a = 0; a < factor.rows; ++a)

@@ -106,22 +106,30 @@ class Minimiser {
   Proposal propose() {
     const Preconditioner& hessian = preconditioner_.current();
     Proposal proposal{
-        .forecast = {0, objective_.subgradient(point), preconditioner_.is_whole(point),
-                     stopping_.history.gained.back() - preconditioner_.state.gained},
+        .forecast = {0, objective_.subgradient(point), preconditioner_.is_whole(point)},
         .nearly_singular = hessian.nearly_singular()};
     Forecast& forecast = proposal.forecast;
-    if (!hessian.matrix) {
+    forecast.plain_gain = [&hessian, gradient = forecast.subgradient] {
+      return std::abs(dot(gradient, hessian.solve(gradient))) / 2;
+    };
+    if (hessian.matrix) {
+      LassoSolution solution = minimise_lasso_model(terms_, *hessian.matrix, point);
+      proposal.step =
+          Vector::of(objective_.rows.space, std::move(solution.step), terms_.loss.outputs);
+      forecast.gain = solution.gain;
+      // Nothing is known of the columns that the matrix leaves out.
+      forecast.plain_gain = [gain = forecast.has_whole_hessian ? solution.gain : HUGE_VAL] {
+        return gain;
+      };
+      proposal.is_solved = solution.solved;
+      proposal.nearly_singular |= solution.nearly_singular;
+      objective_.work += solution.work;
+    } else {
       proposal.step = lbfgs_step(terms_, hessian, pairs, forecast.subgradient, point.weights);
       forecast.gain = std::abs(dot(forecast.subgradient, proposal.step)) / 2;
-      return proposal;
     }
-    LassoSolution solution = minimise_lasso_model(terms_, *hessian.matrix, point);
-    proposal.step =
-        Vector::of(objective_.rows.space, std::move(solution.step), terms_.loss.outputs);
-    forecast.gain = solution.gain;
-    proposal.is_solved = solution.solved;
-    proposal.nearly_singular |= solution.nearly_singular;
-    objective_.work += solution.work;
+    if (forecast.has_whole_hessian && !uses_floor(terms_.traits()))
+      forecast.distance = preconditioner_.distance_to(combined(1, point.weights, 1, proposal.step));
     return proposal;
   }
 

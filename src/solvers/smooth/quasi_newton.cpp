@@ -48,18 +48,22 @@ void QuasiNewton::begin() {
   set_up_smoothing();
   objective_.coarse = objective_.may_be_coarse();
   stopping_.note_progress();
+  if (objective_.work == 0) stopping_.history.work_before_penalty = objective_.work = start_.work;
 
   // The first sample of the Hessian rests on guesses.
   const double usual =
       usual_curvature(terms.loss) * (uses_softmax(terms.loss) ? 2 : terms.loss.outputs);
   preconditioner_.state.row_length = start_.row_length;
+  preconditioner_.state.is_hard = start_.is_hard && terms.l1 > 0 && !objective_.rows.shape.sparse;
   if (start_.floor > 0) preconditioner_.state.floor = start_.floor;
   const HessianRequest first = preconditioner_.first(
       {.curvature = start_.curvature > 0 ? start_.curvature : usual}, start_.form);
   Trial trial = objective_.at(weights, first);
-  // Under a log link, a row that the sample lacked may be predicted wildly.
-  const bool starts_again =
-      start_.from_sample && terms.traits().log_link && !(trial.point.value <= start_.loss_at_zero);
+  // Under a log link, a row that the sample lacked may be predicted wildly. Dual ascent that has
+  // given up may leave any row so.
+  const bool may_be_wild =
+      !from_zero && (start_.is_hard || (start_.from_sample && terms.traits().log_link));
+  const bool starts_again = may_be_wild && !(trial.point.value <= objective_.loss_at_zero);
   if (starts_again) trial = objective_.at(Vector::zeros(weights.space(), weights.layout()), first);
   if (from_zero || starts_again) objective_.loss_at_zero = trial.point.value + trial.point.slack;
 
@@ -104,15 +108,21 @@ SolverStatus QuasiNewton::status() const {
           .end = end_,
           .diverged = overflowed_,
           .gap = history.gap,
-          .fell_short = end_ && stopping_.fell_short(*end_)};
+          .fell_short = end_ && end_ != StopReason::converged && !stopping_.has_settled(),
+          .method = Method::quasi_newton};
 }
 
 WarmStart QuasiNewton::result() const {
   const Point& point = minimiser_.point;
   if (point.weights.empty()) return start_;
-  return {point.weights.to_host(),          objective_.loss_at_zero,     point.curvature,
-          preconditioner_.state.row_length, preconditioner_.state.floor, false,
-          preconditioner_.state.built.form};
+  return {.weights = point.weights.to_host(),
+          .loss_at_zero = objective_.loss_at_zero,
+          .curvature = point.curvature,
+          .row_length = preconditioner_.state.row_length,
+          .floor = preconditioner_.state.floor,
+          .form = preconditioner_.state.built.form,
+          .is_hard = start_.is_hard,
+          .held_out = point.held_out};
 }
 
 /// With the weights, this is enough to begin again.
@@ -144,12 +154,14 @@ void QuasiNewton::list_state(auto field) {
   field("coarse", objective_.coarse);
 
   Convergence& history = stopping_.history;
-  field("gained", history.gained);
+  field("all_gained", history.gained);
+  field("unproven", history.unproven);
   field("gap_before", history.gap_before);
   field("least_gap", history.least_gap);
   field("progress_step", history.progress_step);
   field("gained_at_progress", history.gained_at_progress);
   field("steps_before_penalty", history.steps_before_penalty);
+  field("work_before_penalty", history.work_before_penalty);
 
   AdaptivePreconditioner::State& hessian = preconditioner_.state;
   field("form", hessian.built.form);
@@ -157,6 +169,7 @@ void QuasiNewton::list_state(auto field) {
   field("sample_rate", hessian.built.sample_rate);
   field("in_double", hessian.built.in_double);
   field("built_coarse", hessian.built.coarse);
+  field("eliminates", hessian.built.eliminates);
   field("built_floor", hessian.built.floor);
   field("build_cost", hessian.built.build_cost);
   field("solve_cost", hessian.built.solve_cost);
@@ -169,6 +182,7 @@ void QuasiNewton::list_state(auto field) {
   field("floor", hessian.floor);
   field("row_length", hessian.row_length);
   field("leading", hessian.leading);
+  field("wants_matrix", hessian.is_hard);
 }
 
 Json QuasiNewton::save() const {
@@ -211,9 +225,12 @@ void QuasiNewton::restore(const SavedSolver& saved) {
   list_state(read);
   const AdaptivePreconditioner::State& hessian = preconditioner_.state;
   const auto is_feature = [&](std::int32_t j) { return j >= 0 && j < terms.features; };
-  saved.require(!stopping_.history.gained.empty() && hessian.built.form != HessianForm::none &&
+  saved.require(hessian.built.form != HessianForm::none &&
                 std::ranges::all_of(hessian.built.columns, is_feature) &&
                 std::ranges::all_of(hessian.leading, is_feature));
+  // Another device cannot eliminate categories, so it starts from the diagonal.
+  if (hessian.built.eliminates && !objective_.rows.in_memory)
+    preconditioner_.state.built = {HessianForm::diagonal};
   preconditioner_.restore();
 }
 

@@ -16,13 +16,10 @@ class QuasiNewton : public Solver {
   virtual void restore(const SavedSolver& saved);
 
   /// By its end, a kink's smoothing has grown too narrow to start another strength with.
-  bool can_change_penalty() const {
+  bool can_change_penalty() const override {
     return end_ == StopReason::converged && objective_.smoothing.width == 0;
   }
-  /// On a path: goes on with another strength of the same penalty.
-  void change_penalty(double l1, double l2);
-  /// At the present weights.
-  const HeldOutSums& held_out() const { return minimiser_.point.held_out; }
+  void change_penalty(double l1, double l2) override;
 
   void advance() override;
   SolverStatus status() const override;

@@ -46,14 +46,21 @@ TEST(Identifiers, AreLeftOutAndNotNeededLater) {
 
 TEST(Words, AreFoundInAnyScript) {
   std::vector<std::string_view> words;
-  split_words("it's 2_b, straße… नमस्ते мир!😀x 東京タワー", words);
+  split_words("it's 2_b, straße… नमस्ते мир!😀x 東京タワー", false, words);
   EXPECT_THAT(words, ElementsAre("it", "s", "2_b", "straße", "नमस्ते", "мир", "😀", "x", "東", "京",
                                  "タ", "ワ", "ー"));
 }
 
+TEST(Words, IncludeEachPunctuationMark) {
+  std::vector<std::string_view> words;
+  split_words("it's #1!! «да»\t+5€\u00a0…", true, words);
+  EXPECT_THAT(words,
+              ElementsAre("it", "'", "s", "#", "1", "!", "!", "«", "да", "»", "+", "5", "€", "…"));
+}
+
 TEST(Words, AndTheirPairsAreHashedWhateverTheirCase) {
   const std::string text = "t,y\nGood café good,1\n\"GOOD, CAFE\u0301! good\",0\ncafé good,1\n,0\n";
-  const Dataset data = read_with_y(text, {.text = {"t"}});
+  const Dataset data = read_with_y(text, {.text = {"t"}, .punctuation = false});
   const std::vector<SparseRow> rows = sparse_rows_of(data);
   EXPECT_EQ(data.features(), 1 << 20);
   EXPECT_EQ(rows[0].size(), 4);
