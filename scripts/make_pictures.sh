@@ -32,6 +32,11 @@ run constant --batch-size 1 --lr 0.01 --schedule constant
 run linear --batch-size 1 --lr 0.01
 "$descend" plot constant.csv linear.csv -o "$images/decay.svg"
 
+run sgd --alpha 0.1 --batch-size 1 --lr 0.01 --schedule constant
+"$descend" train "$root/data/diabetes_train.csv" --target target --alpha 0.1 --solver dual \
+  --gap 1e-12 --history dual.csv >/dev/null
+"$descend" plot sgd.csv dual.csv -o "$images/dual.svg"
+
 "$descend" sweep "$root/data/diabetes_train.csv" --target target -o diabetes
 figure diabetes rates rates
 
