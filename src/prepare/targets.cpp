@@ -107,10 +107,27 @@ double farthest_target(const TargetCoding& targets, const RowSource& rows, const
 Moments weighted_moments(const TargetCoding& targets, const RowSource& rows) {
   if (const GpuTargets* known = rows.gpu_targets(); known != nullptr && !known->are_counted())
     return known->moments;
+  // Merging divides, so it takes a few targets at a time, summed about the first of them.
+  constexpr int together = 32;
   Moments moments;
-  for_each_target(rows, [&](double target, double weight, double) {
-    moments.add(target, targets.weigh(target, weight));
+  struct {
+    int count = 0;
+    double weight = 0, shift = 0, sum = 0, squares = 0;
+  } few;
+  const auto merge = [&] {
+    moments.merge(Moments::from_sums(few.weight, few.shift, few.sum, few.squares));
+    few = {};
+  };
+  for_each_target(rows, [&](double target, double sample_weight, double) {
+    const double weight = targets.weigh(target, sample_weight);
+    if (weight == 0) return;
+    if (few.count == 0) few.shift = target;
+    few.weight += weight;
+    few.sum += weight * (target - few.shift);
+    few.squares += weight * (target - few.shift) * (target - few.shift);
+    if (++few.count == together) merge();
   });
+  merge();
   return moments;
 }
 

@@ -57,6 +57,23 @@ void standardise_dense(const MatrixView& rows, const double* centres, const doub
   });
 }
 
+void multiply_dense(const MatrixView& rows, std::span<const Index> listed, const double* factors,
+                    Precision precision, void* products, Index stride) {
+  with_precision(rows.precision, [&]<class From>(From) {
+    with_precision(precision, [&]<class To>(To) HWY_ATTR {
+      const Index features = rows.features;
+      for (Index at = 0; at < std::ssize(listed); ++at) {
+        const From* from = static_cast<const From*>(rows.values) + listed[at] * rows.stride;
+        To* to = static_cast<To*>(products) + at * stride;
+        const auto factor = static_cast<To>(factors[at]);
+#pragma GCC ivdep
+        for (Index j = 0; j < features; ++j) to[j] = factor * static_cast<To>(from[j]);
+        to[features] = factor;
+      }
+    });
+  });
+}
+
 }  // namespace descend::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -65,6 +82,7 @@ namespace descend {
 
 HWY_EXPORT(sum_columns);
 HWY_EXPORT(standardise_dense);
+HWY_EXPORT(multiply_dense);
 
 void add_to_columns(const MatrixView& rows, const double* shifts, ColumnSums& sums) {
   HWY_DYNAMIC_DISPATCH(sum_columns)(rows, shifts, sums);
@@ -73,6 +91,11 @@ void add_to_columns(const MatrixView& rows, const double* shifts, ColumnSums& su
 void standardise_rows(const MatrixView& rows, const double* centres, const double* multipliers,
                       Precision precision, void* scaled) {
   HWY_DYNAMIC_DISPATCH(standardise_dense)(rows, centres, multipliers, precision, scaled);
+}
+
+void multiply_rows(const MatrixView& rows, std::span<const Index> listed, const double* factors,
+                   Precision precision, void* products, Index stride) {
+  HWY_DYNAMIC_DISPATCH(multiply_dense)(rows, listed, factors, precision, products, stride);
 }
 
 }  // namespace descend

@@ -20,20 +20,28 @@ double add_picked(const Rows& rows, const Request& request, Index first, Index c
                   const TileTerms& terms, std::vector<OuterProducts<T>>& blocks) {
   double lengths[TileTerms::most_rows] = {};
   if (request.samples()) squared_lengths(rows, first, count, lengths);
-  std::vector<double> roots(request.repeats());
+  double picks[TileTerms::most_rows];
   double trace = 0;
   for (Index r = 0; r < count; ++r) {
-    const double curvature = terms.curvatures[r];
-    trace += request.trace(curvature, lengths[r]);
-    const double pick = request.pick(first + r, curvature, lengths[r]);
-    if (pick == 0) continue;
-    const double* factor = &terms.factors[r];
-    for (OuterProducts<T>& block : blocks) {
-      for (std::size_t at = 0; at < roots.size(); ++at)
-        roots[at] = request.root(pick, factor[at * terms.stride], curvature);
-      if (roots.size() > 1 || roots[0] > 0) block.add(first + r, roots);
-      factor += terms.stride;
+    trace += request.trace(terms.curvatures[r], lengths[r]);
+    picks[r] = request.pick(first + r, terms.curvatures[r], lengths[r]);
+  }
+  const Index repeats = request.repeats();
+  const bool is_by_output = repeats == 1 && request.form != HessianForm::shared;
+  Index listed[TileTerms::most_rows];
+  std::vector<double> roots(count * repeats);
+  const double* factors = terms.factors.data();
+  for (OuterProducts<T>& block : blocks) {
+    Index taken = 0;
+    for (Index r = 0; r < count; ++r) {
+      if (picks[r] == 0 || (is_by_output && !(factors[r] > 0))) continue;
+      for (Index at = 0; at < repeats; ++at)
+        roots[taken * repeats + at] =
+            request.root(picks[r], factors[at * terms.stride + r], terms.curvatures[r]);
+      listed[taken++] = first + r;
     }
+    block.add(std::span(listed).first(taken), std::span(roots).first(taken * repeats));
+    factors += terms.stride;
   }
   return trace;
 }

@@ -12,6 +12,7 @@
 #include "backends/host_vectors.hpp"
 #include "base/parallel.hpp"
 #include "data/subset.hpp"
+#include "simd/column_kernels.hpp"
 
 namespace descend::cpu {
 
@@ -35,19 +36,34 @@ class OuterProducts {
       scattered_.emplace(rows, places, shares, sums);
   }
 
-  /// z is the row's listed columns and a 1, times each of the roots in turn.
-  void add(Index row, std::span<const double> roots) {
-    if (scattered_) return scattered_->add(row, roots);
-    if (!tile_) {
-      tile_.emplace(waiting_rows, padded_width<T>(sums_.rows - 1));
-      tile_sums_ = aligned_zeros<T>(sums_.rows * tile_->width());
+  /// Each listed row has as many roots. Its z is the request's columns and a 1, times each in turn.
+  void add(std::span<const Index> listed, std::span<const double> roots) {
+    if (listed.empty()) return;
+    const std::size_t repeats = roots.size() / listed.size();
+    const bool is_plain = !rows_.sparse() && repeats == 1 && std::ssize(columns_) == rows_.features;
+    for (std::size_t at = 0; at < listed.size();) {
+      const std::span<const double> own = roots.subspan(at * repeats, repeats);
+      if (scattered_) {
+        scattered_->add(listed[at++], own);
+        continue;
+      }
+      Tile<T>& tile = tile_with_room();
+      T* z = tile.row(waiting_);
+      const auto count =
+          std::min<std::size_t>(is_plain ? waiting_rows - waiting_ : 1, listed.size() - at);
+      if (is_plain) {
+        multiply_rows(rows_, listed.subspan(at, count), own.data(), precision_of_type<T>, z,
+                      tile.stride());
+      } else if (rows_.sparse()) {
+        write_sparse(listed[at], own, z);
+      } else {
+        with_precision(rows_.precision, [&]<class Value>(Value) {
+          write_dense(static_cast<const Value*>(rows_.values) + listed[at] * rows_.stride, own, z);
+        });
+      }
+      waiting_ += static_cast<Index>(count);
+      at += count;
     }
-    if (waiting_ == waiting_rows) multiply_tile();
-    T* z = tile_.value().row(waiting_++);
-    if (rows_.sparse()) return write_sparse(row, roots, z);
-    with_precision(rows_.precision, [&]<class Value>(Value) {
-      write_dense(static_cast<const Value*>(rows_.values) + row * rows_.stride, roots, z);
-    });
   }
 
   /// Call it after the last row.
@@ -79,6 +95,15 @@ class OuterProducts {
       });
     shares.back() = 1;
     return shares;
+  }
+
+  Tile<T>& tile_with_room() {
+    if (!tile_) {
+      tile_.emplace(waiting_rows, padded_width<T>(sums_.rows - 1));
+      tile_sums_ = aligned_zeros<T>(sums_.rows * tile_->width());
+    }
+    if (waiting_ == waiting_rows) multiply_tile();
+    return tile_.value();
   }
 
   template <class Value>
