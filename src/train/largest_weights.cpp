@@ -1,5 +1,7 @@
 #include "train/largest_weights.hpp"
 
+#include <ranges>
+
 #include "data/hashed_names.hpp"
 #include "model/listed_form.hpp"
 
@@ -11,7 +13,7 @@ std::map<std::int32_t, std::string> names_of_largest(const HashedNames& names, c
   const Index width = listed_features(model);
   const auto feature_of = [&](Index at) { return column_at(model.used_columns, at % width); };
   IndexSet wanted(Index{1} << schema.hash_bits);
-  const auto want_largest = [&](std::span<const double> values) {
+  const auto want_largest = [&](const auto& values) {
     for (const Index at : largest_first(values, names_of_each_kind))
       if (const Index hash = feature_of(at) - schema.first_hashed_feature(); hash >= 0)
         wanted.insert(hash);
@@ -21,9 +23,9 @@ std::map<std::int32_t, std::string> names_of_largest(const HashedNames& names, c
   std::vector<double> deviations(schema.features);
   for (std::size_t at = 0; at < model.seen.features.size(); ++at)
     deviations[model.seen.features[at]] = model.seen.deviations[at];
-  std::vector<double> effects = model.coef;
-  for (Index at = 0; at < std::ssize(effects); ++at) effects[at] *= deviations[feature_of(at)];
-  want_largest(effects);
+  want_largest(
+      std::views::iota(Index{0}, std::ssize(model.coef)) |
+      std::views::transform([&](Index at) { return model.coef[at] * deviations[feature_of(at)]; }));
 
   std::map<std::int32_t, std::string> largest = schema.hashed_names;
   names.for_each([&](std::int32_t hash, std::string_view name) {

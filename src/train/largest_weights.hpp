@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <queue>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,15 +30,18 @@ inline Index count_nonzero(const ObjectiveTerms& terms, std::span<const double> 
   return count;
 }
 
-/// The places of at most `count` values that are farthest from 0, and not at it.
-inline std::vector<Index> largest_first(std::span<const double> values, Index count) {
-  std::vector<Index> places;
-  for (Index at = 0; at < std::ssize(values); ++at)
-    if (values[at] != 0) places.push_back(at);
-  count = std::min(count, std::ssize(places));
-  std::ranges::partial_sort(places, places.begin() + count, {},
-                            [&](Index at) { return std::pair(-std::abs(values[at]), at); });
-  places.resize(count);
+/// The places of at most `count` values that are farthest from 0, and not at it. They may be a
+/// view, so that millions of them need no copy.
+inline std::vector<Index> largest_first(const auto& values, Index count) {
+  std::priority_queue<std::pair<double, Index>> kept;  // With the least on top.
+  for (Index at = 0; at < std::ssize(values) && count > 0; ++at) {
+    const std::pair entry(-std::abs(values[at]), at);
+    if (entry.first == 0 || (std::ssize(kept) == count && !(entry < kept.top()))) continue;
+    kept.push(entry);
+    if (std::ssize(kept) > count) kept.pop();
+  }
+  std::vector<Index> places(kept.size());
+  for (; !kept.empty(); kept.pop()) places[kept.size() - 1] = kept.top().second;
   return places;
 }
 

@@ -22,6 +22,7 @@ constexpr Index rows_for_value = 256;
 /// passes' work.
 constexpr double share_to_wake = 0.1;
 constexpr double passes_to_wake = 5;
+constexpr double levelled_share = 0.95;
 /// A sweep's estimate is of the gap that it began with, or halfway.
 constexpr double early_measure = 1.5;
 
@@ -115,13 +116,14 @@ void DualAscent::step_part(Part& part, double allowed, std::uint64_t seed) const
     const DualSweep sweep =
         problem.sweep(derive_key(seed, static_cast<std::uint64_t>(part.sweeps++)));
     const double passes = (sweep.steps + 1) / rows;
-    part.estimate = sweep.gap;
+    // Rounding can hold an estimate above the true gap.
+    const bool has_levelled = sweep.gap > levelled_share * std::exchange(part.estimate, sweep.gap);
     part.passes += passes;
     part.unmeasured += passes;
     const bool some_rest = std::ssize(problem.active) < problem.trained_rows;
     is_due = allowed < 0 || !(part.estimate > early_measure * allowed) ||
-             (some_rest && (part.unmeasured >= passes_to_wake ||
-                            (part.gap < 1e100 && part.estimate <= share_to_wake * part.gap)));
+             ((some_rest || has_levelled) && part.unmeasured >= passes_to_wake) ||
+             (some_rest && part.gap < 1e100 && part.estimate <= share_to_wake * part.gap);
   }
   if (!is_due && problem.trained_rows > 0) {
     part.value = problem.measure(divide_up(rows_.shape.rows, rows_for_value) + 1).value;

@@ -68,6 +68,7 @@ struct SoftmaxRow {
                      T* derivatives, T* changes) {
     constexpr int most_iterations = 50;
     constexpr T short_move = 0.5;
+    constexpr T tiny_move = 1.0 / 1024;
     const Index lanes = hn::Lanes(tag);
     const Vec one = hn::Set(tag, 1);
     const Vec stiff = hn::Set(tag, stiffness);
@@ -118,7 +119,11 @@ struct SoftmaxRow {
         others = hn::Add(others, hn::IfThenZeroElse(is_label(k), odds));
         const Vec bend = hn::Min(hn::Mul(stiff, hn::Max(odds, now.probability)), one);
         longest = hn::Max(longest, hn::Mul(hn::Abs(move), bend));
-        gaps = hn::MulAdd(hn::Mul(hn::Sub(odds, now.probability), excess), now.give, gaps);
+        // After a tiny move the difference would be mostly rounding.
+        const Vec rise =
+            hn::IfThenElse(hn::Lt(hn::Abs(move), hn::Set(tag, tiny_move)),
+                           hn::Mul(now.probability, move), hn::Sub(odds, now.probability));
+        gaps = hn::MulAdd(hn::Mul(rise, excess), now.give, gaps);
       }
       if (count == 0) gap = total(gaps) / 2;
 
