@@ -3,6 +3,7 @@
 After scripts/test.sh: PYTHONPATH=build/python .venv/bin/python bench/costs.py. It needs GNU time.
 """
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -151,6 +152,59 @@ def many_classes() -> Iterator[str]:
     yield f"predict 100,000 rows with 1,000 classes: {cost_of('predict', 'm.json', 'd.csv')}"
 
 
+def many_classes_of_text() -> Iterator[str]:
+    random = np.random.default_rng(0)
+    classes = random.integers(100, size=20_000)
+    words = random.zipf(1.2, (20_000, 18)) % 30_000
+    words[:, :3] = 100 * random.integers(20, size=(20_000, 3)) + classes[:, None]
+    lines = [
+        f"{' '.join(f'w{word}' for word in row)},c{k}"
+        for row, k in zip(words, classes, strict=True)
+    ]
+    Path("t.csv").write_text("\n".join(["text,y", *lines, ""]))
+    cost = cost_of("train", "t.csv", "--target", "y", "--text", "text", "-o", "m.json")
+    yield f"train on 20,000 texts in 100 classes: {cost}"
+
+
+def wait_for_ctrl_c() -> Iterator[str]:
+    random = np.random.default_rng(0)
+    X = random.normal(size=(2000, 2000))
+    lasso = descend.SGDRegressor(penalty="l1", alpha=1e-6, n_jobs=1)
+    tall, classes = random.normal(size=(20_000, 200)), np.arange(20_000) % 5000
+    jobs = {
+        "a 2,000 × 2,000 lasso": partial(lasso.fit, X, X[:, 0] + random.normal(size=2000)),
+        "5,000 classes": partial(descend.SGDClassifier(n_jobs=1).fit, tall, classes),
+    }
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    for what, fit in jobs.items():
+        waits = []
+        for delay in np.geomspace(0.05, 5, 10):
+            signal.setitimer(signal.ITIMER_REAL, delay)
+            began = time.perf_counter()
+            with contextlib.suppress(KeyboardInterrupt):
+                fit()
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            waits.append(time.perf_counter() - began - delay)
+        yield f"longest wait after Ctrl-C in Python, {what}: {max(waits):.2f} s"
+    signal.signal(signal.SIGALRM, previous)
+
+
+def width() -> Iterator[str]:
+    random = np.random.default_rng(0)
+    for rows, usual in ((20_000, 50), (500, 1000)):
+        for loss in ("log_loss", "hinge", "quantile"):
+            seconds = []
+            for features in (usual, 10 * usual):
+                X = random.standard_normal((rows, features), np.float32)
+                y = X @ random.normal(size=features) / features**0.5 + random.normal(size=rows) / 2
+                estimator = descend.SGDRegressor if loss == "quantile" else descend.SGDClassifier
+                model = estimator(loss=loss, alpha=1e-4, n_jobs=1)
+                fit = partial(model.fit, X, y if loss == "quantile" else y > 0)
+                seconds.append(min(timeit.repeat(fit, number=1, repeat=3)))
+            ratio = seconds[1] / seconds[0]
+            yield f"{loss}, {rows:,} rows, ten times {usual:,} columns: {ratio:.1f} × the time"
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
@@ -160,6 +214,9 @@ def main() -> None:
             threads_on_a_busy_machine,
             wait_for_a_signal,
             many_classes,
+            many_classes_of_text,
+            wait_for_ctrl_c,
+            width,
         ):
             for line in measure():
                 print(line, flush=True)
