@@ -37,7 +37,9 @@ Goal goal_of_trials(const ResolvedFit& fit, const Folds& folds) {
   const bool has_kink = traits_of(fit.targets.loss.kind).has_kink;
   if (fit.penalty.search == Search::quick) {
     goal.gap = folds.is_cheap ? gap_with_kink : quick_gap;
-    goal.is_rough = !folds.is_cheap;
+    // With a kink under L1, a bound takes several times as long to reach as the gap itself.
+    const bool has_l1 = make_rule(fit.options, fit.targets.loss.kind).l1 > 0;
+    goal.is_rough = !folds.is_cheap || (has_kink && has_l1);
     if (has_kink) goal.gap = folds.is_cheap ? quick_gap : quick_gap_with_kink;
   } else if (!goal.gap && has_kink) {
     goal.gap = gap_with_kink;

@@ -129,12 +129,14 @@ std::vector<SolverStage> minimiser_stages(const std::shared_ptr<const Task>& tas
                                                 ? InteriorPoint::cost(rows, terms, goal)
                                                 : std::nullopt;
   add("finish", quasi_newton(last_resort.value_or(HUGE_VAL)));
-  if (last_resort)
-    add("interior point", [task](const WarmStart& start, const SavedSolver* saved) {
-      return Task::begun(std::make_unique<InteriorPoint>(task->some.backend(), task->rows,
-                                                         task->terms, task->goal, task->monitor),
-                         start, saved);
-    });
+  if (!last_resort) return stages;
+  add("interior point", [task](const WarmStart& start, const SavedSolver* saved) {
+    return Task::begun(std::make_unique<InteriorPoint>(task->some.backend(), task->rows,
+                                                       task->terms, task->goal, task->monitor),
+                       start, saved);
+  });
+  // Rounding stalls that method if few rows face a very weak penalty.
+  add("last steps", quasi_newton(HUGE_VAL));
   return stages;
 }
 

@@ -83,7 +83,8 @@ class QuickSolver : public Solver {
     constexpr double rounding = 1e-14;
     gap_ = std::clamp(gap, rounding, 1.0);
     diverged_ = std::isnan(gap);
-    if (std::max(gap, rounding) <= goal_.target()) end_ = StopReason::converged;
+    if (gap <= std::max(goal_.target(), rounding))
+      end_ = goal_.target() < rounding ? StopReason::stalled : StopReason::converged;
   }
 
   /// Ends the run if the rest should take more than `passes_allowed`, at the recent pace. `gap`

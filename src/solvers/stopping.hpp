@@ -196,7 +196,10 @@ class StoppingRule {
                             : std::min(std::pow(1 + forecast.distance, 2), most_fall_in_curvature);
     // One step into a steep wall makes L-BFGS expect little of every direction.
     const double most = gain <= enough ? std::max(gain, forecast.plain_gain()) : gain;
-    return std::max(gain, std::min(most * fall, bound) / most_understatement);
+    // While some slope is over twice L1's, the model may have the wrong weights at 0.
+    const double unsettled =
+        objective_.terms.l1 > 0 && !traits.least_squares ? bound - point.value / 2 : 0;
+    return std::max({gain, unsettled, std::min(most * fall, bound) / most_understatement});
   }
 
   /// Passes on tensor cores are cheap enough to hold a fit to the bound itself.

@@ -18,7 +18,9 @@ from wide_problems import OBJECTIVES, common_factor, scaling_of, try_problem
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
-@pytest.mark.parametrize("seed", range(len(OBJECTIVES)))
+# The later seeds need, in turn: dual ascent to give up on a wild objective, the Hessian's own
+# forecast, L1's bound, and L1 to move a weight whose rows are all past the margin.
+@pytest.mark.parametrize("seed", [*range(len(OBJECTIVES)), 76, 956, 2805, 2821])
 def test_a_fit_converges_within_ten_gaps_of_the_optimum_or_warns(seed):
     result = try_problem(seed)
     if result["stop_reason"] == "converged":
@@ -89,6 +91,15 @@ def test_hinge_with_ten_times_as_many_columns_as_rows_converges():
     model = SGDClassifier(loss="hinge", alpha=1e-4).fit(X, y)
     assert model.summary_["stop_reason"] == "converged"
     assert (y * model.decision_function(X)).min() == pytest.approx(1, abs=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_strength_whose_fits_stall_keeps_its_held_out_loss():
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(60, 300)) + 3 * rng.normal(size=(60, 1))
+    y = X[:, :5].sum(axis=1) + np.random.default_rng(9).normal(size=60)
+    model = SGDRegressor(loss="quantile", penalty="l1", alpha=[0.1, 1e-8], scale="none").fit(X, y)
+    assert min(trial["loss"] for trial in model.summary_["cv"]["path"]) > 0.3
 
 
 def test_weights_that_cannot_fit_are_refused_before_the_fit(tmp_path):

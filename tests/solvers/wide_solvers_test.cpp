@@ -180,6 +180,13 @@ TEST(DualAscent, IsRefusedWithTheCauseWhereItCannotRun) {
   EXPECT_THAT(refusal({.device = "reference"}), HasSubstr("--device"));
 }
 
+TEST(DualAscent, EndsIfRoundingForbidsTheGap) {
+  const Table table = two_topics();
+  const Fit fit = train(SparseCopy(table).dataset(),
+                        {.alpha = 0.01, .gap = 1e-15, .solver = SolverChoice::dual});
+  EXPECT_EQ(fit.stop_reason, "stalled");
+}
+
 TEST(InteriorPoint, EndsAFitWithAKinkThatTheOthersCannot) {
   const ScratchFolder folder;
   const Table table = spectra();

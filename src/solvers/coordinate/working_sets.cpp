@@ -199,11 +199,9 @@ double WorkingSets::passes_allowed() const {
   for (const OutputFit& output : outputs_)
     columns = std::max(columns, std::ssize(output.working_set));
   const auto whole = costs_.of(costs_.whole_form(), columns, false);
-  const double builds = whole ? rival_builds * (4 + whole->build / costs_.pass()) : 0;
-  // Where sweeps are slow, so are steps without a matrix.
-  return whole && !rows_.shape.sparse ? builds
-         : whole                      ? std::min(builds, rival_passes)
-                                      : rival_passes;
+  // Sweeps take one class at a time, which gains them less.
+  const double passes = uses_softmax(terms_.loss) ? rival_passes / 5 : rival_passes;
+  return whole ? std::min(rival_builds * (4 + whole->build / costs_.pass()), passes) : passes;
 }
 
 WarmStart WorkingSets::result() const {

@@ -137,14 +137,13 @@ void DualAscent::step_part(Part& part, double allowed, std::uint64_t seed) const
   part.unmeasured = 0;
 }
 
+double DualAscent::total(double Part::*member) const {
+  double sum = 0;
+  for (const Part& part : parts_) sum += part.*member;
+  return sum;
+}
+
 void DualAscent::step() {
-  const auto total = [&](double Part::*member) {
-    double sum = 0;
-    for (const Part& part : parts_) sum += part.*member;
-    return sum;
-  };
-  // Far above the loss at zero, exponentials are capped and sums lose their digits.
-  const auto is_wild = [&] { return total(&Part::value) > 2 * loss_at_zero_ + 1e-300; };
   const auto count = static_cast<double>(parts_.size());
   const double before = total(&Part::value) + 1e-300;
   // The parts share the gap by their objectives. One that is all but 0 still has a little.
@@ -188,6 +187,10 @@ WarmStart DualAscent::in_rows_units() const {
 
 WarmStart DualAscent::result() const {
   WarmStart result = in_rows_units();
+  if (end_ && is_wild()) {
+    std::ranges::fill(result.weights, 0);
+    result.duals.clear();
+  }
   for (std::size_t at = 0; at < memory_.ratios.size(); ++at)
     result.weights[at] = memory_.ratios[at] != 0 ? result.weights[at] / memory_.ratios[at] : 0;
   return result;

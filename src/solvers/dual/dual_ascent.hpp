@@ -34,6 +34,9 @@ class DualAscent final : public QuickSolver {
     double passes = 0;      ///< In this step.
   };
 
+  double total(double Part::*member) const;
+  /// Far above the loss at zero, exponentials are capped and sums lose their digits.
+  bool is_wild() const { return total(&Part::value) > 2 * loss_at_zero_ + 1e-300; }
   void step() override;
   void step_part(Part& part, double allowed, std::uint64_t seed) const;
   double passes_allowed() const;

@@ -36,6 +36,7 @@ class InteriorPoint final : public QuickSolver {
   void start_from(const WarmStart& start) override {
     loss_at_zero_ = loss_at_zero_of(memory_, terms_.loss);
     best_ = start.weights;
+    held_out_ = start.held_out;
     Request request{{terms_.loss}, Vector::view(rows_.space, best_, terms_.loss.outputs)};
     least_value_ =
         rows_.evaluate(request).sums.totals.loss / static_cast<double>(rows_.shape.rows) +

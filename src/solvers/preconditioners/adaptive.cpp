@@ -59,7 +59,7 @@ std::vector<std::int32_t> leading_columns(const ObjectiveTerms& terms, const Eva
 
 /// What the steps have cost, or what the rest should at their pace if that is less.
 double AdaptivePreconditioner::allowance() const {
-  if (state.is_hard) return HUGE_VAL;
+  if (state.is_hard) return lasso_builds * objective_.work;
   return objective_.work * std::min(stopping_.decades_left() / stopping_.decades_done(), 1.0);
 }
 

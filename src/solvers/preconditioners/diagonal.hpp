@@ -13,8 +13,11 @@ class DiagonalPreconditioner {
   DiagonalPreconditioner(const ObjectiveTerms& terms, Index rows, Evaluation& sums)
       : means_(std::exchange(sums.intercept_column, {})),
         inverses_(std::exchange(sums.diagonal, {})) {
+    // L1 pulls on a weight even if none of its rows curves, and it must be free to follow.
+    constexpr double least_for_l1 = 0.1;
     means_.run(ops::InvertDiagonal{means_.data(), inverses_.data(), terms.features + 1,
-                                   1 / static_cast<double>(rows), terms.l2, terms.intercept});
+                                   1 / static_cast<double>(rows),
+                                   terms.l2 + least_for_l1 * terms.l1, terms.intercept});
   }
 
   /// The same for gathered vectors.
