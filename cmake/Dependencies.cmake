@@ -35,12 +35,17 @@ find_path(UTF8PROC_INCLUDE_DIR utf8proc.h)
 if(NOT UTF8PROC_LIBRARY OR NOT UTF8PROC_INCLUDE_DIR)
   message(FATAL_ERROR "utf8proc is missing. On Debian or Ubuntu: apt-get install libutf8proc-dev")
 endif()
+find_library(CCTZ_LIBRARY cctz)
+find_path(CCTZ_INCLUDE_DIR cctz/time_zone.h)
+if(NOT CCTZ_LIBRARY OR NOT CCTZ_INCLUDE_DIR)
+  message(FATAL_ERROR "cctz is missing. On Debian or Ubuntu: apt-get install libcctz-dev")
+endif()
 
 # What code that includes headers from src/ needs.
 add_library(descend_internals INTERFACE)
 target_include_directories(descend_internals INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/kernels
-  ${RANDOM123_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+  ${RANDOM123_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR} ${CCTZ_INCLUDE_DIR})
 target_compile_definitions(descend_internals INTERFACE DESCEND_VERSION="${PROJECT_VERSION}")
 target_link_libraries(descend_internals INTERFACE
   cereal::cereal fmt::fmt nlohmann_json::nlohmann_json Threads::Threads zstd::libzstd_shared)

@@ -36,6 +36,7 @@ function(descend_add_library target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${target} PRIVATE ${DESCEND_LINALG} descend_internals hwy::hwy
-    FastFloat::fast_float Boost::headers ZLIB::ZLIB ${UTF8PROC_LIBRARY} ${CMAKE_DL_LIBS})
+    FastFloat::fast_float Boost::headers ZLIB::ZLIB ${UTF8PROC_LIBRARY} ${CCTZ_LIBRARY}
+    ${CMAKE_DL_LIBS})
   target_include_directories(${target} PRIVATE ${UTF8PROC_INCLUDE_DIR})
 endfunction()

@@ -15,6 +15,8 @@ mkdir -p "$out"/corpus/{table,libsvm,npy,cell}
 printf '\1Title\n,a,b,y\n,m,s,\n0,1.5,"u ""v""",3\n1,NA,w,4\n2,1e3,w,\n' >"$out/corpus/table/header"
 printf 'Aa,b,y,d,e,f\nu,$5,1,v,to be,1/31/24 5:00\nw,($1),0,v,Or\rnot,1/2/24\n' >"$out/corpus/table/kinds"
 printf 'Wed, 31 Jan 2024 6:00:00.5 PM +01:00' >"$out/corpus/cell/time"
+printf '1 days 02:30:00.5' >"$out/corpus/cell/duration"
+printf '2024-01-31T10:00 Europe/Paris' >"$out/corpus/cell/zone"
 printf -- '-1.200,50 €' >"$out/corpus/cell/amount"
 printf ' 1,5;x;1700000000;yes\r\n1.234,5;z;1700000001;no\r\n' >"$out/corpus/table/plain"
 printf -- '-1 qid:2 3:0.5 1:-2e3 # note\n+1 0:0 7:1700000000.5\n' >"$out/corpus/libsvm/rows"
@@ -31,7 +33,7 @@ find src/data src/base src/ranks -name '*.cpp' ! -name generate.cpp ! -path '*/m
   clang++ "${flags[@]}" -DDESCEND_VERSION='"fuzz"' -I. -x c++ -c - -o "$out/readers.o"
 for parser in "${parsers[@]}"; do
   clang++ "${flags[@]}" "tests/fuzz/${parser}_fuzz.cpp" "$out/readers.o" -lfmt -lz -lzstd -lutf8proc \
-    -o "$out/$parser"
+    -lcctz -o "$out/$parser"
   "$out/$parser" -max_total_time="$seconds" -max_len=1024 -len_control=10 -timeout=10 \
     -artifact_prefix="$out/$parser-" "$out/corpus/$parser"
 done

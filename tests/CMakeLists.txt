@@ -93,3 +93,10 @@ else()
   add_test(NAME emulator COMMAND ${CMAKE_COMMAND} -E echo "built without the CUDA Toolkit")
   set_tests_properties(emulator PROPERTIES SKIP_REGULAR_EXPRESSION without)
 endif()
+
+# scripts/fuzz.sh runs these with libFuzzer. Here they are only kept building.
+foreach(parser table libsvm npy cell)
+  add_library(${parser}_fuzz MODULE fuzz/${parser}_fuzz.cpp)
+  target_link_libraries(${parser}_fuzz PRIVATE descend descend_internals)
+  target_link_options(${parser}_fuzz PRIVATE -Wl,--no-undefined)
+endforeach()

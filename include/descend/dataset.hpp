@@ -18,6 +18,7 @@ namespace descend {
 
 class HashedNames;
 class RowSource;
+struct TrainingFiles;
 
 enum class Format { table, libsvm, array };
 constexpr auto names_of(Format) { return std::array{"table", "libsvm", "array"}; }
@@ -35,19 +36,20 @@ enum class Calendar {
 constexpr auto names_of(Calendar) { return std::array{"auto", "all", "seen"}; }
 
 enum class ColumnKind {
-  plain,    ///< A number (one feature), or categories (one feature each).
-  date,     ///< Days since 1970, and then a feature for each of its `parts`.
-  time,     ///< The same for a time of day, in hours.
-  hashed,   ///< Categories that are too many to list.
-  text,     ///< Its words and word pairs are hashed.
-  crossed,  ///< It is read only for its crosses.
+  plain,     ///< A number (one feature), or categories (one feature each).
+  date,      ///< Days since 1970, and then a feature for each of its `parts`.
+  time,      ///< The same for a time of day, in hours.
+  hashed,    ///< Categories that are too many to list.
+  text,      ///< Its words and word pairs are hashed.
+  crossed,   ///< It is read only for its crosses.
+  duration,  ///< One feature, in hours.
 };
 constexpr auto names_of(ColumnKind) {
-  return std::array{"plain", "date", "time", "hashed", "text", "crossed"};
+  return std::array{"plain", "date", "time", "hashed", "text", "crossed", "duration"};
 }
 
 constexpr bool is_date_or_time(ColumnKind kind) {
-  return kind == ColumnKind::date || kind == ColumnKind::time;
+  return kind == ColumnKind::date || kind == ColumnKind::time || kind == ColumnKind::duration;
 }
 
 /// One input column of a table.
@@ -66,12 +68,28 @@ struct Column {
   /// A part that is missing or not among `parts` counts as an equal share of each of its kind.
   bool averages_parts = false;
   bool punctuation = false;  ///< Of a text: each mark is a word.
+  /// Values that stand for a missing one, such as 9999. Those of a date are in days since 1970.
+  std::vector<double> placeholders;
+  /// A year of two digits is one of the hundred from this on. 0 if the dates span more.
+  int first_year = 1950;
+  std::string zone;    ///< Whose clock a date's parts go by. If empty, that of each date's offset.
+  int utc_offset = 0;  ///< Of training's offsets, the nearest to UTC, in minutes.
+  std::optional<bool> in_minutes;  ///< Whether a duration such as 1:20 was minutes and seconds.
 
   /// How many it has of its own, which leaves out hashed ones.
   std::int64_t features() const;
   bool is_number() const { return kind == ColumnKind::plain && categories.empty(); }
 
   bool operator==(const Column&) const = default;
+};
+
+/// A model takes a value of this feature beyond these for the nearer of them.
+struct FeatureBounds {
+  std::int32_t feature = 0;
+  double least = 0;
+  double most = 0;
+
+  bool operator==(const FeatureBounds&) const = default;
 };
 
 /// How a file's columns become features. A model keeps it, to read new files the same way.
@@ -83,8 +101,8 @@ struct Schema {
   std::int64_t file_columns = 0;  ///< Of the training file, with target, weight and ignored ones.
   std::optional<Column> target;
   std::optional<Column> weight;
-  int index_base = 1;          ///< LIBSVM: the index of the first feature.
-  bool decimal_comma = false;  ///< Settles "1,234" in a later file that does not settle it itself.
+  int index_base = 1;                ///< LIBSVM: the index of the first feature.
+  bool decimal_comma = false;        ///< The training file had it.
   std::vector<std::string> missing;  ///< As in ReadOptions.
   /// The cells of the training file's row of units, if it had one. Format 1 does not say.
   std::optional<std::vector<std::string>> units;
@@ -97,6 +115,12 @@ struct Schema {
   /// What some hashed features stand for, by their hash. A fit names those with large weights.
   std::map<std::int32_t, std::string> hashed_names;
   std::int64_t first_hashed_feature() const;
+
+  static constexpr int latest_reading_rules = 4;
+  int reading_rules = latest_reading_rules;  ///< A model of an earlier release keeps its own.
+  /// If training was told its decimal mark: the separator of the files that it holds for.
+  std::string decimal_given_beside;
+  std::vector<FeatureBounds> bounds;  ///< Of the features that had wild cells, in rising order.
 
   /// "age", "island=Dream"; "x1", "x2", ... where there are no names (LIBSVM: by the file's index).
   /// A hashed feature with no name is its hash, such as "#71".
@@ -118,6 +142,11 @@ struct ReadSummary {
   /// For each row, the cells that ReadOptions::keep asks for, as CSV; and their columns' names.
   std::vector<std::string> kept_cells;
   std::vector<std::string> kept_names;
+  /// The files of a training table. A run that resumes reads them again if its rules are older.
+  std::shared_ptr<const TrainingFiles> files;
+
+  /// The notes, and one each for any missing values and unseen categories.
+  Messages all_notes() const;
 };
 
 /// Rows to train on or to predict. Cheap to copy: copies share the rows, which never change.
@@ -179,8 +208,6 @@ struct ReadOptions {
   std::vector<std::string> numeric;  ///< Columns to read as numbers though they look like codes.
   /// The spellings of a missing value, in place of the usual ones. An empty cell always is one.
   std::vector<std::string> missing;
-  /// For resuming a checkpoint of format 1: no codes, and no spellings merged.
-  bool format_1_rules = false;
   TargetRange target_range = TargetRange::any;  ///< A target outside it is refused by its line.
   std::vector<std::string> text;                ///< Columns whose words and word pairs are hashed.
   std::vector<std::string>
@@ -191,7 +218,8 @@ struct ReadOptions {
   Communicator communicator;      ///< read_dataset then gives each rank a share of the rows.
   std::string group;              ///< A column that is no feature, for Dataset::with_groups.
   Calendar calendar = Calendar::automatic;
-  bool punctuation = true;  ///< Whether each mark in a text is a word.
+  bool punctuation = true;       ///< Whether each mark in a text is a word.
+  bool target_is_class = false;  ///< Labels such as 1.1 and 1.10 are then kept apart.
 };
 
 /// Reads training data: CSV or TSV, LIBSVM or .npy; gzip or zstd; "-" is standard input.

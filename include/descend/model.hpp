@@ -34,6 +34,7 @@ struct Scores {
   std::optional<double> recall;
   /// For each score, the best that one prediction for all these rows would get.
   std::shared_ptr<const Scores> constant;
+  Messages notes;  ///< On the rows that a model was evaluated on.
 };
 
 /// A linear model in the user's units. It predicts in double.

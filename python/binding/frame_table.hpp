@@ -19,7 +19,8 @@ struct FrameColumn {
   std::vector<std::string> words;
   bool numeric = true;  ///< With words too, it holds False and True, which can be 0 and 1.
   bool declared_categorical = false;
-  bool holds_times = false;  ///< The cells are milliseconds since 1970.
+  ColumnKind kind = ColumnKind::plain;  ///< Times are in milliseconds, and dates since 1970.
+  std::string zone;  ///< If dates have one, they are in UTC. Otherwise they are on their own clock.
 
   Index rows() const { return static_cast<Index>(cells.size()); }
   Precision precision() const { return cells.itemsize() == 4 ? Precision::f32 : Precision::f64; }
@@ -32,7 +33,7 @@ class FrameTable final : public TableFile {
  public:
   /// `frame` must outlive it. Messages count its rows on from `rows_before`.
   FrameTable(const Frame& frame, Index chunk_rows, const MissingValues& missing,
-             Index rows_before = 0);
+             Index rows_before = 0, ReadingRules rules = {});
 
   Format format() const override { return Format::table; }
   const TableLayout& layout() const override { return layout_; }
@@ -44,11 +45,14 @@ class FrameTable final : public TableFile {
 
  private:
   ColumnSample sample_of(const FrameColumn& column) const;
+  double time_cell(Index j, double milliseconds, Index line, const ColumnMapping& mapping) const;
 
   const Frame& frame_;
   Index chunk_rows_;
   Index rows_before_;
+  ReadingRules rules_;
   TableLayout layout_;
+  std::vector<std::optional<Zone>> zones_;
   Index next_row_ = 0;
 };
 

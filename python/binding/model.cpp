@@ -5,6 +5,7 @@
 #include "base/refusal.hpp"
 #include "binding.hpp"
 #include "data/class_names.hpp"
+#include "data/reading_rules.hpp"
 #include "model/listed_form.hpp"
 #include "model/model_json.hpp"
 #include "model/predictor.hpp"
@@ -19,6 +20,7 @@ void pickle_as(nb::class_<Class>& bound, Members Class::*... members) {
   bound.def("__getstate__", [=](const Class& self) { return std::tuple(self.*members...); });
   bound.def("__setstate__", [=](Class& self, const nb::tuple& state) {
     Class made;
+    if constexpr (std::is_same_v<Class, Schema>) made.reading_rules = ReadingRules::when_not_saved;
     std::size_t at = 0;
     const auto read = [&]<class Member>(Member& member) {
       if (at < state.size()) member = nb::cast<Member>(state[at++]);
@@ -46,22 +48,34 @@ void bind_schema(nb::module_& module) {
       .def_ro("categories", &Column::categories)
       .def_ro("position", &Column::position)
       .def_prop_ro("kind", [](const Column& self) { return name(self.kind); })
+      .def_ro("placeholders", &Column::placeholders)
       .def_prop_ro("is_number", &Column::is_number);
   pickle_as(column, &Column::name, &Column::position, &Column::categories, &Column::fill,
             &Column::as_written, &Column::kind, &Column::unit, &Column::parts, &Column::date_order,
-            &Column::dotted_dates, &Column::averages_parts, &Column::punctuation);
+            &Column::dotted_dates, &Column::averages_parts, &Column::punctuation,
+            &Column::placeholders, &Column::first_year, &Column::zone, &Column::utc_offset,
+            &Column::in_minutes);
+
+  nb::class_<FeatureBounds> bounds(module, "FeatureBounds");
+  pickle_as(bounds, &FeatureBounds::feature, &FeatureBounds::least, &FeatureBounds::most);
 
   nb::class_<Schema> schema(module, "Schema");
   schema.def_ro("features", &Schema::features)
       .def_ro("columns", &Schema::columns)
       .def_ro("left_out", &Schema::left_out)
+      .def_ro("reading_rules", &Schema::reading_rules)
       .def_ro("hash_bits", &Schema::hash_bits)
       .def_ro("has_header", &Schema::has_header)
-      .def("feature_names", &Schema::feature_names);
+      .def("feature_names", &Schema::feature_names)
+      .def("with_bounds_of", [](Schema self, const Schema& other) {
+        self.bounds = other.bounds;
+        return self;
+      });
   pickle_as(schema, &Schema::format, &Schema::features, &Schema::columns, &Schema::has_header,
             &Schema::file_columns, &Schema::target, &Schema::weight, &Schema::index_base,
             &Schema::decimal_comma, &Schema::missing, &Schema::units, &Schema::label_spellings,
-            &Schema::hash_bits, &Schema::crosses, &Schema::left_out, &Schema::hashed_names);
+            &Schema::hash_bits, &Schema::crosses, &Schema::left_out, &Schema::hashed_names,
+            &Schema::reading_rules, &Schema::decimal_given_beside, &Schema::bounds);
 
   nb::class_<Seen> seen(module, "Seen");
   seen.def(nb::init<>()).def_rw("steps", &Seen::steps).def("followed_by", merged);
@@ -100,15 +114,26 @@ Model make_model(const Schema& schema, const std::string& loss, double loss_para
   return model;
 }
 
-/// It reads the estimator's own arrays, which may be large beside the rows.
+/// It reads the estimator's own arrays, which may be large beside the rows. Any notes come second.
 template <auto method>
-NewArray apply_to(const HeldDataset& data, const Schema& schema, const std::string& loss,
-                  const Array<double>& coef, const Array<double>& intercept, Index classes,
-                  const nb::dict& options) {
-  const ModelView view = view_of(schema, loss, coef, intercept, classes);
+std::pair<NewArray, std::vector<std::string>> apply_to(const HeldDataset& data,
+                                                       const Schema& schema, const Seen& seen,
+                                                       const std::string& loss,
+                                                       const Array<double>& coef,
+                                                       const Array<double>& intercept,
+                                                       Index classes, const nb::dict& options) {
+  ModelView view = view_of(schema, loss, coef, intercept, classes);
+  view.bounds = schema.bounds;
+  view.seen = &seen;
   const std::optional<int> threads = options_from(options).threads;
-  return to_numpy(without_gil(
-      [&] { return (Predictor(view, data.dataset, "auto", threads).*method)(data.dataset); }));
+  Messages notes;
+  std::vector<double> values = without_gil([&] {
+    Predictor predictor(view, data.dataset, "auto", threads);
+    std::vector<double> predicted = (predictor.*method)(data.dataset);
+    notes = predictor.notes(schema);
+    return predicted;
+  });
+  return {to_numpy(std::move(values)), notes};
 }
 
 /// From calloc, whose zeros take no memory until they are written.

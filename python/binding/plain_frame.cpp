@@ -11,15 +11,41 @@
 namespace descend::python {
 namespace {
 
-/// Sets place `j` of the sums, and returns the mean. That is not finite if a value is not.
-double measure_column(const FrameColumn& column, Index j, ColumnSums& all) {
+template <class T>
+ValueRange ends_of(const T* values, Index count) {
+  T least = values[0];
+  T most = values[0];
+#pragma omp simd reduction(min : least) reduction(max : most)
+  for (Index at = 0; at < count; ++at) {
+    least = values[at] < least ? values[at] : least;
+    most = values[at] > most ? values[at] : most;
+  }
+  return {{}, least, most};
+}
+
+/// Sets place `j` of the sums, and returns the mean. That is not finite if a value is not, or if
+/// the column is searched for placeholders and has some.
+double measure_column(const FrameColumn& column, Index j, bool searches, ColumnSums& all) {
   // Taken as a matrix, the column suits the kernel that sums rows.
   constexpr Index width = 64;
+  constexpr Index block = 64 * width;
   const std::vector<double> shifts(width, column.at(0));
   ColumnSums sums{0, std::vector<double>(width), std::vector<double>(width),
                   std::vector<double>(width)};
-  add_to_columns({column.precision(), column.rows() / width, width, column.cells.data(), width},
-                 shifts.data(), sums);
+  ValueRange range;
+  with_precision(column.precision(), [&]<class T>(T) {
+    for (Index first = 0; first < column.rows(); first += block) {
+      const T* values = static_cast<const T*>(column.cells.data()) + first;
+      const Index count = std::min(block, column.rows() - first);
+      add_to_columns({column.precision(), count / width, width, values, width}, shifts.data(),
+                     sums);
+      if (searches) range.merge(ends_of(values, count));
+    }
+  });
+  if (Placeholders found; found.may_be_in(range)) {
+    for (Index row = 0; row < column.rows(); ++row) found.add(column.at(row));
+    if (!found.settle().empty()) return NAN;
+  }
   for (Index row = column.rows() / width * width; row < column.rows(); ++row)
     add_to_column(column.at(row), shifts[0], 1, sums.sums[0], sums.squares[0], sums.nonzeros[0]);
   for (const auto array : {&ColumnSums::sums, &ColumnSums::squares, &ColumnSums::nonzeros})
@@ -39,8 +65,8 @@ std::optional<PlainFrame> PlainFrame::of(const Frame& frame, const ColumnMapping
   for (Index slot = 0; slot < std::ssize(mapping.slots); ++slot) {
     if (!mapping.reads(slot)) continue;
     const FrameColumn& column = column_of(slot);
-    if (mapping.type_of(slot) != FieldType::number || !column.numeric || column.holds_times ||
-        column.cells.stride(0) != 1 ||
+    if (mapping.as<NumberColumn>(slot) == nullptr || !column.numeric ||
+        column.kind != ColumnKind::plain || column.cells.stride(0) != 1 ||
         column.precision() != (slot < mapping.width() ? precision : Precision::f64))
       return std::nullopt;
   }
@@ -49,7 +75,9 @@ std::optional<PlainFrame> PlainFrame::of(const Frame& frame, const ColumnMapping
   ColumnSums sums{rows, means, means, means};
   parallel_for(std::ssize(means), rows * mapping.width() < 1 << 18 ? 1 : threads,
                [&](Index slot, int) {
-                 if (mapping.reads(slot)) means[slot] = measure_column(column_of(slot), slot, sums);
+                 if (mapping.reads(slot))
+                   means[slot] = measure_column(column_of(slot), slot,
+                                                mapping.training && slot < mapping.width(), sums);
                });
   if (!std::ranges::all_of(means, [](double mean) { return std::isfinite(mean); }))
     return std::nullopt;

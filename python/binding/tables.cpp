@@ -68,15 +68,19 @@ Dataset encode_frame(const Frame& frame, const Schema& schema, const ReadOptions
   by_name.weight = given.weight.empty() ? std::nullopt : std::optional(Column{given.weight});
   // Chunks this large make one batch, and so one piece.
   FrameTable table(frame, divide_up(frame.at(0).rows(), chunks_a_batch),
-                   MissingValues(schema.missing));
+                   MissingValues(schema.missing), 0, {schema.reading_rules});
   const ReadOptions options{.decimal = table.decimal_mark(),
                             .precision = Precision::f64,
                             .threads = given.threads,
                             .date_order = given.date_order};
   const ReadJob job = job_for(options, {});
   const Targets targets = given.target.empty() ? Targets::ignored : Targets::required;
-  if (const auto plain = PlainFrame::of(
-          frame, map_for_prediction(table.layout(), by_name, targets, options), job.run.threads))
+  const auto takes_all = [](const Column& column) { return column.placeholders.empty(); };
+  if (const auto plain =
+          !std::ranges::all_of(schema.columns, takes_all)
+              ? std::nullopt
+              : PlainFrame::of(frame, map_for_prediction(table.layout(), by_name, targets, options),
+                               job.run.threads))
     return {plain->rows, schema};
   std::optional<Dataset> encoded;
   read_table_in_pieces(table, by_name, targets, job, [&](const Dataset& piece) {
@@ -130,10 +134,11 @@ class StreamReader {
 
 void bind_tables(nb::module_& module) {
   nb::class_<FrameColumn>(module, "FrameColumn")
-      .def(nb::init<std::string, FrameColumn::Cells, std::vector<std::string>, bool, bool, bool>(),
+      .def(nb::init<std::string, FrameColumn::Cells, std::vector<std::string>, bool, bool,
+                    ColumnKind, std::string>(),
            nb::arg("name"), nb::arg("cells"), nb::arg("words") = std::vector<std::string>(),
            nb::arg("numeric") = true, nb::arg("declared_categorical") = false,
-           nb::arg("holds_times") = false);
+           nb::arg("kind") = ColumnKind::plain, nb::arg("zone") = "");
 
   module.def("learn_frame", [](const Frame& frame, const std::string& target,
                                const std::string& weight, const nb::dict& given) {

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from descend import _core
 from descend._core import InputError
 from descend._cuda import dataset_on_gpu, share_a_gpu
-from descend._frames import take_column
+from descend._frames import take_column, with_string_names
 from descend._held_out import group_keys, splits_of
 from descend._inputs import dataset_like, input_columns, new_dataset
 from descend._labels import (
@@ -32,7 +32,7 @@ from descend._labels import (
     validation_places,
     weight_vector,
 )
-from descend._messages import library_callers, warn
+from descend._messages import DataWarning, library_callers, warn
 from descend._online import Learner
 from descend._parameters import Parameters, class_weight_options
 from descend._ranks import ONE_PROCESS, Ranks
@@ -110,7 +110,8 @@ class BaseSGD(Parameters, BaseEstimator):
         for warning in warnings:
             warn(warning, ConvergenceWarning)
         seen = self._seen_so_far().followed_by(model.seen) if warm else model.seen
-        self._adopt(model, self._schema if warm else model.schema, classes)
+        schema = self._schema.with_bounds_of(model.schema) if warm else model.schema
+        self._adopt(model, schema, classes)
         self._seen = seen
         self._keep_run(summary, history)
         return self
@@ -346,14 +347,12 @@ class BaseSGD(Parameters, BaseEstimator):
             return np.concatenate(parts)
         data = self._dataset(X, Labels())
         classes = len(getattr(self, "classes_", ()))
-        return method(
-            data,
-            self._schema,
-            self._fitted_loss,
-            *self._weights(),
-            classes,
-            self._thread_options(),
-        ).reshape(data.rows, -1)
+        seen = getattr(self, "_seen", None) or _core.Seen()
+        model = self._schema, seen, self._fitted_loss, *self._weights(), classes
+        values, notes = method(data, *model, self._thread_options())
+        for note in notes:
+            warn(note, DataWarning)
+        return values.reshape(data.rows, -1)
 
     def _progress_printer(self, unit: str = "steps") -> Callable[[int, int], None] | None:
         due = time.monotonic()
@@ -370,6 +369,7 @@ class BaseSGD(Parameters, BaseEstimator):
 def named_labels(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any, object]:
     """Takes y and the weights out of X where they name its columns. Last is the name of y."""
     name = y if isinstance(y, str) else getattr(y, "name", None)
+    X = with_string_names(X)
     if isinstance(y, str):
         X, y = take_column(X, y)
     if isinstance(sample_weight, str):

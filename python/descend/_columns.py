@@ -10,11 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from descend import _core
+from descend._times import times_in
 
 
 def engine_column(name: str, cells: Any, trained: _core.Column | None) -> _core.FrameColumn:
     """`trained` is the model's column of that name, if there is a model."""
     library = type(cells).__module__.partition(".")[0]
+    if str(getattr(getattr(cells, "dtype", None), "pyarrow_dtype", "")).startswith("dictionary"):
+        library, cells = "pyarrow", sys.modules["pyarrow"].array(cells)
+    if times := _times(name, library, cells, trained):
+        return times
     if library in ("polars", "pyarrow"):
         if coded := (_polars_words if library == "polars" else _arrow_words)(name, cells):
             return coded
@@ -33,8 +38,6 @@ def engine_column(name: str, cells: Any, trained: _core.Column | None) -> _core.
             return _core.FrameColumn(name, numbers)
         # Long identifiers would lose their last digits.
         return _objects(name, [cell if isinstance(cell, int) else None for cell in cells.tolist()])
-    if kind == "M" and (trained is None or trained.kind == "date"):
-        return _times(name, cells)
 
     pandas = sys.modules.get("pandas")
     if pandas is None:
@@ -80,6 +83,8 @@ def _arrow_words(name: str, column: Any) -> _core.FrameColumn | None:
     if not declared:
         column = column.cast(pyarrow.large_string()).dictionary_encode()
     if isinstance(column, pyarrow.ChunkedArray):
+        # The chunks' words together may be too many for their own type of index.
+        column = column.cast(pyarrow.dictionary(pyarrow.int32(), column.type.value_type))
         column = column.unify_dictionaries().combine_chunks()
     return _words(name, column.indices, column.dictionary.to_pylist(), declared)
 
@@ -92,13 +97,17 @@ def _objects(name: str, cells: list[Any]) -> _core.FrameColumn:
     return _words(name, places, list(place_of), False)
 
 
-def _times(name: str, cells: Any) -> _core.FrameColumn:
-    """A time with a zone is taken in UTC."""
-    if not isinstance(cells.dtype, np.dtype):
-        cells = sys.modules["pandas"].to_datetime(cells, utc=True).dt.tz_localize(None)
-    times = np.asarray(cells, "datetime64[ms]")
-    milliseconds = np.where(np.isnat(times), np.nan, times.view(np.int64))
-    return _core.FrameColumn(name, milliseconds, holds_times=True)
+def _times(
+    name: str, library: str, cells: Any, trained: _core.Column | None
+) -> _core.FrameColumn | None:
+    if trained is not None and (trained.categories or trained.kind in ("hashed", "crossed")):
+        return None  # The model took them as words.
+    if hasattr(getattr(cells, "dtype", None), "pyarrow_dtype"):
+        library, cells = "pyarrow", sys.modules["pyarrow"].array(cells)
+    if (times := times_in(library, cells)) is None:
+        return None
+    kind = _core.ColumnKind[times.kind]
+    return _core.FrameColumn(name, times.milliseconds, kind=kind, zone=times.zone)
 
 
 def _numbers(cells: Any) -> NDArray[np.floating[Any]]:

@@ -1,6 +1,7 @@
 """The compiled module, from python/binding. Options are dictionaries keyed as in the program."""
 
 from collections.abc import Callable, Mapping, Sequence
+from enum import Enum
 from typing import Any, Final, TypeAlias
 
 import numpy as np
@@ -25,20 +26,32 @@ class DivergedError(ValueError): ...
 class DeviceError(RuntimeError): ...
 class WriteError(OSError): ...
 
+class ColumnKind(Enum):
+    plain = 0
+    date = 1
+    time = 2
+    hashed = 3
+    text = 4
+    crossed = 5
+    duration = 6
+
 class Column:
     name: Final[str]
     categories: Final[list[str]]
     position: Final[int]
     kind: Final[str]
     is_number: Final[bool]
+    placeholders: Final[list[float]]
 
 class Schema:
     features: Final[int]
     columns: Final[list[Column]]
     left_out: Final[list[Column]]
+    reading_rules: Final[int]
     hash_bits: Final[int]
     has_header: Final[bool]
     def feature_names(self) -> list[str]: ...
+    def with_bounds_of(self, other: Schema, /) -> Schema: ...
 
 class Seen:
     steps: int
@@ -62,7 +75,8 @@ class FrameColumn:
         words: Sequence[str] = ...,
         numeric: bool = True,
         declared_categorical: bool = False,
-        holds_times: bool = False,
+        kind: ColumnKind = ...,
+        zone: str = "",
     ) -> None: ...
 
 class Communicator:
@@ -118,8 +132,11 @@ class OnlineLearner:
     def to_text(self) -> str: ...
     def restore(self, text: str, /) -> None: ...
 
-# Each takes the rows, the schema, the loss, coef_, intercept_, the number of classes and options.
-_Method: TypeAlias = Callable[[Dataset, Schema, str, _Doubles, _Doubles, int, _Options], _Doubles]
+# Each takes the rows, the schema, what training saw, the loss, coef_, intercept_, the number of
+# classes and options. It gives the values and any notes.
+_Method: TypeAlias = Callable[
+    [Dataset, Schema, Seen, str, _Doubles, _Doubles, int, _Options], tuple[_Doubles, list[str]]
+]
 decision_function: _Method
 predict: _Method
 predict_proba: _Method

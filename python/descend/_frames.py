@@ -11,12 +11,23 @@ from numpy.typing import NDArray
 from descend import _core
 from descend._columns import engine_column
 from descend._labels import Labels
+from descend._lists import with_lists_spread
 from descend._messages import DataWarning, warn
 
 
 def is_pandas_frame(X: Any) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(X, pandas.DataFrame)
+
+
+def with_string_names(X: Any, also_default: bool = False) -> Any:
+    """A pandas frame whose columns go by numbers or tuples, unless those are just 0, 1, 2..."""
+    if not is_pandas_frame(X) or all(isinstance(label, str) for label in X.columns):
+        return X
+    if list(X.columns) == list(range(X.shape[1])) and not also_default:
+        return X
+    levels = (label if isinstance(label, tuple) else (label,) for label in X.columns)
+    return X.set_axis([":".join(filter(None, map(str, each))) for each in levels], axis=1)
 
 
 def column_names(X: Any) -> list[str] | None:
@@ -66,6 +77,7 @@ def engine_frame(
     columns: Mapping[str, Any], labels: Labels, trained: Mapping[str, _core.Column]
 ) -> tuple[list[_core.FrameColumn], str, str]:
     """The columns followed by the labels, and the names that the target and the weight got."""
+    columns = with_lists_spread(columns, trained)
     frame = [engine_column(name, cells, trained.get(name)) for name, cells in columns.items()]
     taken = set(columns)
 

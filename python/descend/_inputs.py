@@ -18,6 +18,7 @@ from descend._frames import (
     engine_frame,
     is_pandas_frame,
     warned,
+    with_string_names,
 )
 from descend._labels import Labels
 
@@ -47,17 +48,20 @@ def dataset_like(
                 f"X has {width} features, but {estimator} is expecting {expected} features as input"
             )
 
-    if schema.has_header and is_pandas_frame(X) and column_names(X) is None:
-        # A column with some other kind of name cannot be one of the model's.
-        worded = [isinstance(name, str) for name in X.columns]
-        X = X.loc[:, worded] if any(worded) else X
-    if schema.has_header and (names := column_names(X)) is not None:
+    X = with_string_names(X, schema.has_header and all(each.name.isdigit() for each in columns))
+    names = column_names(X)
+    if names and not schema.has_header:
+        if schema.reading_rules >= 4:  # An earlier model may have been trained in this very order.
+            _refuse_reordered_numbers(names)
+    elif names:
         if is_on_gpu(X):
             X = X[[column.name for column in columns]]
         else:
             labels.require_rows(len(X))
             return encode_table(columns_of(X, names), labels, schema, options)
-    has_categories = schema.hash_bits > 0 or not all(column.is_number for column in columns)
+    has_categories = schema.hash_bits > 0 or not all(
+        column.is_number and not column.placeholders for column in columns
+    )
     if columns and not scipy.sparse.issparse(X) and not is_on_gpu(X):
         if not is_pandas_frame(X):
             X = check_array(detached(X), dtype=None, ensure_all_finite=False)
@@ -69,7 +73,9 @@ def dataset_like(
             named = {column.name: each for column, each in zip(columns, cells, strict=True)}
             return encode_table(named, labels, schema, options)
     elif has_categories:
-        raise InputError("the model has columns of categories, so X must be a data frame")
+        raise InputError(
+            "the model has columns of categories or placeholders, so X must be a data frame"
+        )
     data = _matrix_dataset(X, labels)
     require_width(data.features, schema.features)
     return data
@@ -80,6 +86,15 @@ def input_columns(schema: _core.Schema) -> list[_core.Column]:
     if not schema.left_out:
         return schema.columns
     return sorted([*schema.columns, *schema.left_out], key=lambda column: column.position)
+
+
+def _refuse_reordered_numbers(names: list[str]) -> None:
+    in_order = [str(at) for at in range(len(names))]
+    if names != in_order and set(names) == set(in_order):
+        raise InputError(
+            "the model takes its columns by position, and those of X are numbered in another "
+            "order. Pass X.sort_index(axis=1), or X.to_numpy() to take them as they stand."
+        )
 
 
 def _has_nan(X: Any) -> bool:

@@ -23,8 +23,7 @@ void list_fields(Checkpoint& checkpoint, auto field) {
   field("began_in_format_1", checkpoint.began_in_format_1);
   field("data_precision", checkpoint.data_precision);
   field("searching", checkpoint.searching);
-  field("began_before_format_5", checkpoint.began_before_format_5);
-  field("began_before_format_6", checkpoint.began_before_format_6);
+  field("reading_rules", checkpoint.reading_rules);
 }
 
 Index Checkpoint::own_sgd_steps() const {

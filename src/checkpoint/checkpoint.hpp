@@ -18,18 +18,15 @@ struct Checkpoint {
   Units units;
   Choices choices;
   std::vector<HuberStage> huber;
-  Json progress;           ///< What the fit's solvers saved.
-  bool finishing = false;  ///< Its finish has begun.
-  bool under_way = false;  ///< It has done some work, and has more to do.
-  /// Such a run reads its file by the rules of then, and holds out rows whatever their class.
-  bool began_in_format_1 = false;
+  Json progress;                   ///< What the fit's solvers saved.
+  bool finishing = false;          ///< Its finish has begun.
+  bool under_way = false;          ///< It has done some work, and has more to do.
+  bool began_in_format_1 = false;  ///< Such a run holds out rows whatever their class.
   /// What the file was read in, if that may not be the precision of the choices.
   std::optional<Precision> data_precision;
   /// Its progress is that of the search for a strength, and it has no choices yet.
   bool searching = false;
-  /// It reads dates as Calendar::seen does, whatever its options say.
-  bool began_before_format_5 = false;
-  bool began_before_format_6 = false;  ///< Its texts have no punctuation.
+  int reading_rules = Schema::latest_reading_rules;  ///< For its table. See ReadingRules.
 
   bool has_sgd() const { return choices.planned_steps > 0; }
   /// Taken on the fit's own loss, while its finish has not begun.

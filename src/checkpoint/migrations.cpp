@@ -119,7 +119,7 @@ void checkpoint_3_to_4(Json& contents) {
 }
 
 /// Up to version 5, the quasi-Newton solver kept what it had gained after each step, and was the
-/// only one that a search had.
+/// only one that a search had. Two flags stood for the rules of reading.
 void checkpoint_5_to_6(Json& contents) {
   const auto keep_last_gain = [](Json& solver) {
     if (solver.contains("gained"))
@@ -134,7 +134,9 @@ void checkpoint_5_to_6(Json& contents) {
         {{"stage", "finish"}, {"earlier_steps", Json::object()}, {"earlier_passes", 0}});
     stages["solver"] = std::move(own);
   }
-  contents["began_before_format_6"] = true;
+  contents["reading_rules"] = contents.value("began_in_format_1", false)       ? 1
+                              : contents.value("began_before_format_5", false) ? 2
+                                                                               : 3;
 }
 
 }  // namespace

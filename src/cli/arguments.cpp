@@ -277,6 +277,7 @@ std::optional<Arguments> parse_arguments(int argc, char** argv, const Communicat
   arguments.read.threads = arguments.train.threads;
   arguments.read.memory = arguments.train.memory;
   arguments.read.target_range = target_range(loss_function(arguments.train.loss, arguments.train));
+  arguments.read.target_is_class = classifies(arguments.train.loss);
   return arguments;
 }
 

@@ -10,6 +10,7 @@
 #include "cli/progress.hpp"
 #include "cli/summary.hpp"
 #include "data/file_shares.hpp"
+#include "data/readers.hpp"
 #include "descend/train.hpp"
 #include "options/check.hpp"
 #include "report/command_line.hpp"
@@ -35,6 +36,19 @@ bool same_file(const fs::path& a, const fs::path& b) {
 /// The shell may have connected "-" to a file.
 fs::path or_device(const fs::path& path, const char* device) { return path == "-" ? device : path; }
 
+using NamedFiles = std::vector<std::pair<std::string, fs::path>>;
+
+NamedFiles inputs_of(const Arguments& arguments) {
+  NamedFiles inputs{{"MODEL", arguments.model},
+                    {"--test", arguments.test},
+                    {"--validation", arguments.validation},
+                    {"--order", arguments.order}};
+  for (const fs::path& data : arguments.data) inputs.emplace_back("DATA", data);
+  for (const fs::path& history : arguments.histories) inputs.emplace_back("HISTORY", history);
+  for (auto& [name, path] : inputs) path = or_device(path, "/dev/stdin");
+  return inputs;
+}
+
 /// 0-based row numbers, one a line.
 std::vector<std::int64_t> read_order(const fs::path& path, std::int64_t rows) {
   std::istringstream lines(read_file(path));
@@ -59,15 +73,17 @@ std::vector<std::int64_t> read_order(const fs::path& path, std::int64_t rows) {
 
 }  // namespace
 
+void check_standard_output(const Arguments& arguments) {
+  NamedFiles inputs = inputs_of(arguments);
+  inputs.emplace_back("--resume", arguments.train.resume);
+  for (const auto& [name, path] : inputs)
+    refuse_if(same_file("/dev/stdout", path),
+              "standard output would overwrite {}, which is {}. Redirect it elsewhere.", name,
+              path.string());
+}
+
 void check_outputs(const Arguments& arguments, const std::vector<fs::path>& in_folder) {
-  using Named = std::pair<std::string, fs::path>;
-  std::vector<Named> taken{{"MODEL", arguments.model},
-                           {"--test", arguments.test},
-                           {"--validation", arguments.validation},
-                           {"--order", arguments.order}};
-  for (const fs::path& data : arguments.data) taken.emplace_back("DATA", data);
-  for (const fs::path& history : arguments.histories) taken.emplace_back("HISTORY", history);
-  for (auto& [name, path] : taken) path = or_device(path, "/dev/stdin");
+  NamedFiles taken = inputs_of(arguments);
   const auto claim = [&](const std::string& option, const fs::path& path) {
     if (path.empty()) return;
     for (const auto& [other, other_path] : taken)
@@ -122,10 +138,8 @@ TrainingInput read_training_input(const Arguments& arguments,
   ReadOptions read = bar.attached_to(arguments.read);
   const std::shared_ptr<const Checkpoint> resumed = checkpoint_to_resume(arguments.train);
   read.precision = precision_to_read(arguments.train, resumed.get());
-  read.format_1_rules = resumed && resumed->began_in_format_1;
-  if (resumed && resumed->began_before_format_5) read.calendar = Calendar::seen;
-  if (resumed && resumed->began_before_format_6) read.punctuation = false;
-  TrainingInput input{read_dataset(arguments.data, read), arguments.train, resumed};
+  const ReadingRules rules = resumed ? ReadingRules{resumed->reading_rules} : ReadingRules();
+  TrainingInput input{TrainingFiles{arguments.data, read}.read(rules), arguments.train, resumed};
   if (!arguments.order.empty())
     input.options.order = read_order(arguments.order, ranks.sum(input.data.rows()));
   if (!arguments.validation.empty())
@@ -161,6 +175,8 @@ ReportContext report_context(const Arguments& arguments, const Model* model) {
   if (!arguments.order.empty()) context.command += option_words("order", arguments.order);
   if (model != nullptr && !arguments.test.empty())
     context.test = model->evaluate_file(arguments.test, arguments.read, arguments.train.device);
+  for (const Message& note : context.test ? context.test->notes : Messages())
+    print_notes({say("in {}: {}", arguments.test.string(), note)});
   return context;
 }
 

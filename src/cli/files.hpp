@@ -6,6 +6,9 @@
 
 namespace descend::cli {
 
+/// Throws InputError if the shell has sent it to one of the inputs.
+void check_standard_output(const Arguments& arguments);
+
 /// Refuses an output that would replace an input or another output, and one that cannot be
 /// written, before any time is spent. If -o names a folder, `in_folder` lists the files.
 void check_outputs(const Arguments& arguments,

@@ -7,6 +7,7 @@
 #include "base/printable.hpp"
 #include "base/resources.hpp"
 #include "cli/arguments.hpp"
+#include "cli/files.hpp"
 #include "descend/errors.hpp"
 #include "ranks/ranks.hpp"
 
@@ -19,6 +20,7 @@ int run(int argc, char** argv, Communicator& communicator) {
     communicator = Communicator::world();
   return Ranks(communicator).together([&] {
     const std::optional<Arguments> arguments = parse_arguments(argc, argv, communicator);
+    if (arguments) check_standard_output(*arguments);
     const int status = arguments ? arguments->command(*arguments) : 0;
     if (std::fflush(stdout) != 0) throw WriteError("cannot write to standard output");
     return status;

@@ -24,12 +24,7 @@ int run_predict(const Arguments& arguments) {
               arguments.data.front(), with_output.output, arguments.proba,
               ProgressBar("predicting", arguments.quiet || !to_file).attached_to(arguments.read),
               arguments.train.device);
-  print_notes(read.notes);
-  if (read.missing_values > 0)
-    print_notes({counted(read.missing_values, "missing value") + " filled"});
-  if (read.unseen_categories > 0)
-    print_notes({say("{} counted as none",
-                     counted(read.unseen_categories, "unseen category", "unseen categories"))});
+  print_notes(read.all_notes());
   return 0;
 }
 
@@ -38,6 +33,7 @@ int run_evaluate(const Arguments& arguments) {
   const Scores scores = model.evaluate_file(
       arguments.data.front(), ProgressBar("scoring", arguments.quiet).attached_to(arguments.read),
       arguments.train.device);
+  print_notes(scores.notes);
   fmt::print("{}\n", arguments.json ? scores_to_json(scores).dump()
                                     : printable(describe_scores(scores, model)));
   return 0;

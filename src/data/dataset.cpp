@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/refusal.hpp"
+#include "base/wording.hpp"
 #include "data/array_source.hpp"
 #include "data/forwarding_source.hpp"
 
@@ -106,6 +107,15 @@ MatrixView checked_dense(std::span<const T> values, Index features) {
 }
 
 }  // namespace
+
+Messages ReadSummary::all_notes() const {
+  Messages all = notes;
+  if (missing_values > 0) all.emplace_back(counted(missing_values, "missing value") + " filled");
+  if (unseen_categories > 0)
+    all.emplace_back(counted(unseen_categories, "unseen category", "unseen categories") +
+                     " counted as none");
+  return all;
+}
 
 std::int64_t Column::features() const {
   if (is_date_or_time(kind)) return 1 + std::ssize(parts);

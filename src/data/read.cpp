@@ -32,6 +32,7 @@ HeaderHints hints_in_schema(const Schema& schema, Targets targets, const ReadOpt
   HeaderHints hints{
       .guess_among_words = schema.columns.empty(),
       .missing = MissingValues(options.missing.empty() ? schema.missing : options.missing)};
+  hints.rules = {schema.reading_rules};
   hints.for_prediction = targets == Targets::ignored;
   hints.known_units = schema.columns.empty() ? std::vector<std::string>() : schema.units;
   if (schema.has_header)

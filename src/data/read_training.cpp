@@ -13,11 +13,11 @@ namespace descend {
 namespace {
 
 /// The names among the options' columns, which the header must hold. Numbers may be positions.
-HeaderHints hints_in_options(const ReadOptions& options) {
+HeaderHints hints_in_options(const ReadOptions& options, ReadingRules rules) {
   std::vector<std::string> names{options.target, options.weight, options.group};
   for (const auto* more : {&options.ignore, &options.categorical, &options.numeric, &options.text})
     names.insert(names.end(), more->begin(), more->end());
-  HeaderHints hints{.missing = MissingValues(options.missing)};
+  HeaderHints hints{.missing = MissingValues(options.missing), .rules = rules};
   std::erase(names, "");
   std::ranges::partition_copy(names, std::back_inserter(hints.numbers),
                               std::back_inserter(hints.names), is_all_digits);
@@ -81,10 +81,11 @@ bool has_only_header(const RecognisedFile& file) {
 class TrainingReader {
  public:
   /// `open(at)` opens one of this rank's `count` files. `names` are those of all the ranks' files.
-  TrainingReader(const ReadOptions& options, std::size_t count,
+  TrainingReader(const ReadOptions& options, ReadingRules rules, std::size_t count,
                  std::function<OpenedFile(std::size_t)> open, std::vector<std::string> names,
                  Index all_bytes, bool by_rows)
       : options_(options),
+        rules_(rules),
         ranks_(options.communicator),
         readers_of_a_file_(by_rows ? ranks_ : Ranks::alone()),
         count_(count),
@@ -115,7 +116,7 @@ class TrainingReader {
       progress_.watch(file);
       ByteStream bytes = unpacked(std::move(file.bytes));
       if (names_.size() == 1 || !is_blank(bytes))
-        return recognise(std::move(bytes), options_, hints_in_options(options_), is_libsvm_,
+        return recognise(std::move(bytes), options_, hints_in_options(options_, rules_), is_libsvm_,
                          readers_of_a_file_.rank(), readers_of_a_file_.count());
     }
     return std::nullopt;
@@ -141,6 +142,7 @@ class TrainingReader {
   }
 
   const ReadOptions& options_;
+  ReadingRules rules_;
   Ranks ranks_;
   Ranks readers_of_a_file_;
   std::size_t count_;
@@ -150,42 +152,49 @@ class TrainingReader {
   ReadingProgress progress_;
   ReadJob job_;
   bool is_libsvm_ = false;
-  TableReader table_{options_};
+  TableReader table_{options_, rules_};
   LibsvmReader libsvm_;
 };
 
-Dataset noting_idle_ranks(const Dataset& data, int idle) {
+}  // namespace
+
+Dataset read_opened(OpenedFile file, const ReadOptions& options, ReadingRules rules) {
+  const auto open = [&](std::size_t) { return std::move(file); };
+  return TrainingReader(options, rules, 1, open, {file.bytes.origin().name}, file.size, false)
+      .read();
+}
+
+Dataset TrainingFiles::read(ReadingRules rules) const {
+  const Ranks ranks(options.communicator);
+  int idle_ranks = 0;
+  const Dataset data = ranks.together([&] {
+    if (paths.empty()) refuse("there is no file to read");
+    if (paths.size() == 1 && !options.communicator)
+      return read_opened(open_input(paths[0]), options, rules);
+    const FileShare files(paths, ranks);
+    idle_ranks = files.idle_ranks;
+    const auto open = [&](std::size_t at) { return open_input(files.own[at]); };
+    return TrainingReader(options, rules, files.own.size(), open, files.all_names, files.all_bytes,
+                          files.by_rows)
+        .read();
+  });
   ReadSummary summary = data.summary();
-  if (idle > 0)
+  if (idle_ranks > 0)
     summary.notes.push_back(
         fmt::format("{} no file to read. To use every rank, give as many files, or one .npy file.",
-                    counted(idle, "rank has", "ranks have")));
+                    counted(idle_ranks, "rank has", "ranks have")));
+  const auto kept = std::make_shared<TrainingFiles>(*this);
+  kept->options.on_progress = nullptr;
+  if (!data.schema().columns.empty()) summary.files = kept;
   return {data.source(), data.schema(), data.text_labels(), std::move(summary)};
 }
 
-}  // namespace
-
-Dataset read_opened(OpenedFile file, const ReadOptions& options) {
-  const auto open = [&](std::size_t) { return std::move(file); };
-  return TrainingReader(options, 1, open, {file.bytes.origin().name}, file.size, false).read();
-}
-
 Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& options) {
-  if (options.communicator) return read_dataset({&path, 1}, options);
-  return read_opened(open_input(path), options);
+  return TrainingFiles{{path}, options}.read({});
 }
 
 Dataset read_dataset(std::span<const std::filesystem::path> paths, const ReadOptions& options) {
-  const Ranks ranks(options.communicator);
-  return ranks.together([&] {
-    if (paths.empty()) refuse("there is no file to read");
-    if (paths.size() == 1 && !options.communicator) return read_dataset(paths.front(), options);
-    const FileShare files(paths, ranks);
-    const auto open = [&](std::size_t at) { return open_input(files.own[at]); };
-    TrainingReader reader(options, files.own.size(), open, files.all_names, files.all_bytes,
-                          files.by_rows);
-    return noting_idle_ranks(reader.read(), files.idle_ranks);
-  });
+  return TrainingFiles{{paths.begin(), paths.end()}, options}.read({});
 }
 
 }  // namespace descend

@@ -59,8 +59,16 @@ RecognisedFile recognise(ByteStream bytes, const ReadOptions& options, const Hea
 /// `after_batch` is called now and then.
 ReadJob job_for(const ReadOptions& options, std::function<void()> after_batch);
 
+/// What a training table was read from.
+struct TrainingFiles {
+  std::vector<std::filesystem::path> paths;
+  ReadOptions options;
+
+  Dataset read(ReadingRules rules) const;
+};
+
 /// read_dataset and read_in_pieces, for a file that is already open.
-Dataset read_opened(OpenedFile file, const ReadOptions& options);
+Dataset read_opened(OpenedFile file, const ReadOptions& options, ReadingRules rules = {});
 void read_opened_in_pieces(OpenedFile file, const Schema& schema, Targets targets,
                            const ReadOptions& options, const ConsumePiece& consume);
 

@@ -4,6 +4,7 @@
 #include "base/clock.hpp"
 #include "base/refusal.hpp"
 #include "cv/alpha_search.hpp"
+#include "data/readers.hpp"
 #include "data/shares.hpp"
 #include "descend/names.hpp"
 #include "fit/supervisor.hpp"
@@ -27,6 +28,18 @@ std::shared_ptr<RowSource> rows_to_fit(Dataset data, const ResolvedFit& fit) {
   return rows;
 }
 
+/// A table is read by the rules that its run began with.
+Dataset as_checkpoint_read_it(Dataset data, const Checkpoint* resumed) {
+  const std::shared_ptr<const TrainingFiles> files = data.summary().files;
+  if (resumed == nullptr || !files || resumed->reading_rules == data.schema().reading_rules)
+    return data;
+  const Dataset again = files->read({resumed->reading_rules});
+  if (again.source()->shape().has_groups || !data.source()->shape().has_groups) return again;
+  LabelBlock labels;
+  data.source()->read_labels(0, data.rows(), labels);
+  return again.with_groups(std::move(labels.groups));
+}
+
 /// All of a checkpoint but for how far the fit has come.
 Checkpoint checkpoint_for(const Setup& setup, const ResolvedFit& resolved) {
   return {.data = setup.data,
@@ -34,8 +47,7 @@ Checkpoint checkpoint_for(const Setup& setup, const ResolvedFit& resolved) {
           .units = setup.problem.units(),
           .began_in_format_1 = resolved.began_in_format_1(),
           .data_precision = resolved.read_precision,
-          .began_before_format_5 = resolved.resumed && resolved.resumed->began_before_format_5,
-          .began_before_format_6 = resolved.resumed && resolved.resumed->began_before_format_6};
+          .reading_rules = resolved.schema.input.reading_rules};
 }
 
 /// Runs the fit's search, and plans the fit for the strength that it chose.
@@ -204,7 +216,8 @@ Fit train_used_columns(Dataset data, const TrainOptions& options, const Observer
   const Ranks ranks(options.communicator);
   return ranks.together([&] {
     const auto [exchanges_before, bytes_before] = ranks.traffic();
-    data = like_other_shares(std::move(data), ranks);
+    if (!loaded) loaded = checkpoint_to_resume(options);
+    data = like_other_shares(as_checkpoint_read_it(std::move(data), loaded.get()), ranks);
     const ResolvedFit resolved(data, options, std::move(loaded));
     std::shared_ptr<RowSource> rows = rows_to_fit(std::move(data), resolved);
 

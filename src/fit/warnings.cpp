@@ -42,8 +42,8 @@ Message gap_warning(const Fit& fit, const SolverStatus& status, const TrainOptio
 std::string wild_cells_warning(const std::vector<WildColumn>& wild, const Model& model) {
   const WildColumn& first = wild.front();
   return fmt::format(
-      "\"{}\" has {} as far out as {}, and the rest lie from {} to {}{}; training took such a "
-      "value as the nearest of the rest, but predictions will not. If it means \"unknown\", make "
+      "\"{}\" has {} as far out as {}, and the rest lie from {} to {}{}; the model takes such a "
+      "value as the nearest of the rest. If it means \"unknown\", make "
       "it a missing value",
       model.schema.feature_name(column_at(model.used_columns, first.feature)),
       counted(first.cells, "value"), first.farthest, first.least, first.most,

@@ -2,8 +2,8 @@
 
 #include "base/atomic_file.hpp"
 #include "data/class_names.hpp"
+#include "data/columns/time_column.hpp"
 #include "data/limits.hpp"
-#include "data/text/dates.hpp"
 #include "descend/names.hpp"
 #include "math/loss.hpp"
 #include "math/moments.hpp"
@@ -24,6 +24,11 @@ Json column_to_json(const Column& column) {
   if (column.dotted_dates) json["dotted_dates"] = true;
   if (column.averages_parts) json["averages_parts"] = true;
   if (column.punctuation) json["punctuation"] = true;
+  if (!column.placeholders.empty()) json["placeholders"] = column.placeholders;
+  if (column.kind == ColumnKind::date) json["first_year"] = column.first_year;
+  if (!column.zone.empty()) json["zone"] = column.zone;
+  if (column.utc_offset != 0) json["utc_offset"] = column.utc_offset;
+  if (column.in_minutes) json["in_minutes"] = *column.in_minutes;
   if (column.categories.empty()) {
     json["fill"] = column.fill;
   } else {
@@ -45,7 +50,12 @@ Column column_from_json(const Json& json) {
           from_name<DateOrder>(json.value("date_order", "auto"), "a column's date_order"),
           json.value("dotted_dates", false),
           json.value("averages_parts", false),
-          json.value("punctuation", false)};
+          json.value("punctuation", false),
+          json.value("placeholders", std::vector<double>()),
+          json.value("first_year", Column().first_year),
+          json.value("zone", ""),
+          json.value("utc_offset", 0),
+          optional_from<bool>(json.value("in_minutes", Json()))};
 }
 
 Moments as_indicator(const Seen& seen, std::size_t at) {
@@ -88,8 +98,13 @@ bool is_consistent(const Schema& schema, Index listed) {
   for (const Column& column : schema.columns) {
     own += column.features();
     hashes |= column.kind == ColumnKind::hashed || column.kind == ColumnKind::text;
-    if (std::ssize(column.parts) > time_parts) return false;
+    if (std::ssize(column.parts) > time_parts || column.first_year < 0 || column.first_year > 9999)
+      return false;
   }
+  Index last = -1;
+  for (const auto& [feature, least, most] : schema.bounds)
+    if (feature <= std::exchange(last, feature) || feature >= schema.features || !(least <= most))
+      return false;
   const auto is_column = [&](const std::string& name) {
     return std::ranges::count(schema.columns, name, &Column::name) > 0;
   };
@@ -170,6 +185,11 @@ Json schema_to_json(const Schema& schema) {
   if (!schema.missing.empty()) json["missing"] = schema.missing;
   if (!schema.label_spellings.empty()) json["label_spellings"] = schema.label_spellings;
   if (schema.units) json["units"] = *schema.units;
+  json["reading_rules"] = schema.reading_rules;
+  if (!schema.decimal_given_beside.empty())
+    json["decimal_given_beside"] = schema.decimal_given_beside;
+  for (const auto& [feature, least, most] : schema.bounds)
+    json["bounds"].push_back({{"feature", feature}, {"least", least}, {"most", most}});
   for (const Column& column : schema.left_out)
     json["left_out"].push_back({{"name", column.name}, {"position", column.position}});
   if (schema.hash_bits > 0) {
@@ -192,7 +212,11 @@ Schema schema_from_json(const Json& json, std::int64_t features, const std::stri
       .decimal_comma = json.at("decimal_comma"),
       .missing = json.value("missing", std::vector<std::string>()),
       .units = optional_from<std::vector<std::string>>(json.value("units", Json())),
-      .label_spellings = json.value("label_spellings", std::vector<std::string>())};
+      .label_spellings = json.value("label_spellings", std::vector<std::string>()),
+      .reading_rules = json.value("reading_rules", ReadingRules::when_not_saved),
+      .decimal_given_beside = json.value("decimal_given_beside", "")};
+  for (const Json& each : json.value("bounds", Json::array()))
+    schema.bounds.push_back({each.at("feature"), each.at("least"), each.at("most")});
   for (const Json& column : json.at("columns")) schema.columns.push_back(column_from_json(column));
   for (const Json& column : json.value("left_out", Json::array()))
     schema.left_out.push_back(column_from_json(column));

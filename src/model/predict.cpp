@@ -19,6 +19,12 @@
 namespace descend {
 namespace {
 
+void add_to(ReadSummary& all, const ReadSummary& piece) {
+  all.notes.insert(all.notes.end(), piece.notes.begin(), piece.notes.end());
+  all.missing_values += piece.missing_values;
+  all.unseen_categories += piece.unseen_categories;
+}
+
 /// Adds up a model's scores over pieces of data.
 class ModelScorer {
  public:
@@ -54,12 +60,15 @@ class ModelScorer {
       if (unknown_labels_++ == 0) unknown_label_ = class_name(data, labels.targets[at]);
     });
     rows_ += data.rows();
+    add_to(read_, data.summary());
   }
 
   Scores scores() {
     Scores scores = scores_from(loss_, 1, sums_, scorer_.order_sums(sums_), rows_);
     scores.unknown_labels = unknown_labels_;
     scores.unknown_label = unknown_label_;
+    scores.notes = read_.all_notes();
+    for (Message& note : predictor_.notes(model_.schema)) scores.notes.push_back(std::move(note));
     return scores;
   }
 
@@ -78,6 +87,7 @@ class ModelScorer {
   Scorer scorer_;
   std::map<std::string, int> class_index_;
   ScoreSums sums_;
+  ReadSummary read_;
   Index rows_ = 0;
   Index unknown_labels_ = 0;
   std::string unknown_label_;
@@ -176,11 +186,9 @@ ReadSummary Model::predict_file(const std::filesystem::path& data,
     kept_cells = &piece.summary().kept_cells;
     predictor.for_each_row(piece, write_row);
     flush();
-    summary.notes.insert(summary.notes.end(), piece.summary().notes.begin(),
-                         piece.summary().notes.end());
-    summary.missing_values += piece.summary().missing_values;
-    summary.unseen_categories += piece.summary().unseen_categories;
+    add_to(summary, piece.summary());
   });
+  for (Message& note : predictor.notes(schema)) summary.notes.push_back(std::move(note));
   if (kept_cells == nullptr) put_names_first(options.keep);
   flush();
   file.commit();

@@ -1,10 +1,12 @@
 #include "model/predictor.hpp"
 
 #include "backends/check/self_check.hpp"
+#include "backends/clipped_rows.hpp"
 #include "backends/devices.hpp"
 #include "backends/finite.hpp"
 #include "base/refusal.hpp"
 #include "base/resources.hpp"
+#include "data/blocks.hpp"
 #include "data/column_map.hpp"
 #include "data/subset.hpp"
 #include "descend/names.hpp"
@@ -51,7 +53,8 @@ void Predictor::require_probabilities() const {
 
 /// `rows` are some or all of `whole`.
 std::vector<double> Predictor::decide(std::shared_ptr<RowSource> rows, const RowSource& whole) {
-  rows = mapped(std::move(rows), model_.used_columns);
+  const std::shared_ptr<RowSource> bounded = clipped(std::move(rows), model_.bounds);
+  rows = mapped(bounded, model_.used_columns);
   const RowSource::Shape shape = rows->shape();
   std::vector<double> decisions;
   const auto predict = [&](const RowSource& source, std::span<const double> weights) {
@@ -69,7 +72,47 @@ std::vector<double> Predictor::decide(std::shared_ptr<RowSource> rows, const Row
     predict(*rows, weights_);
   }
   if (!all_finite(decisions)) require_finite(*backend_, whole);
+  look_for_far_value(*bounded, decisions);
   return decisions;
+}
+
+/// Such a value matters only if it makes a prediction extreme, so only that row is read again.
+void Predictor::look_for_far_value(const RowSource& rows, std::span<const double> decisions) {
+  constexpr double extreme_prediction = 30;
+  constexpr double far_deviations = 1000;
+  if (model_.seen == nullptr || model_.seen->features.empty() || decisions.empty() || far_value_)
+    return;
+  const Seen& seen = *model_.seen;
+  // Other predictions are logarithms, of odds or of a mean.
+  const bool is_linear = !classifies(model_.loss) && predicted_target(model_.loss, 0) == 0;
+  const auto distance = [&](double decision) {
+    return is_linear ? std::abs(decision - seen.target_centre) / seen.target_spread
+                     : std::abs(decision);
+  };
+  const auto extreme = std::ranges::max_element(decisions, {}, distance);
+  if (!(distance(*extreme) > extreme_prediction)) return;
+  RowBlock row;
+  rows.read((extreme - decisions.begin()) / model_.outputs(), 1, row);
+  const auto measured = static_cast<double>(seen.measured_rows);
+  for_each_value(row.view(), 0, [&](Index j, double value) {
+    const Index at = std::ranges::lower_bound(seen.features, j) - seen.features.begin();
+    if (at == std::ssize(seen.features) || seen.features[at] != j || seen.deviations[at] == 0)
+      return;
+    // No training value lies beyond the second, and a rare column's are large beside its deviation.
+    const double limit =
+        std::max(far_deviations * std::sqrt(measured / static_cast<double>(seen.nonzeros[at])),
+                 2 * std::sqrt(measured));
+    if (std::abs(value - seen.means[at]) > limit * seen.deviations[at])
+      far_value_.emplace(j, value);
+  });
+}
+
+Messages Predictor::notes(const Schema& schema) const {
+  if (!far_value_) return {};
+  return {
+      say("\"{}\" has the value {}, which is far beyond any in training, and decides that row's "
+          "prediction. Check its unit, or make it a missing value.",
+          schema.feature_name(far_value_->first), far_value_->second)};
 }
 
 void Predictor::for_each_row(const Dataset& data,

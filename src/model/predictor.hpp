@@ -18,10 +18,12 @@ struct ModelView {
   std::span<const double> intercept;
   double loss_parameter = 0;
   std::shared_ptr<const ColumnMap> used_columns;
+  std::span<const FeatureBounds> bounds;
+  const Seen* seen = nullptr;
 
   static ModelView of(const Model& model) {
-    return {model.loss,      model.schema.features, model.coef,
-            model.intercept, model.loss_parameter,  model.used_columns};
+    return {model.loss,           model.schema.features, model.coef,          model.intercept,
+            model.loss_parameter, model.used_columns,    model.schema.bounds, &model.seen};
   }
   int outputs() const { return static_cast<int>(intercept.size()); }
   LossFunction loss_function() const {
@@ -51,13 +53,18 @@ class Predictor {
   /// Throws InputError unless the loss gives probabilities.
   void require_probabilities() const;
 
+  /// Of a value that it has met far beyond those of training, if any.
+  Messages notes(const Schema& schema) const;
+
  private:
+  void look_for_far_value(const RowSource& rows, std::span<const double> decisions);
   void require_width(const Dataset& data) const;
   std::vector<double> decide(std::shared_ptr<RowSource> rows, const RowSource& whole);
 
   ModelView model_;
   std::unique_ptr<Backend> backend_;
-  std::vector<double> weights_;  ///< As in a Job. Made on first use.
+  std::vector<double> weights_;                        ///< As in a Job. Made on first use.
+  std::optional<std::pair<Index, double>> far_value_;  ///< After its feature.
 };
 
 }  // namespace descend

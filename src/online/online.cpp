@@ -1,5 +1,6 @@
 #include "descend/online.hpp"
 
+#include "backends/clipped_rows.hpp"
 #include "backends/finite.hpp"
 #include "base/refusal.hpp"
 #include "descend/names.hpp"
@@ -100,6 +101,7 @@ struct OnlineLearner::Parts {
   /// What it starts from. Without weights it starts afresh.
   std::vector<double> start = options.initial_weights;
   Seen seen;
+  std::vector<FeatureBounds> bounds;
   Learned learned;
   std::string warning;
 
@@ -112,6 +114,7 @@ struct OnlineLearner::Parts {
 
 Learned OnlineLearner::Parts::before_first_rows(const Dataset& data) const {
   Learned first{.steps = seen.steps, .schema = data.schema(), .text_labels = data.text_labels()};
+  if (!bounds.empty()) first.schema.bounds = bounds;
   first.coding.loss = loss_function(options.loss, options);
   if (!classes.empty()) first.coding.set_classes(classes, data.text_labels(), options);
   const Job job = first.layout(options);
@@ -147,6 +150,7 @@ void OnlineLearner::start_from(const Model& given) {
            parts_->classes.size());
   parts_->start = ModelView::of(model).with_intercepts(model.coef);
   parts_->seen = model.seen;
+  parts_->bounds = model.schema.bounds;
   parts_->learned = {};
 }
 
@@ -158,7 +162,8 @@ void OnlineLearner::partial_fit(const Dataset& data) {
   Learned& learned =
       parts.learned.has_begun() ? parts.learned : first.emplace(parts.before_first_rows(data));
   check_call(learned, data, !parts.classes.empty());
-  parts.warning = learn(learned, data.source(), parts.for_call).warning;
+  parts.warning =
+      learn(learned, clipped(data.source(), learned.schema.bounds), parts.for_call).warning;
   if (!first) return;
   parts.learned = *std::move(first);
   parts.start = std::vector<double>();

@@ -57,8 +57,9 @@ double median(std::vector<double>& values) {
 }
 
 /// The median, and the deviation that a normal target with the same median distance would have.
+/// With a `tail`, the distance that this share of the targets exceed is known to be no outlier.
 std::pair<double, double> robust_scale(const std::shared_ptr<RowSource>& rows, bool centred,
-                                       const Ranks& ranks) {
+                                       double tail, const Ranks& ranks) {
   std::vector<double> values;
   for_each_label(*sample_rows(rows, 1 << 16, ranks), [&](Index, double target, double weight) {
     if (weight > 0) values.push_back(target);
@@ -66,8 +67,19 @@ std::pair<double, double> robust_scale(const std::shared_ptr<RowSource>& rows, b
   values = joined(ranks, std::move(values));
   const double centre = centred && !values.empty() ? median(values) : 0;
   // Rows at the centre say nothing of the spread, and may be most of them.
-  std::erase(values, centre);
   for (double& value : values) value = std::abs(value - centre);
+  // So do those that all but lie on it, as amounts of 0 give or take a cent do.
+  constexpr double far_wider = 30;
+  double least = 0;
+  if (tail > 0 && !values.empty()) {
+    const auto upper =
+        values.end() - 1 - static_cast<Index>(tail * static_cast<double>(values.size() - 1));
+    std::ranges::nth_element(values, upper);
+    least = *upper / far_wider;
+  }
+  std::erase(values, 0.0);
+  if (!values.empty() && median(values) < least)
+    std::erase_if(values, [&](double distance) { return distance < least; });
   return {centre, values.empty() ? 0 : 1.4826 * median(values)};
 }
 
@@ -317,7 +329,10 @@ void fit_targets(TargetCoding& targets, const std::shared_ptr<RowSource>& rows,
   if (!scaled || classifies(targets.loss.kind)) {
     targets.set_scale(0, 1, options);
   } else if (traits_of(targets.loss.kind).resists_outliers) {
-    const auto [centre, deviation] = robust_scale(rows, options.intercept, ranks);
+    const double tail = traits_of(targets.loss.kind).pinball
+                            ? std::min({options.quantile, 1 - options.quantile, 0.25})
+                            : 0;
+    const auto [centre, deviation] = robust_scale(rows, options.intercept, tail, ranks);
     targets.set_scale(centre, deviation, options);
     targets.farthest = farthest_target(targets, *rows, ranks);
   } else {

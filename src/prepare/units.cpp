@@ -120,6 +120,10 @@ Model Units::to_model(const Schema& schema, std::span<const double> weights, Ind
   unscale(unscaled, unseen_part(start));
   Model model = targets.to_model(schema, unscaled);
   mend_fills(wild, model.schema);
+  model.schema.bounds.clear();
+  for (const WildColumn& each : wild)
+    model.schema.bounds.push_back(
+        {static_cast<std::int32_t>(column_at(columns, each.feature)), each.least, each.most});
   model.seen = seen;
   model.seen.steps = steps;
   model.used_columns = columns;

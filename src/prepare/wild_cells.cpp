@@ -5,8 +5,6 @@
 
 #include "backends/check/self_check.hpp"
 #include "data/blocks.hpp"
-#include "data/column_filler.hpp"
-#include "data/forwarding_source.hpp"
 #include "data/subset.hpp"
 
 namespace descend {
@@ -16,7 +14,7 @@ namespace {
 constexpr double wild_distance = 100;
 /// or this many if it is all nines, as codes for "unknown" are.
 constexpr double wild_code_distance = 10;
-/// At most one row, or this share of them, can be wild.
+/// At most one row, or this share of them, can be wild, unless they are one code of nines.
 constexpr double most_wild_share = 0.01;
 /// More far cells than this may well be real, and tell the classes apart, unless they are all
 /// nines.
@@ -26,10 +24,6 @@ constexpr Index least_rows_for_wild = 20;
 /// A column is searched if its deviation is this many times what a sample without its ends shows.
 constexpr double suspect_deviation = 2;
 constexpr Index wild_sample_rows = 128;
-
-bool is_spoiled_fill(const WildColumn& column, double value) {
-  return column.spoiled_fill && is_fill(value, *column.spoiled_fill);
-}
 
 /// Calls `visit(item, column)` for each item whose feature is a numeric column of a table.
 template <class Items, class AnySchema, class Visit>
@@ -71,7 +65,12 @@ std::optional<WildColumn> judge(const Ends& ends) {
       const double least = ends.low.value(below);
       const double most = -ends.negated_high.value(above);
       const Index cells = ends.low.count_before(below) + ends.negated_high.count_before(above);
-      if (least < most && cells > wild.cells && static_cast<double>(cells) <= most_cells &&
+      const bool are_codes =
+          below + above == 1 &&
+          is_all_nines(below > 0 ? ends.low.value(0) : ends.negated_high.value(0));
+      if (least < most && cells > wild.cells &&
+          static_cast<double>(cells) <=
+              (are_codes ? static_cast<double>(ends.count) / 4 : most_cells) &&
           stand_apart(ends.low, below, most - least) &&
           stand_apart(ends.negated_high, above, most - least))
         wild = {ends.feature, least, most,
@@ -109,15 +108,15 @@ std::vector<Ends> suspect_columns(const RowSource& rows, const ColumnStats& stat
     Moments usual;
     for (const double value : std::span(by_column).subspan(at * size, size))
       if (std::abs(value - all.mean) < far) usual.add(value);
-    if (all.deviation() > suspect_deviation * usual.deviation())
+    const std::span sampled = std::span(by_column).subspan(at * size, size);
+    const auto is_code = [&](double value) {
+      return std::abs(value - all.mean) > all.deviation() && is_all_nines(value);
+    };
+    if (all.deviation() > suspect_deviation * usual.deviation() ||
+        std::ranges::any_of(sampled, is_code))
       suspects.push_back({candidates[at]});
   }
   return suspects;
-}
-
-bool has_spoiled_fills(const std::vector<WildColumn>& wild) {
-  return std::ranges::any_of(wild,
-                             [](const WildColumn& each) { return each.spoiled_fill.has_value(); });
 }
 
 /// `counts` are those of each column's usual values.
@@ -125,7 +124,7 @@ void find_fills(const RowSource& rows, std::span<const Index> counts, std::vecto
                 const Ranks& ranks) {
   if (!has_spoiled_fills(wild)) return;
   for_cells_that_count(rows, wild, [](WildColumn& column, double value) {
-    if (value >= column.least && value <= column.most && !is_spoiled_fill(column, value))
+    if (value >= column.least && value <= column.most && !column.is_spoiled_fill(value))
       column.fill += value;
   });
   for (std::size_t at = 0; at < wild.size(); ++at) {
@@ -133,55 +132,6 @@ void find_fills(const RowSource& rows, std::span<const Index> counts, std::vecto
     wild[at].fill /= static_cast<double>(counts[at]);
   }
 }
-
-std::vector<std::int32_t> columns_with_wild_zeros(const std::vector<WildColumn>& wild) {
-  std::vector<std::int32_t> columns;
-  for (const WildColumn& column : wild)
-    if (column.least > 0 || column.most < 0) columns.push_back(column.feature);
-  return columns;
-}
-
-class ClippedSource final : public ForwardingSource {
- public:
-  ClippedSource(std::shared_ptr<RowSource> source, std::vector<WildColumn> wild)
-      : ForwardingSource(std::move(source)),
-        wild_(std::move(wild)),
-        filler_(columns_with_wild_zeros(wild_), ForwardingSource::shape().features) {
-    if (ForwardingSource::gpu_array() == nullptr || has_spoiled_fills(wild_)) return;
-    bounds_.resize(ForwardingSource::shape().features);
-    for (const WildColumn& column : wild_) bounds_[column.feature] = {column.least, column.most};
-  }
-
-  void read(Index first, Index count, RowBlock& block) const override {
-    ForwardingSource::read(first, count, block);
-    clip(block);
-  }
-  void read_listed(std::span<const Index> rows, RowBlock& block) const override {
-    ForwardingSource::read_listed(rows, block);
-    clip(block);
-  }
-  std::optional<MatrixView> view() const override { return std::nullopt; }
-  /// Only tables have fills to mend, and the host holds those.
-  const CudaArray* gpu_array() const override {
-    return bounds_.empty() ? nullptr : ForwardingSource::gpu_array();
-  }
-  std::span<const Bounds> gpu_bounds() const override { return bounds_; }
-  const GpuTargets* gpu_targets() const override { return inner().gpu_targets(); }
-
- private:
-  void clip(RowBlock& block) const {
-    if (!block.starts.empty()) filler_.fill(block);
-    for (Index row = 0; row < block.rows; ++row)
-      for_listed_features(wild_, block, row, [](const WildColumn& column, double& value) {
-        if (is_spoiled_fill(column, value)) value = column.fill;
-        value = Bounds{column.least, column.most}.clip(value);
-      });
-  }
-
-  std::vector<WildColumn> wild_;
-  ColumnFiller filler_;
-  std::vector<Bounds> bounds_;
-};
 
 }  // namespace
 
@@ -212,12 +162,6 @@ void mend_fills(const std::vector<WildColumn>& wild, Schema& schema) {
   for_numeric_columns(wild, schema, [](const WildColumn& found, Column& column) {
     if (found.spoiled_fill) column.fill = found.fill;
   });
-}
-
-std::shared_ptr<RowSource> clipped(std::shared_ptr<RowSource> rows,
-                                   const std::vector<WildColumn>& wild) {
-  if (wild.empty()) return rows;
-  return std::make_shared<ClippedSource>(std::move(rows), wild);
 }
 
 }  // namespace descend

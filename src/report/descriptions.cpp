@@ -48,7 +48,8 @@ std::string describe_columns(const Schema& schema) {
   add(std::ranges::count_if(schema.columns,
                             [](auto& column) { return !column.categories.empty(); }),
       "one-hot encoded");
-  add(of_kind(ColumnKind::date) + of_kind(ColumnKind::time), "of dates or times");
+  add(of_kind(ColumnKind::date) + of_kind(ColumnKind::time) + of_kind(ColumnKind::duration),
+      "of dates or times");
   add(std::ranges::count_if(schema.columns, [](auto& column) { return !column.unit.empty(); }),
       "of amounts");
   add(of_kind(ColumnKind::hashed), "of hashed categories");

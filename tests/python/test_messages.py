@@ -69,7 +69,7 @@ def test_a_warning_is_spelled_for_python_and_the_summary_keeps_the_programs(regr
 
 def test_a_warning_names_a_column_as_it_is(classification):
     X, y = classification
-    X[7, 0] = -999999
+    X[7, 0] = -876543
     with pytest.warns(UserWarning, match='^"x --alpha is nan" has 1 value'):
         SGDClassifier().fit(pd.DataFrame(X, columns=["x --alpha is nan", *"bcde"]), y)
 

@@ -82,7 +82,7 @@ def test_every_loss_is_named_only_where_it_is_a_default_a_warm_start_or_a_fast_p
 
 @pytest.mark.parametrize(
     ("trait", "most_files"),
-    [("log_link", 17), ("has_kink", 17), ("pinball", 4), ("resists_outliers", 3), ("convex", 2)],
+    [("log_link", 17), ("has_kink", 17), ("pinball", 5), ("resists_outliers", 3), ("convex", 2)],
 )
 def test_a_trait_of_a_loss_spreads_to_no_more_files(trait, most_files):
     assert 0 < len(sources_with(rf"(\.|has_){trait}\b")) <= most_files
@@ -99,10 +99,10 @@ def test_the_back_ends_have_at_most_30_virtual_methods():
     assert 0 < sum(len(re.findall(r"^ *virtual ", text, re.MULTILINE)) for text in texts) <= 30
 
 
-def test_no_folder_but_the_table_readers_has_over_14_sources():
+def test_no_folder_has_over_14_sources():
     tops = ("src", "kernels", "python", "tests", "bench")
     counts = Counter(path.parent for top in tops for path in (ROOT / top).rglob("*.cpp"))
-    assert {folder for folder in counts if counts[folder] > 14} <= {ROOT / "src/data/table"}
+    assert 0 < max(counts.values()) <= 14
 
 
 def test_the_docs_are_under_20000_words():

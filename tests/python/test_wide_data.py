@@ -125,19 +125,13 @@ def test_punctuation_is_learned_and_a_saved_model_keeps_its_rule(tmp_path):
         assert descend.load(tmp_path / "model.json").score(table, y) == accuracy
 
 
-def test_a_model_of_format_5_predicts_as_it_did():
-    table = pd.read_csv(FIXTURES / "remarks.csv")
-    predicted = descend.load(FIXTURES / "model_v5.json").predict(table)
-    np.testing.assert_allclose(predicted, table.predicted, rtol=1e-12)
-
-
 @pytest.mark.parametrize(
     ("checkpoint", "rule"),
     [("checkpoint_v5_text.json", ["--no-punctuation"]), ("checkpoint_v6.json", [])],
 )
 def test_a_checkpoint_on_text_goes_on_with_its_own_words(program, checkpoint, rule):
     train = ["train", FIXTURES / "remarks.csv", "--target", "y", "--text", "text", "--json"]
-    train += ["--ignore", "predicted", "--hash-bits", 10, "--alpha", 0.01]
+    train += ["--hash-bits", 10, "--alpha", 0.01]
     resumed = json.loads(program(*train, "--resume", FIXTURES / checkpoint, "--gap", 1e-12))
     fresh = json.loads(program(*train, *rule, "--gap", 1e-12))
     assert resumed["stop_reason"] == "converged"

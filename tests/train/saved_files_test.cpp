@@ -233,6 +233,14 @@ TEST(ReleasedFormats, ACheckpointOfVersion5ResumesInTheSearch) {
   EXPECT_THROW(train(data, options), InputError);
 }
 
+TEST(ReleasedFormats, TheLibraryReadsACheckpointsTableByItsRules) {
+  const Dataset data = read_dataset(source_file("tests/fixtures/codes.csv"), {.target = "y"});
+  const Fit fit =
+      train(data, {.epochs = 3, .resume = source_file("tests/fixtures/checkpoint_v1_codes.json")});
+  EXPECT_THAT(fit.model.schema.feature_names(),
+              testing::ElementsAre("rownames", "month", "colour=Red", "colour=red"));
+}
+
 TEST(ReleasedFormats, OnlineLearnersOfVersions1And2GoOnWithEverySlot) {
   for (const std::string file : {"online_learner_v1_all_slots.json", "online_learner_v2.json"}) {
     OnlineLearner learner({.penalty = Penalty::elasticnet,

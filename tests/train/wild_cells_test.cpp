@@ -59,6 +59,14 @@ TEST_P(WildCell, DoesNotSpoilTheMeanThatFillsMissingCells) {
   EXPECT_NEAR(dirty.train->accuracy.value(), clean.train->accuracy.value(), 0.01);
 }
 
+TEST_P(WildCell, IsMovedInPredictionsToo) {
+  table_.at(7, 1) = 1e14;
+  const Fit fit = train_here(table_.dataset(), {});
+  const Model model = Model::from_text(fit.model.to_text());
+  EXPECT_NEAR(model.evaluate(table_.dataset(), here({}).device).log_loss.value(),
+              fit.train.value().log_loss.value(), 1e-6);
+}
+
 TEST_P(WildCell, IsNotSeenInAFarValueThatKeepsComing) {
   for (const std::int64_t row : {0, 100, 200, 300}) table_.at(row, 0) = 5000;
   EXPECT_THAT(train_here(table_.dataset(), {}).warnings, testing::IsEmpty());

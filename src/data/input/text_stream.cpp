@@ -6,8 +6,8 @@
 #include <limits>
 #include <utility>
 
+#include "data/input/fields.hpp"
 #include "data/limits.hpp"
-#include "data/table/fields.hpp"
 
 namespace descend {
 namespace {

@@ -134,16 +134,13 @@ class EncodedSource final : public RowSource {
 
   template <class Visit>
   static void visit_value(const CellRule& rule, double cell, Index first, Visit visit) {
-    if (rule.kind == CellRule::number) return visit(first, std::isnan(cell) ? rule.fill : cell);
+    if (rule.kind == CellRule::number)
+      return visit(first, rule.is_missing(cell) ? rule.fill : cell);
+    const std::optional<TimeValue> time = TimeValue::of(cell, *rule.of_time, rule.rules);
+    visit(first, time ? time->value : rule.fill);
     std::array<int, cycles.size()> places{};
-    if (std::isnan(cell)) {
-      visit(first, rule.fill);
-    } else {
-      const std::int64_t instant = WrittenTime::in_cell(cell).instant(rule.date_order).value();
-      visit(first, time_feature(instant, rule.time_kind));
-      places = parts_of(instant);
-      for (int& part : places) part = static_cast<std::uint8_t>(rule.part_places[part]);
-    }
+    for (std::size_t at = 0; time && at < places.size(); ++at)
+      places[at] = static_cast<std::uint8_t>(rule.part_places[time->parts[at]]);
     for (std::size_t at = 0; at < places.size(); ++at) {
       if (places[at] > 0) {
         visit(first + places[at], 1.0);
@@ -164,12 +161,16 @@ class EncodedSource final : public RowSource {
 
 }  // namespace
 
-CellRule::CellRule(const Column& column) : features(column.features()), fill(column.fill) {
+CellRule::CellRule(const Column& column, ReadingRules reading)
+    : features(column.features()),
+      fill(column.fill),
+      placeholders(column.placeholders),
+      rules(reading) {
   if (column.kind == ColumnKind::plain) kind = column.is_number() ? number : category;
   if (column.kind == ColumnKind::hashed) kind = hashed;
   if (!is_date_or_time(column.kind)) return;
   kind = time;
-  time_kind = column.kind;
+  of_time = std::make_shared<const Column>(column);
   for (int part = 0; part < time_parts; ++part) {
     const auto found = std::ranges::find(column.parts, name_of_part(part));
     part_places.push_back(static_cast<std::int8_t>(
@@ -183,7 +184,7 @@ CellRule::CellRule(const Column& column) : features(column.features()), fill(col
 std::shared_ptr<RowSource> encode_cells(std::shared_ptr<RowStore> cells,
                                         std::shared_ptr<RowSource> hashed, CellEncoding encoding) {
   const auto is_plain = [](const CellRule& rule) {
-    return rule.kind == CellRule::number && rule.cells.empty();
+    return rule.kind == CellRule::number && rule.cells.empty() && rule.placeholders.empty();
   };
   if (encoding.hash_bits == 0 && std::ranges::all_of(encoding.rules, is_plain)) {
     std::vector<double> fills(encoding.rules.size());

@@ -4,9 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include "data/columns/time_column.hpp"
 #include "data/store/row_store.hpp"
-#include "data/text/dates.hpp"
-#include "descend/dataset.hpp"
 
 namespace descend {
 
@@ -19,7 +18,7 @@ struct CellRule {
 
   /// Of a column that is left out.
   CellRule() = default;
-  explicit CellRule(const Column& column);
+  CellRule(const Column& column, ReadingRules reading);
 
   Kind kind = nothing;
   Index features = 0;
@@ -29,12 +28,19 @@ struct CellRule {
   /// For each code, the cell that it stands for, where words turned out to be amounts or times.
   std::vector<double> cells;
 
-  ColumnKind time_kind = ColumnKind::date;
-  DateOrder date_order = DateOrder::automatic;
-  std::vector<std::int8_t>
-      part_places;  ///< For each part of a time its feature, or 0 if it has none.
+  std::vector<double> placeholders;  ///< Of a number.
+
+  std::shared_ptr<const Column> of_time;
+  ReadingRules rules;
+  std::vector<std::int8_t> part_places;  ///< For each part its feature, or 0 if it has none.
   /// For each cycle, the features that share a part with none of its own. See averages_parts.
   std::array<std::vector<std::int8_t>, cycles.size()> averaged;
+
+  bool is_missing(double cell) const {
+    if (kind == time) return !TimeValue::of(cell, *of_time, rules);
+    const auto matches = [&](double code) { return Placeholders::matches(cell, code, false); };
+    return std::isnan(cell) || std::ranges::any_of(placeholders, matches);
+  }
 
   static double cell_for(const std::vector<double>& cells, double stored) {
     return cells.empty() || std::isnan(stored) ? stored : cells[static_cast<Index>(stored)];

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/columns/distinct_counter.hpp"
 #include "data/hashed_names.hpp"
-#include "data/table/distinct_counter.hpp"
 #include "data/text/hashing.hpp"
 
 namespace descend {
@@ -44,8 +44,8 @@ std::int32_t HashedRowWriter::feature_of_category(Index slot, std::string_view w
 
 void HashedRowWriter::add_document(Index slot, std::string_view text) {
   const ColumnMapping::Slot& of = mapping_.slots[slot];
-  const std::string lowered = caseless(text);
-  split_words(lowered, of.punctuation, words_);
+  const std::string lowered = caseless(text, mapping_.rules.knows_more_spellings());
+  split_words(lowered, std::get<TextColumn>(of.reader).punctuation, words_);
   const Index before = std::ssize(row_);
   std::uint64_t previous = 0;
   for (std::size_t at = 0; at < words_.size(); ++at) {

@@ -10,6 +10,16 @@
 namespace descend {
 namespace {
 
+bool is_word(std::string_view cell) { return !is_number(cell) && !is_missing_number(cell); }
+
+ColumnSample sample_column(std::span<const SampleRow> rows, Index column, char separator,
+                           const HeaderHints& hints) {
+  std::vector<std::pair<std::string_view, Index>> cells;
+  for (const SampleRow& row : rows)
+    if (column < row.filled) cells.emplace_back(row.cells[column], row.line);
+  return ColumnSample::of(cells, separator, hints.missing, hints.rules);
+}
+
 /// A full row that starts with a value such as #12 is data.
 bool is_comment_row(const SampleRow& row, Index width) {
   const std::string_view first = row.cells[0];
@@ -18,15 +28,15 @@ bool is_comment_row(const SampleRow& row, Index width) {
 }
 
 /// R's write.table gives the row names, which are quoted or counted, no cell in the header.
-bool lacks_row_name_cell(const SampleRow& header, std::span<const SampleRow> data) {
+bool lacks_row_name_cell(Index width, std::span<const SampleRow> data) {
   std::unordered_set<std::string_view> names;
   bool any_full = false;
   for (const SampleRow& row : data) {
     const bool counted = row.cells[0] == std::to_string(names.size() + 1);
-    if (row.cells.size() != header.cells.size() + 1 || !(row.starts_quoted || counted) ||
-        !names.insert(row.cells[0]).second)
+    if (std::ssize(row.cells) <= width || row.filled > width + 1 ||
+        !(row.starts_quoted || counted) || !names.insert(row.cells[0]).second)
       return false;
-    any_full |= row.filled > std::ssize(header.cells);
+    any_full |= row.filled > width;
   }
   return any_full;
 }
@@ -42,7 +52,7 @@ class HeaderFinder {
     const auto body = rows_.subspan(rows_.size() / 2);
     for (Index j = 0; j < sample.width(); ++j) {
       const auto first_of_body = body.first(std::min<std::size_t>(body.size(), 100));
-      numeric_[j] = sample_column(first_of_body, j, sample.separator(), hints.missing).numeric();
+      numeric_[j] = sample_column(first_of_body, j, sample.separator(), hints).numeric();
     }
     any_numeric_ = std::find(numeric_.begin(), numeric_.end(), true) != numeric_.end();
     for (const SampleRow& row : body)
@@ -114,20 +124,25 @@ class HeaderFinder {
       const std::string_view cell = row.cells[j];
       if (cell.empty()) continue;
       ++contents.cells;
-      const CellKind kind = hints_.missing.is_given(cell) ? CellKind::missing : kind_of_cell(cell);
+      const bool is_given = hints_.missing.is_given(cell);
+      const bool number = !is_given && is_number(cell);
+      const bool word = !is_given && is_word(cell);
       // A class may have a column's name, and then comes several times in a row of data.
       if (!expected_.empty() && expected_.contains(folded(cell)) && names.insert(cell).second) {
-        expected_numbers += kind == CellKind::number;
-        contents.expected += kind != CellKind::number;
+        expected_numbers += number;
+        contents.expected += !number;
       }
       contents.expected += numbered_names_.contains(cell);
       if (j >= std::ssize(numeric_) || !numeric_[j]) continue;
-      contents.numbers += kind == CellKind::number;
-      contents.words += kind == CellKind::word;
-      if (kind == CellKind::word) words.insert(cell);
+      contents.numbers += number;
+      contents.words += word;
+      if (word) words.insert(cell);
     }
     // Names such as 2019 could be data, unless all of them are there.
-    if (contents.expected > 0 || expected_numbers >= std::max<Index>(2, std::ssize(expected_)))
+    if (contents.expected > 0 ||
+        expected_numbers >=
+            std::max<Index>(hints_.for_prediction && hints_.rules.knows_more_spellings() ? 1 : 2,
+                            std::ssize(expected_)))
       contents.expected += expected_numbers;
     contents.distinct_words = std::ssize(words);
     return contents;
@@ -136,15 +151,15 @@ class HeaderFinder {
   bool could_be_header(Index at, const Contents& contents) const {
     if (contents.expected > 0) return true;
     if (hints_.for_prediction && contents.distinct_words < contents.words) return false;
-    if (any_numeric_) return contents.words > contents.numbers || numbers_the_columns(at);
+    if (any_numeric_)
+      return contents.words > contents.numbers || numbers_the_columns(at) || names_years(at);
     if (!hints_.guess_among_words) return false;
     // All text: a header's names do not come again further down.
     const SampleRow& row = rows_[at];
     for (const SampleRow& later : rows_.subspan(at + 1))
       for (Index j = 0; j < std::min(row.filled, later.filled); ++j)
         if (!row.cells[j].empty() && row.cells[j] == later.cells[j]) return false;
-    return std::any_of(row.cells.begin(), row.cells.end(),
-                       [](auto cell) { return kind_of_cell(cell) == CellKind::word; });
+    return std::ranges::any_of(row.cells, is_word);
   }
 
   /// pandas heads unnamed columns with 0, 1, 2, ..., and writes its floats with a fraction.
@@ -157,6 +172,32 @@ class HeaderFinder {
     return std::all_of(rows_.begin() + 1, rows_.end(), [&](const SampleRow& later) {
       return later.filled > first && later.cells[first].find_first_of(".e") != std::string::npos;
     });
+  }
+
+  /// Years in order, over columns that hold something else.
+  bool names_years(Index at) const {
+    if (!hints_.rules.knows_more_spellings() || hints_.for_prediction ||
+        at + 1 == std::ssize(rows_))
+      return false;
+    const auto number_in = [](const SampleRow& row, Index j) {
+      return j < row.filled ? parse_number(row.cells[j], DecimalMark::point).value_or(0) : 0;
+    };
+    std::vector<double> years;
+    double nearest_below = HUGE_VAL;
+    for (Index j = 0; j < std::min(std::ssize(numeric_), rows_[at].filled); ++j) {
+      if (!numeric_[j] || !is_number(rows_[at].cells[j])) continue;
+      const double year = years.emplace_back(number_in(rows_[at], j));
+      if (!is_all_digits(rows_[at].cells[j]) || year < 1800 || year > 2100) return false;
+      nearest_below =
+          std::min(nearest_below, std::max(std::abs(number_in(rows_[at + 1], j) - year),
+                                           std::abs(number_in(rows_.back(), j) - year)));
+    }
+    if (years.size() > 1 && years[0] > years[1]) std::ranges::reverse(years);
+    if (years.size() < 2 || std::ranges::adjacent_find(years, std::greater_equal()) != years.end())
+      return false;
+    // Years that follow one another are unlikely to be data, unless the rows below hold years too.
+    const bool follow = years.back() - years.front() + 1 == static_cast<double>(years.size());
+    return nearest_below > (follow ? 100 : 1500);
   }
 
   std::span<const SampleRow> rows_;
@@ -182,7 +223,8 @@ bool names_row_index(std::string_view name, Index position) {
 }
 
 TableLayout find_layout(std::string_view sample, const Origin& origin, const HeaderHints& hints) {
-  const SampleRows split(sample, origin);
+  const SampleRows split(sample, origin,
+                         hints.for_prediction && hints.names.size() == 1 ? hints.names[0] : "");
   const HeaderFinder finder(split, hints);
   TableLayout layout{.origin = origin, .separator = split.separator(), .missing = hints.missing};
   std::span<const SampleRow> data = split.rows();
@@ -197,7 +239,12 @@ TableLayout find_layout(std::string_view sample, const Origin& origin, const Hea
     skip_rows(*header + 1);
     layout.header = names_in(*last_skipped);
     layout.filled_columns = last_skipped->filled;
-    if (lacks_row_name_cell(*last_skipped, data)) {
+    // Under padding, values in every row may as well mean that the first name is the missing one.
+    const auto is_longer = [&](const SampleRow& row) { return row.filled > layout.filled_columns; };
+    if (hints.rules.knows_more_spellings() && !layout.header[0].empty() && !data.empty() &&
+        std::ranges::all_of(data, is_longer))
+      layout.header.resize(layout.filled_columns);
+    if (lacks_row_name_cell(std::ssize(layout.header), data)) {
       layout.header.insert(layout.header.begin(), "");
       ++layout.filled_columns;
     }
@@ -221,7 +268,7 @@ TableLayout find_layout(std::string_view sample, const Origin& origin, const Hea
   for (const SampleRow& row : data)
     if (row.filled <= width) layout.filled_columns = std::max(layout.filled_columns, row.filled);
   for (Index j = 0; j < width; ++j)
-    layout.columns.push_back(sample_column(data, j, layout.separator, hints.missing));
+    layout.columns.push_back(sample_column(data, j, layout.separator, hints));
   return layout;
 }
 

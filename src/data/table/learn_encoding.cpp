@@ -3,13 +3,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "base/wording.hpp"
 #include "data/blocks.hpp"
 #include "data/limits.hpp"
-#include "data/table/category_checks.hpp"
+#include "data/store/encoded_source.hpp"
 #include "data/table/table_reader.hpp"
-#include "data/table/time_range.hpp"
+#include "ranks/wire.hpp"
 
 namespace descend {
 namespace {
@@ -25,6 +26,7 @@ class EncodingLearner {
   Dataset learn() {
     for (Index slot = 0; slot < mapping_.width(); ++slot) columns_[slot] = learn_column(slot);
     learn_times();
+    learn_placeholders();
     Schema& schema = table_.schema;
     for (Index slot = 0; slot < mapping_.width(); ++slot) add_to_schema(slot);
     for (const auto& [first, second] : mapping_.crosses)
@@ -58,12 +60,19 @@ class EncodingLearner {
   };
 
   Column plain_column(Index slot) const {
-    const ColumnMapping::Slot& of = mapping_.slots[slot];
-    return {.name = of.name,
-            .position = of.position,
-            .kind = of.kind,
-            .unit = of.unit,
-            .punctuation = of.punctuation};
+    Column column{mapping_.slots[slot].name, mapping_.slots[slot].position};
+    if (const auto* numbers = mapping_.as<NumberColumn>(slot)) column.unit = numbers->unit;
+    if (const auto* categories = mapping_.as<CategoryColumn>(slot)) column.kind = categories->kind;
+    if (const auto* text = mapping_.as<TextColumn>(slot)) {
+      column.kind = ColumnKind::text;
+      column.punctuation = text->punctuation;
+    }
+    if (const auto* times = mapping_.as<TimeColumn>(slot)) {
+      column.kind = times->kind;
+      column.in_minutes = times->in_minutes;
+      if (times->zone) column.zone = times->zone->name();
+    }
+    return column;
   }
 
   /// None for one that is left out.
@@ -75,26 +84,24 @@ class EncodingLearner {
       column.fill = table_.totals.mean(slot);
       count_numbers(table_.totals.count(slot));
       if (table_.totals.count(slot) == 0)
-        table_.note(fmt::format("There are no values in {}.", mapping_.column(slot)));
+        table_.note(fmt::format("There are no values in {}.", mapping_.column(slot).title()));
       return column;
     }
     WordColumn& words = found->second;
-    if (auto late =
-            words.is_hashed ? std::nullopt : LateValues::in(mapping_, slot, words.vocabulary))
-      return column_of_values(slot, words.vocabulary, *std::move(late));
-    if (words.is_identifier(mapping_.slots[slot])) {
+    if (const auto cells = words.is_hashed
+                               ? std::nullopt
+                               : mapping_.read_as_values(slot, words.vocabulary, table_.date_order,
+                                                         table_.dates[slot]))
+      return column_of_values(slot, words, *cells);
+    if (!mapping_.categories(slot).as_written && words.holds_identifiers()) {
       identifiers_.push_back(slot);
       column.kind = ColumnKind::crossed;
       return mapping_.slots[slot].crossed ? std::optional(column) : std::nullopt;
     }
     table_.summary.missing_values += table_.rows - words.cells();
     encoding_.category_cells += words.cells() - words.other_ranks_cells;
-    if (words.is_hashed) {
-      column.kind = ColumnKind::hashed;
-      codes_[slot].places = std::move(words.hashed_features);
-    } else {
-      codes_[slot].places = learn_categories(slot, column);
-    }
+    codes_[slot].places =
+        words.is_hashed ? std::move(words.hashed_features) : learn_categories(slot, column);
     return column;
   }
 
@@ -103,15 +110,14 @@ class EncodingLearner {
     encoding_.numbers_missing |= present < table_.rows;
   }
 
-  Column column_of_values(Index slot, const Vocabulary& vocabulary, LateValues late) {
+  Column column_of_values(Index slot, const WordColumn& words, const std::vector<double>& cells) {
     Column column = plain_column(slot);
-    table_.dates[slot] = std::move(late.dates);
-    codes_[slot].cells = table_.words.at(slot).by_own_codes(late.cells);
+    codes_[slot].cells = words.by_own_codes(cells);
     if (column.kind != ColumnKind::plain) return column;
     Moments amounts;
-    for (std::size_t code = 0; code < vocabulary.words().size(); ++code)
-      if (const double amount = late.cells[code]; !std::isnan(amount))
-        amounts.add(amount, static_cast<double>(vocabulary.words()[code].count));
+    for (std::size_t code = 0; code < cells.size(); ++code)
+      if (!std::isnan(cells[code]))
+        amounts.add(cells[code], static_cast<double>(words.vocabulary.words()[code].count));
     column.fill = amounts.mean;
     count_numbers(static_cast<Index>(amounts.weight));
     return column;
@@ -120,15 +126,16 @@ class EncodingLearner {
   /// Returns the place of each code that the cells hold.
   std::vector<std::int32_t> learn_categories(Index slot, Column& column) {
     const Vocabulary& vocabulary = table_.words.at(slot).vocabulary;
-    column.as_written = mapping_.slots[slot].categorical;
-    Vocabulary::Sorted sorted = vocabulary.sorted(column.as_written || mapping_.format_1_rules);
-    if (auto doubt = doubtful_category(mapping_, slot, vocabulary, sorted))
-      table_.note(*std::move(doubt));
-    if (mapping_.slots[slot].holds_codes && !column.as_written)
+    const ColumnContext context = mapping_.column(slot);
+    column.as_written = mapping_.categories(slot).as_written;
+    Vocabulary::Sorted sorted =
+        vocabulary.sorted(column.as_written || !mapping_.rules.knows_codes());
+    if (auto doubt = doubtful_category(vocabulary, sorted, context)) table_.note(*std::move(doubt));
+    if (mapping_.categories(slot).holds_codes && !column.as_written)
       table_.note(
           say("The values in {}, such as {}, are read as codes, not numbers. If they are "
               "amounts, pass --numeric={}.",
-              mapping_.column(slot), shown(sorted.words.front()), mapping_.argument(slot)));
+              context.title(), shown(sorted.words.front()), context.argument()));
     column.categories = std::move(sorted.words);
     return table_.words.at(slot).by_own_codes(std::move(sorted.places));
   }
@@ -139,40 +146,109 @@ class EncodingLearner {
     DateOrder usual = DateOrder::automatic;
     for (const auto& [other, like] : table_.dates)
       if (like.is_dotted() == dates.is_dotted()) usual = like.shown().value_or(usual);
-    const DateOrder given = mapping_.slots[slot].date_order;
+    const DateOrder given = table_.date_order;
     columns_[slot]->dotted_dates = dates.is_dotted();
     if (dates.any() || given == DateOrder::ymd)
       columns_[slot]->date_order =
           given != DateOrder::automatic
               ? given
-              : dates.settle(usual, mapping_.origin, mapping_.column(slot));
+              : dates.settle(usual, mapping_.origin, mapping_.column(slot).title());
   }
 
-  void learn_times() {
-    std::map<Index, TimeRange> ranges;
-    for (Index slot = 0; slot < mapping_.width(); ++slot) {
-      const ColumnKind kind = mapping_.slots[slot].kind;
-      if (!is_date_or_time(kind)) continue;
-      settle_date_order(slot);
-      ranges[slot] = {};
-    }
-    if (ranges.empty()) return;
+  /// Reads the stored cells of some slots, on all the ranks. Each has its own Findings, which
+  /// `add(findings, cell, column)` adds to.
+  template <class Findings, class Add>
+  std::map<Index, Findings> scan(std::map<Index, Findings> found, Add add) const {
+    if (found.empty()) return found;
     for_each_block(*table_.cells, 1, [&](Index, const RowBlock& block, int) {
-      for (auto& [slot, range] : ranges)
+      for (auto& [slot, own] : found)
         for (Index row = 0; row < block.rows; ++row)
-          range.add(
+          add(own,
               CellRule::cell_for(codes_[slot].cells, block.values[row * block.features + slot]),
               *columns_[slot]);
     });
-    for (const auto& [slot, own] : ranges) {
-      const TimeRange range = table_.ranks.total(own, &TimeRange::merge);
+    for (auto& [slot, own] : found)
+      if constexpr (std::is_trivially_copyable_v<Findings>) {
+        own = table_.ranks.total(own, &Findings::merge);
+      } else {
+        own = merge_all(table_.ranks, std::move(own));
+      }
+    return found;
+  }
+
+  std::map<Index, TimeRange> scan_times(std::map<Index, TimeRange> ranges) const {
+    return scan(std::move(ranges), [&](TimeRange& range, double cell, const Column& column) {
+      if (const auto time = TimeValue::of(cell, column, mapping_.rules)) range.add(*time);
+    });
+  }
+
+  void learn_times() {
+    const bool by_column = mapping_.rules.settles_by_column();
+    std::map<Index, TimeRange> ranges;
+    std::map<Index, CenturyAndClock> dates;
+    for (Index slot = 0; slot < mapping_.width(); ++slot) {
+      if (mapping_.as<TimeColumn>(slot) == nullptr) continue;
+      settle_date_order(slot);
+      ranges[slot] = {};
+      if (by_column && columns_[slot]->kind == ColumnKind::date) dates[slot] = {};
+    }
+    dates = scan(std::move(dates), std::mem_fn(&CenturyAndClock::add));
+    for (const auto& [slot, found] : dates)
+      if (auto note = found.settle(*columns_[slot], mapping_.column(slot)))
+        table_.note(*std::move(note));
+    ranges = scan_times(std::move(ranges));
+
+    std::map<Index, Placeholders> suspects;
+    for (const auto& [slot, found] : dates)
+      if (const Placeholders finder{true};
+          finder.may_be_in(ranges[slot].all) && mapping_.missing.given().empty())
+        suspects[slot] = finder;
+    const auto add = [&](Placeholders& found, double cell, const Column& column) {
+      if (const auto time = TimeValue::of(cell, column, mapping_.rules)) found.add(time->value);
+    };
+    for (auto& [slot, found] : scan(std::move(suspects), add))
+      if (take_placeholders(slot, found)) ranges[slot] = scan_times({{slot, {}}})[slot];
+
+    for (const auto& [slot, range] : ranges) {
       Column& column = *columns_[slot];
-      column.fill = range.all.mean;
+      column.fill = range.all.moments.mean;
       column.parts = range.parts(column.kind, table_.calendar);
       column.averages_parts = table_.calendar != Calendar::seen;
-      count_numbers(static_cast<Index>(range.all.weight));
-      encoding_.parts_missing |= static_cast<Index>(range.all.weight) < table_.rows;
+      const auto present = static_cast<Index>(range.all.moments.weight);
+      if (present > 0 && dates.contains(slot) && dates[slot].short_years.none())
+        column.first_year = century_around(range.first_year, range.last_year);
+      count_numbers(present);
+      encoding_.parts_missing |= present < table_.rows;
     }
+  }
+
+  void learn_placeholders() {
+    if (!mapping_.rules.settles_by_column() || !mapping_.missing.given().empty()) return;
+    std::map<Index, Placeholders> suspects;
+    for (Index slot = 0; slot < mapping_.width(); ++slot)
+      if (table_.has_numbers(slot) && !table_.words.contains(slot) &&
+          !mapping_.as<NumberColumn>(slot)->is_literal &&
+          Placeholders().may_be_in(table_.totals.range(slot)))
+        suspects[slot] = {};
+    const auto add = [](Placeholders& found, double cell, const Column&) { found.add(cell); };
+    for (auto& [slot, found] : scan(std::move(suspects), add)) {
+      if (!take_placeholders(slot, found)) continue;
+      columns_[slot]->fill = found.rest.moments.mean;
+      table_.summary.missing_values +=
+          table_.totals.count(slot) - static_cast<Index>(found.rest.moments.weight);
+    }
+  }
+
+  bool take_placeholders(Index slot, Placeholders& found) {
+    const std::vector<double>& values = columns_[slot]->placeholders = found.settle();
+    if (values.empty()) return false;
+    table_.note(
+        say("In {}, {} lies far from all the rest, and is taken for a missing value. If it is "
+            "real, [pass --missing \"\"|give X as an array].",
+            mapping_.column(slot).title(),
+            found.of_dates ? "a date at the end of a calendar"
+                           : fmt::to_string(fmt::join(values, " or "))));
+    return true;
   }
 
   void add_to_schema(Index slot) {
@@ -181,11 +257,10 @@ class EncodingLearner {
       encoding_.rules.emplace_back();
       return;
     }
-    Column& column = table_.schema.columns.emplace_back(*std::move(columns_[slot]));
-    CellRule& rule = encoding_.rules.emplace_back(column);
+    CellRule& rule = encoding_.rules.emplace_back(
+        table_.schema.columns.emplace_back(*std::move(columns_[slot])), mapping_.rules);
     rule.places = std::move(codes_[slot].places);
     rule.cells = std::move(codes_[slot].cells);
-    rule.date_order = column.date_order;
   }
 
   void tell_of_identifiers() {
@@ -194,13 +269,13 @@ class EncodingLearner {
     std::vector<std::string> names;
     for (const Index slot :
          std::span(identifiers_).first(std::min(identifiers_.size(), most_named)))
-      names.push_back(mapping_.column(slot));
+      names.push_back(mapping_.column(slot).title());
     if (identifiers_.size() > most_named)
       names.push_back(fmt::format("{} more", identifiers_.size() - most_named));
     const Message sentence =
         say("Left out, as identifiers or free text: {0}. To learn from a column's words, pass "
             "--text={1}. For a feature a value, pass --categorical={1}.",
-            fmt::join(names, ", "), mapping_.argument(identifiers_.front()));
+            fmt::join(names, ", "), mapping_.column(identifiers_.front()).argument());
     if (table_.schema.columns.empty())
       refuse_input(mapping_.origin.name, "there is no column to learn from. {}", sentence);
     table_.summary.notes.insert(table_.summary.notes.begin(), sentence);

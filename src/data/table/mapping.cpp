@@ -1,146 +1,116 @@
 #include "data/table/mapping.hpp"
 
 #include "data/text/amounts.hpp"
-#include "data/text/words.hpp"
 
 namespace descend {
-namespace {
 
-/// Beside 950 €, the mark in 1.200 € separates thousands. By itself it could be a price of fuel.
-DecimalMark mark_by_money(const ColumnMapping& mapping, const ColumnMapping::Slot& slot,
-                          const ColumnSample& sample, DecimalMark known) {
-  const bool is_large = sample.has_hundreds || slot.has_hundreds;
-  if (sample.unclear_money_mark == 0 || (!is_large && known != DecimalMark::unsettled))
-    return known;
-  const bool dot_separates = is_large || mapping.separator == ';';
-  return sample.unclear_money_mark == '.' && dot_separates ? DecimalMark::comma
-                                                           : DecimalMark::point;
-}
-
-}  // namespace
-
-void ColumnMapping::add_slot(std::string name, Index position, FieldType type, bool categorical) {
-  if (position >= 0) fields[position] = {type, static_cast<std::int32_t>(slots.size())};
-  slots.push_back({std::move(name), position, categorical});
-}
-
-std::optional<double> ColumnMapping::amount_in(Index slot, std::string_view word) const {
-  if (slots[slot].unit.empty()) return std::nullopt;
-  const std::optional<Amount> amount = Amount::in(word);
-  return amount && amount->unit == slots[slot].unit ? amount->value(decimal) : std::nullopt;
-}
-
-void ColumnMapping::check_written_number(Index line, Index slot, std::string_view cell,
-                                         double value) const {
-  if (slots[slot].may_hold_codes && looks_like_code(cell))
-    refuse_input(place(line, slot),
-                 "{0} has a leading zero, as a code does, but the column's first values are plain "
-                 "numbers. Pass --categorical={1} or --numeric={1}.",
-                 shown(cell), argument(slot));
-  const std::string& unit = slots[slot].unit;
-  if (unit.empty() || missing.is_given(cell)) return;
-  if (value == 0 || (!training && (unit != "%" || std::abs(value) <= 1))) return;
-  refuse_input(place(line, slot),
-               "{} lacks the {} of the column's {} values. Write them all with it, or all as plain "
-               "numbers{}.",
-               value, shown(unit), training ? "other" : "training",
-               unit == "%" ? ", such as 0.15 for 15%" : "");
-}
-
-std::string ColumnMapping::column(Index slot) const {
-  return "column " +
-         (has_header ? shown(slots[slot].name) : std::to_string(slots[slot].position + 1));
-}
-
-Message ColumnMapping::argument(Index slot) const {
-  const std::string& name = slots[slot].name;
-  if (!has_header || name.size() > 60 || name.starts_with('-') ||
-      name.find_first_of(",\"'$`!\\\n") != name.npos)
-    return say("[{}|{}]", slots[slot].position + 1, name);
-  if (name.find_first_of(" \t()[]{}<>|&;*?#~") == name.npos) return name;
-  return say("[\"{0}\"|{0}]", name);
+ColumnMapping ColumnMapping::of(const TableLayout& layout, Index columns, ReadingRules rules) {
+  ColumnMapping mapping{
+      {layout.origin, layout.separator, !layout.header.empty(), layout.missing, rules}};
+  mapping.fields.assign(columns, -1);
+  mapping.notes = layout.notes;
+  return mapping;
 }
 
 void ColumnMapping::refuse_word(Index line, Index slot, std::string_view word) const {
-  const Slot& of = slots[slot];
-  const Message ways_out = training && slot < width()
-                               ? say(", or pass --categorical={0} or --ignore={0}", argument(slot))
-                               : "";
-  if (is_date_or_time(of.kind))
-    refuse_input(place(line, slot),
-                 "{} is not a {}, which this column holds. Correct it, [list it in --missing|make "
-                 "it a missing value]{}.",
-                 shown(word), of.kind == ColumnKind::date ? "date" : "time of day", ways_out);
-  const std::optional<Amount> amount = of.unit.empty() ? std::nullopt : Amount::in(word);
-  if (!of.unit.empty() && !(amount && amount->unit == of.unit))
-    refuse_input(place(line, slot),
-                 "{} is not an amount with {}, which this column holds. Correct it, [list it in "
-                 "--missing|make it a missing value]{}.",
-                 shown(word), shown(of.unit), ways_out);
-  const bool has_commas = decimal == DecimalMark::comma;
-  if (parse_number(amount ? amount->number : word,
-                   has_commas ? DecimalMark::point : DecimalMark::comma))
-    refuse_input(
-        place(line, slot),
-        "{} is not a number with a decimal {}, which the file is read with. Correct it[, or "
-        "pass --decimal point or --decimal comma].",
-        shown(word), has_commas ? "comma" : "point");
-  if (!training || slot == weight_slot())
-    refuse_input(place(line, slot),
-                 "{} is not a number, which this column needs. Correct it[, remove the line if it "
-                 "holds units, or list the word in --missing].",
-                 shown(word));
-  refuse_input(
-      place(line, slot),
-      "{} is not a number, though the column's other values are. Correct it, or pass "
-      "--categorical={}{}.{}",
-      shown(word), argument(slot), slot < width() ? say(" or --ignore={}", argument(slot)) : "",
-      line == 1 ? say("[ If this line is the header, give --target a name from it.]") : "");
+  if (const auto* times = as<TimeColumn>(slot)) times->refuse(word, line, column(slot));
+  const auto* numbers = as<NumberColumn>(slot);
+  (numbers != nullptr ? *numbers : NumberColumn{.mark = decimal}).refuse(word, line, column(slot));
 }
 
-ColumnMapping empty_mapping(const TableLayout& layout, Index columns) {
-  return {.origin = layout.origin,
-          .separator = layout.separator,
-          .has_header = !layout.header.empty(),
-          .missing = layout.missing,
-          .fields = std::vector<ColumnMapping::Field>(columns),
-          .notes = layout.notes};
+void ColumnMapping::add_slot(std::string name, Index position, ColumnReader reader) {
+  if (position >= 0) fields[position] = std::ssize(slots);
+  const std::uint64_t seed = hash_text(name);
+  slots.push_back({std::move(name), position, std::move(reader), seed});
 }
 
-FieldType sampled_type(const ColumnSample& sample, bool is_target) {
+ColumnReader ColumnMapping::reader_for(const ColumnSample& sample, const ColumnContext& column,
+                                       DateOrder order) const {
+  const bool is_target = column.role == ColumnContext::target;
+  NumberColumn numbers;
+  numbers.may_hold_codes =
+      training && rules.knows_codes() && sample.number.digit_strings == sample.numbers;
   // A file sorted by its target may open with a class called "none".
-  if (sample.empty() && !(is_target && sample.placeholders > 0)) return FieldType::undecided;
-  if (sample.holds_amounts()) return FieldType::number;
-  if (sample.holds_times() && !is_target) return FieldType::time;
-  return sample.numeric() && !sample.holds_codes(is_target) ? FieldType::number : FieldType::text;
+  numbers.is_undecided = sample.empty() && !(is_target && sample.placeholders > 0);
+  numbers.unit = sample.number.unit;
+  if (sample.holds_amounts(rules) && (!is_target || numbers.unit.empty() ||
+                                      makes_numbers(numbers.unit, sample.distinct_words, rules)))
+    return numbers;
+  numbers.unit.clear();
+  if (sample.holds_times() && !is_target) return TimeColumn::of(sample.time, order, column);
+  const bool holds_codes =
+      sample.holds_codes(is_target) && (rules.knows_codes() || !sample.numeric());
+  if (numbers.is_undecided || (sample.numeric() && !holds_codes)) return numbers;
+  return CategoryColumn{.holds_codes = holds_codes};
 }
 
-void settle_decimal_mark(ColumnMapping& mapping, const TableLayout& layout,
-                         const std::string& option, DecimalMark known) {
-  if (option != "auto") {
-    mapping.decimal = option == "comma" ? DecimalMark::comma : DecimalMark::point;
-    return;
+std::optional<std::vector<double>> ColumnMapping::read_as_values(Index slot,
+                                                                 const Vocabulary& words,
+                                                                 DateOrder order,
+                                                                 DateEvidence& dates) {
+  constexpr std::size_t most_sampled = 1000;
+  if (const CategoryColumn own = categories(slot);
+      own.as_written || own.holds_codes || slots[slot].crossed)
+    return std::nullopt;
+  std::vector<std::pair<std::string_view, Index>> some;
+  for (const auto& word :
+       std::span(words.words()).first(std::min(words.words().size(), most_sampled)))
+    some.emplace_back(word.text, word.first_line);
+  const ColumnSample sample = ColumnSample::of(some, separator, missing, rules);
+  // Months such as 2024-01 make good categories, unless each comes only once or twice.
+  const auto is_period = [&](const Vocabulary::Word& word) {
+    const std::optional<ParsedTime> time = parse_time(word.text, rules);
+    return time ? time->doubt == ParsedTime::period : missing.among_numbers(word.text);
+  };
+  if (sample.holds_amounts(rules)) {
+    slots[slot].reader = NumberColumn{sample.number.unit, decimal};
+  } else if (sample.holds_times() || (sample.words > 0 && holds_identifiers(words) &&
+                                      std::ranges::all_of(words.words(), is_period))) {
+    slots[slot].reader = TimeColumn::of(sample.time, order, column(slot));
+  } else {
+    return std::nullopt;
   }
-  Index points = 0;
-  Index commas = 0;
-  for (std::size_t j = 0; j < mapping.fields.size(); ++j) {
-    if (mapping.fields[j].type != FieldType::number) continue;
-    points += layout.columns[j].point_numbers;
-    commas += layout.columns[j].comma_numbers;
-    known = mark_by_money(mapping, mapping.slots[mapping.fields[j].slot], layout.columns[j], known);
+  std::vector<double> cells;
+  for (const auto& [text, line, count] : words.words()) {
+    const std::optional<double> cell =
+        as<TimeColumn>(slot) != nullptr
+            ? as<TimeColumn>(slot)->parse(text, line, column(slot), dates)
+            : as<NumberColumn>(slot)->parse(text, line, column(slot));
+    if (!cell) refuse_word(line, slot, text);
+    cells.push_back(*cell);
   }
-  mapping.decimal = commas > points ? DecimalMark::comma : points > 0 ? DecimalMark::point : known;
-  if (commas > points && mapping.separator == ',')  // They could also be lists.
-    mapping.notes.emplace_back(
-        "Quoted values such as \"1,5\" are read as numbers with a decimal comma.");
-  if (mapping.decimal != DecimalMark::unsettled) return;
-  for (std::size_t j = 0; j < mapping.fields.size(); ++j)
-    if (const ColumnSample& sample = layout.columns[j];
-        mapping.fields[j].type == FieldType::number && sample.unclear_line > 0)
-      refuse_input(mapping.place(sample.unclear_line, mapping.fields[j].slot),
-                   "{} could have a decimal mark or a thousands separator, and no other number "
-                   "nearby tells which. Pass --decimal point or --decimal comma.",
-                   shown(sample.unclear_cell));
+  return cells;
+}
+
+void ColumnMapping::settle_decimal_marks(const TableLayout& layout, const std::string& option,
+                                         DecimalMark known, DecimalMark trained) {
+  std::array<Index, 2> points{};  // In the columns that are read, and in the others.
+  std::array<Index, 2> commas{};
+  for (std::size_t j = 0; j < std::min(fields.size(), layout.columns.size()); ++j) {
+    const ColumnSample& sample = layout.columns[j];
+    const NumberColumn* numbers = fields[j] < 0 ? nullptr : as<NumberColumn>(fields[j]);
+    if (numbers == nullptr && (training || !sample.numeric())) continue;
+    points[numbers == nullptr] += sample.number.with_point;
+    commas[numbers == nullptr] += sample.number.with_comma;
+    if (numbers != nullptr) known = numbers->mark_by_money(sample.number, *this, known, trained);
+  }
+  const bool by_others = points[0] + commas[0] == 0 && known == DecimalMark::unsettled;
+  decimal = option != "auto" ? (option == "comma" ? DecimalMark::comma : DecimalMark::point)
+            : commas[by_others] > points[by_others] ? DecimalMark::comma
+            : points[by_others] > 0                 ? DecimalMark::point
+                                                    : known;
+  bool has_commas = false;
+  for (Index slot = 0; slot < std::ssize(slots); ++slot) {
+    NumberColumn* numbers = as<NumberColumn>(slot);
+    if (numbers == nullptr || !reads(slot)) continue;
+    numbers->mark = decimal;
+    if (option != "auto") continue;
+    const ColumnSample& sample = layout.columns[slots[slot].position];
+    numbers->settle_mark(sample, column(slot));
+    has_commas |= numbers->mark == DecimalMark::comma && sample.number.with_comma > 0;
+  }
+  if (has_commas && separator == ',')  // They could also be lists.
+    notes.emplace_back("Quoted values such as \"1,5\" are read as numbers with a decimal comma.");
 }
 
 }  // namespace descend

@@ -3,8 +3,6 @@
 
 #include "data/table/column_names.hpp"
 #include "data/table/mapping.hpp"
-#include "data/text/hashing.hpp"
-#include "data/text/words.hpp"
 
 namespace descend {
 namespace {
@@ -111,10 +109,18 @@ FoundColumns find_plain_matrix(const TableLayout& layout, const ColumnNames& nam
   return found;
 }
 
-FieldType trained_type(const Column& column) {
-  if (is_date_or_time(column.kind)) return FieldType::time;
-  if (column.kind == ColumnKind::text) return FieldType::document;
-  return column.is_number() ? FieldType::number : FieldType::text;
+ColumnReader trained_reader(const Column& trained, const ColumnSample& sample,
+                            const ColumnContext& column) {
+  if (is_date_or_time(trained.kind)) return TimeColumn::of(trained, sample.time, column);
+  if (trained.kind == ColumnKind::text) return TextColumn{trained.punctuation};
+  if (trained.is_number())
+    return NumberColumn{.unit = trained.unit,
+                        .takes_booleans = column.role == ColumnContext::feature &&
+                                          trained.fill >= 0 && trained.fill <= 1,
+                        .trained_size = std::abs(trained.fill)};
+  CategoryColumn categories{trained.kind};
+  std::ranges::copy_if(trained.categories, std::back_inserter(categories.levels), is_missing_text);
+  return categories;
 }
 
 /// The order for dates that leave theirs open. If another of the model's columns shows a new one,
@@ -122,7 +128,7 @@ FieldType trained_type(const Column& column) {
 DateOrder usual_date_order(const ColumnMapping& mapping, const TableLayout& layout,
                            const Schema& schema, Index slot) {
   const auto evidence = [&](Index of) -> auto& {
-    return layout.columns[mapping.slots[of].position].date_evidence;
+    return layout.columns[mapping.slots[of].position].time.evidence;
   };
   const auto trained_order = [&](Index of) {
     const Column& column = schema.columns[of];
@@ -131,7 +137,7 @@ DateOrder usual_date_order(const ColumnMapping& mapping, const TableLayout& layo
   };
   const DateOrder own = trained_order(slot);
   for (Index other = 0; other < mapping.width(); ++other) {
-    if (mapping.slots[other].kind != ColumnKind::date ||
+    if (schema.columns[other].kind != ColumnKind::date ||
         evidence(other).is_dotted() != evidence(slot).is_dotted())
       continue;
     const std::optional<DateOrder> order = evidence(other).shown();
@@ -142,15 +148,30 @@ DateOrder usual_date_order(const ColumnMapping& mapping, const TableLayout& layo
 
 void settle_date_orders(ColumnMapping& mapping, const TableLayout& layout, const Schema& schema,
                         DateOrder given) {
-  for (Index slot = 0; slot < mapping.width(); ++slot) {
-    ColumnMapping::Slot& of = mapping.slots[slot];
-    if (of.kind != ColumnKind::date) continue;
-    of.date_order = given != DateOrder::automatic
-                        ? given
-                        : layout.columns[of.position].date_evidence.settle(
-                              usual_date_order(mapping, layout, schema, slot), mapping.origin,
-                              mapping.column(slot));
-  }
+  for (Index slot = 0; slot < mapping.width(); ++slot)
+    if (auto* times = mapping.as<TimeColumn>(slot);
+        times != nullptr && times->kind == ColumnKind::date)
+      times->order = given != DateOrder::automatic
+                         ? given
+                         : layout.columns[mapping.slots[slot].position].time.evidence.settle(
+                               usual_date_order(mapping, layout, schema, slot), mapping.origin,
+                               mapping.column(slot).title());
+}
+
+/// A file settles its own decimal mark, as in training. It may lean on the training file only if it
+/// is clearly saved in the same way.
+void settle_marks(ColumnMapping& mapping, const TableLayout& layout, const Schema& schema,
+                  const std::string& option) {
+  const DecimalMark trained = schema.decimal_comma ? DecimalMark::comma : DecimalMark::point;
+  const auto has_unclear_point = [](const ColumnSample& sample) {
+    return sample.number.unclear_cell.find('.') != std::string::npos;
+  };
+  const bool is_alike = !mapping.rules.settles_by_column() ||
+                        schema.decimal_given_beside == std::string{layout.separator} ||
+                        (schema.decimal_comma && layout.separator == ';' &&
+                         std::ranges::none_of(layout.columns, has_unclear_point));
+  mapping.settle_decimal_marks(layout, option, is_alike ? trained : DecimalMark::unsettled,
+                               trained);
 }
 
 void add_crosses(ColumnMapping& mapping, const Schema& schema) {
@@ -178,37 +199,28 @@ ColumnMapping map_for_prediction(const TableLayout& layout, const Schema& schema
   if (targets == Targets::required && found.target < 0)
     refuse_input(layout.origin.name, "the model does not say which column is the target.");
 
-  ColumnMapping mapping = empty_mapping(layout, found.file_columns);
+  ColumnMapping mapping = ColumnMapping::of(layout, found.file_columns, {schema.reading_rules});
   mapping.allows_missing = !plain;  // Such a model has no means to fill them with.
   mapping.target_range = options.target_range;
   mapping.keeps_empty_rows = targets == Targets::ignored;
   if (!plain && !schema.has_header && !layout.header.empty())
     mapping.notes.push_back(
         fmt::format("The row {} is taken for a header, and gets no prediction.", names.listed()));
-  const auto add = [&](Index position, FieldType type, const Column* trained = nullptr) {
-    mapping.add_slot(position >= 0 ? names[position] : "", position, type);
-    if (trained == nullptr) return;
-    ColumnMapping::Slot& slot = mapping.slots.back();
-    slot.unit = trained->unit;
-    slot.has_hundreds = std::abs(trained->fill) >= 100;
-    slot.kind = trained->kind;
-    slot.punctuation = trained->punctuation;
-    slot.seed = hash_text(trained->name);
-    const bool is_feature = std::ssize(mapping.slots) <= std::ssize(schema.columns);
-    slot.takes_booleans = is_feature && trained->fill >= 0 && trained->fill <= 1;
-    for (const std::string& category : trained->categories)
-      if (is_missing_text(category)) slot.levels.push_back(category);
+  const auto add = [&](Index position, ColumnContext::Role role, const Column* trained) {
+    if (position < 0) return mapping.add_slot("", position);
+    const ColumnContext column{mapping, names[position], position, role};
+    const ColumnSample& sample = layout.columns[position];
+    mapping.add_slot(column.name, position,
+                     trained != nullptr              ? trained_reader(*trained, sample, column)
+                     : role == ColumnContext::target ? mapping.reader_for(sample, column, {})
+                                                     : NumberColumn());
+    if (trained != nullptr) mapping.slots.back().seed = hash_text(trained->name);
   };
   for (std::size_t j = 0; j < found.features.size(); ++j)
-    add(found.features[j], plain ? FieldType::number : trained_type(schema.columns[j]),
-        plain ? nullptr : &schema.columns[j]);
-  add(found.target,
-      schema.target       ? trained_type(*schema.target)
-      : found.target >= 0 ? sampled_type(layout.columns[found.target], true)
-                          : FieldType::skipped,
-      schema.target ? &*schema.target : nullptr);
-  add(found.weight, FieldType::number);
-  add(-1, FieldType::skipped);  // Groups are for training alone.
+    add(found.features[j], ColumnContext::feature, plain ? nullptr : &schema.columns[j]);
+  add(found.target, ColumnContext::target, schema.target ? &*schema.target : nullptr);
+  add(found.weight, ColumnContext::other, nullptr);
+  mapping.add_slot("", -1);  // Groups are for training alone.
   mapping.hash_bits = schema.hash_bits;
   add_crosses(mapping, schema);
   settle_date_orders(mapping, layout, schema, options.date_order);
@@ -216,8 +228,7 @@ ColumnMapping map_for_prediction(const TableLayout& layout, const Schema& schema
     mapping.kept.push_back(names.chosen_by("keep", column));
     mapping.kept_names.push_back(names[mapping.kept.back()]);
   }
-  settle_decimal_mark(mapping, layout, options.decimal,
-                      schema.decimal_comma ? DecimalMark::comma : DecimalMark::point);
+  settle_marks(mapping, layout, schema, options.decimal);
   return mapping;
 }
 

@@ -4,16 +4,17 @@
 #include "data/table/column_names.hpp"
 #include "data/table/mapping.hpp"
 #include "data/text/amounts.hpp"
-#include "data/text/hashing.hpp"
-#include "data/text/words.hpp"
 
 namespace descend {
 namespace {
 
-bool is_named_as_identifier(std::string_view name) {
-  for (const char* ending : {"_id", " id", ".id", "_ID", " ID", "Id"})
+bool may_identify_rows(std::string_view name, const NumberSample& sample) {
+  for (const char* ending : {"_id", " id", ".id", "_ID", " ID", "Id", "Number", "_number"})
     if (name.ends_with(ending)) return true;
-  return name == "id" || name == "ID";
+  // A count of the rows may also be meant, as a trend.
+  const bool names_trend =
+      name.size() == 1 || is_listed(caseless(name), " time trend period hour day week month year ");
+  return name == "id" || name == "ID" || (sample.counts_rows && !names_trend);
 }
 
 /// The columns that the options single out.
@@ -114,90 +115,96 @@ ColumnChoices choose_columns(const TableLayout& layout, const ColumnNames& names
 }
 
 /// Whether a column is a leftover of how the table was saved.
-bool is_leftover(const TableLayout& layout, Index position, Messages& notes) {
+bool is_leftover(const TableLayout& layout, Index position, ColumnMapping& mapping) {
   if (layout.header.empty()) return false;
   const std::string& name = layout.header[position];
   const bool unnamed = name.empty() || name.starts_with("Unnamed: ");
   if (unnamed && layout.columns[position].empty()) return true;
-  if (!names_row_index(name, position)) return false;
-  notes.push_back(fmt::format(
+  if (name.starts_with("__index_level_")
+          ? !mapping.rules.knows_more_spellings()
+          : !names_row_index(name, position) || (!unnamed && !mapping.rules.knows_codes()))
+    return false;
+  mapping.notes.push_back(fmt::format(
       "Column {} {} and is left out, as a row index. To train on it, give it {} name.",
       position + 1, unnamed ? "has no name" : "is named " + name, unnamed ? "a" : "another"));
   return true;
 }
 
-/// Of the latest slot.
-void check_guessed_kind(ColumnMapping& mapping, const ColumnSample& sample) {
-  const Index slot = std::ssize(mapping.slots) - 1;
-  const ColumnMapping::Slot& of = mapping.slots[slot];
-  if (of.kind == ColumnKind::time && sample.has_seconds && sample.long_clock_line > 0)
-    refuse_input(mapping.place(sample.long_clock_line, slot),
-                 "the time has two parts and others have three, so it may be in minutes. Write "
-                 "them all as hours:minutes:seconds.");
-  if (!of.unit.empty() && !makes_numbers(of.unit, 0))
+ColumnReader choose_reader(const ColumnMapping& mapping, const ColumnContext& column,
+                           const ColumnSample& sample, const ColumnChoices& choices,
+                           const ReadOptions& options) {
+  const Index j = column.position;
+  const bool knows_more = mapping.rules.knows_more_spellings();
+  const bool is_class =
+      j == choices.target && options.target_is_class && knows_more && sample.numeric();
+  if (choices.text[j]) return TextColumn{options.punctuation && knows_more};
+  if (choices.categorical[j] || choices.ignored[j])
+    return CategoryColumn{choices.ignored[j] ? ColumnKind::crossed : ColumnKind::plain,
+                          choices.categorical[j], sample.holds_codes(j == choices.target),
+                          sample.levels};
+  if (choices.numeric[j])
+    return NumberColumn{.unit = sample.holds_amounts(mapping.rules) ? sample.number.unit : "",
+                        .is_literal = true};
+  if (is_class && sample.holds_versions()) return CategoryColumn{.holds_codes = true};
+  ColumnReader reader = mapping.reader_for(sample, column, options.date_order);
+  if (auto* numbers = std::get_if<NumberColumn>(&reader))
+    numbers->may_hold_versions =
+        is_class && sample.number.fraction_lengths != 0 && !sample.number.has_padded_fraction;
+  return reader;
+}
+
+void note_guesses(ColumnMapping& mapping, const TableLayout& layout, Index slot) {
+  const NumberColumn* numbers = mapping.as<NumberColumn>(slot);
+  if (numbers == nullptr || numbers->is_undecided) return;
+  const ColumnContext column = mapping.column(slot);
+  if (!numbers->unit.empty() && !makes_numbers(numbers->unit, 0))
     mapping.notes.push_back(
         say("The values in {} are read as numbers with the unit {}. If they are codes, pass "
             "--categorical={}.",
-            mapping.column(slot), shown(of.unit), mapping.argument(slot)));
+            column.title(), shown(numbers->unit), column.argument()));
+  if (slot < mapping.width() &&
+      may_identify_rows(column.name, layout.columns[column.position].number))
+    mapping.notes.push_back(
+        say("Column {0} is read as a number. If it only identifies the rows, pass --ignore={1}. If "
+            "rows that share a value belong together, pass --categorical={1}.",
+            shown(column.name), column.argument()));
 }
 
 }  // namespace
 
-ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& options) {
+ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& options,
+                               ReadingRules rules) {
   const ColumnNames names(layout);
   if (options.hash_bits < 1 || options.hash_bits > limits::hash_bits)
     throw OptionError("hash-bits", fmt::format("must be from 1 to {}, not {}", limits::hash_bits,
                                                options.hash_bits));
   const ColumnChoices choices = choose_columns(layout, names, options);
-  ColumnMapping mapping = empty_mapping(layout, std::max({layout.filled_columns, choices.target + 1,
-                                                          choices.weight + 1, choices.group + 1}));
+  ColumnMapping mapping = ColumnMapping::of(
+      layout,
+      std::max({layout.filled_columns, choices.target + 1, choices.weight + 1, choices.group + 1}),
+      rules);
   mapping.training = true;
   mapping.header = layout.header;
-  mapping.format_1_rules = options.format_1_rules;
   mapping.precision = options.precision;
   mapping.hash_bits = options.hash_bits;
   mapping.target_range = options.target_range;
-  const auto add = [&](Index j) {
-    const ColumnSample& sample = layout.columns[j];
-    const bool categorical = choices.categorical[j];
-    const bool numeric = choices.numeric[j] || (options.format_1_rules && sample.numeric());
-    const FieldType type = choices.text[j]                     ? FieldType::document
-                           : categorical || choices.ignored[j] ? FieldType::text
-                           : numeric                           ? FieldType::number
-                                     : sampled_type(sample, j == choices.target);
-    mapping.add_slot(names[j], j, type, categorical);
-    ColumnMapping::Slot& slot = mapping.slots.back();
-    if (type == FieldType::number && sample.holds_amounts()) slot.unit = sample.unit;
-    if (type == FieldType::time) slot.kind = sample.time_kind();
-    if (type == FieldType::document) slot.kind = ColumnKind::text;
-    slot.punctuation = type == FieldType::document && options.punctuation;
-    if (choices.ignored[j]) slot.kind = ColumnKind::crossed;
-    slot.date_order = options.date_order;
-    slot.crossed = choices.is_crossed(j);
-    slot.seed = hash_text(slot.name);
-    slot.holds_codes = type == FieldType::text && sample.holds_codes(j == choices.target);
-    slot.may_hold_codes =
-        !numeric && !options.format_1_rules && sample.digit_strings == sample.numbers;
-    slot.levels = sample.levels;
-    check_guessed_kind(mapping, sample);
+  const auto add = [&](Index j, ColumnContext::Role role) {
+    mapping.add_slot(
+        names[j], j,
+        choose_reader(mapping, {mapping, names[j], j, role}, layout.columns[j], choices, options));
+    mapping.slots.back().crossed = choices.is_crossed(j);
   };
 
   for (Index j = 0; j < std::ssize(mapping.fields); ++j) {
     if (j == choices.target || j == choices.weight || j == choices.group ||
         (choices.ignored[j] && !choices.is_crossed(j)))
       continue;
-    const bool was_feature = options.format_1_rules && names[j].starts_with("row");
     const bool is_asked_for = choices.categorical[j] || choices.text[j] || choices.is_crossed(j);
-    if (!is_asked_for && !was_feature && is_leftover(layout, j, mapping.notes)) continue;
-    add(j);
+    if (!is_asked_for && is_leftover(layout, j, mapping)) continue;
+    add(j, ColumnContext::feature);
     if (names.repeated(j))
       mapping.notes.push_back(fmt::format("Several columns are named {}. The second is called {}.",
                                           shown(names[j]), shown(names[j] + ".1")));
-    if (mapping.fields[j].type == FieldType::number && is_named_as_identifier(names[j]))
-      mapping.notes.push_back(say(
-          "Column {0} is read as a number. If it only identifies the rows, pass --ignore={1}. If "
-          "rows that share a value belong together, pass --categorical={1}.",
-          shown(names[j]), mapping.argument(mapping.fields[j].slot)));
   }
   if (mapping.slots.empty())
     refuse_input(layout.origin.name,
@@ -207,13 +214,13 @@ ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& opt
     if (second >= std::ssize(mapping.fields))
       refuse_input(layout.origin.name, "--cross names {}, which has no values.",
                    shown(names[second]));
-    mapping.crosses.emplace_back(mapping.fields[first].slot, mapping.fields[second].slot);
+    mapping.crosses.emplace_back(mapping.fields[first], mapping.fields[second]);
   }
-  add(choices.target);
-  mapping.add_slot(choices.weight >= 0 ? names[choices.weight] : "", choices.weight,
-                   FieldType::number);
-  mapping.add_slot(choices.group >= 0 ? names[choices.group] : "", choices.group, FieldType::text);
-  settle_decimal_mark(mapping, layout, options.decimal, DecimalMark::unsettled);
+  add(choices.target, ColumnContext::target);
+  mapping.add_slot(choices.weight >= 0 ? names[choices.weight] : "", choices.weight);
+  mapping.add_slot(choices.group >= 0 ? names[choices.group] : "", choices.group, CategoryColumn());
+  for (Index slot = 0; slot <= mapping.target_slot(); ++slot) note_guesses(mapping, layout, slot);
+  mapping.settle_decimal_marks(layout, options.decimal, DecimalMark::unsettled);
   return mapping;
 }
 
@@ -231,16 +238,15 @@ ColumnMapping map_like(const ColumnMapping& first, const TableLayout& layout,
     refuse_input(layout.origin.name, "there are {} columns, and {} has {}.", layout.filled_columns,
                  first.origin.name, first.fields.size());
   if (first.has_header) {
-    mapping.fields.assign(layout.filled_columns, {});
+    mapping.fields.assign(layout.filled_columns, -1);
     for (Index slot = 0; slot < std::ssize(first.slots); ++slot) {
       if (!first.reads(slot)) continue;
       const std::optional<Index> position = names.find(first.slots[slot].name);
-      if (!position || *position >= layout.filled_columns ||
-          mapping.fields[*position].type != FieldType::skipped)
+      if (!position || *position >= layout.filled_columns || mapping.fields[*position] >= 0)
         refuse_input(layout.origin.name, "{} has a column {}, and here there are only {}.",
                      first.origin.name == layout.origin.name ? "its first part" : first.origin.name,
                      shown(first.slots[slot].name), names.listed());
-      mapping.fields[*position] = first.fields[first.slots[slot].position];
+      mapping.fields[*position] = slot;
       mapping.slots[slot].position = *position;
     }
     const auto is_new = [&](const std::string& name) {
@@ -250,7 +256,7 @@ ColumnMapping map_like(const ColumnMapping& first, const TableLayout& layout,
     };
     bool has_more = false;
     for (Index j = 0; j < layout.filled_columns; ++j)
-      has_more |= mapping.fields[j].type == FieldType::skipped && is_new(layout.header[j]);
+      has_more |= mapping.fields[j] < 0 && is_new(layout.header[j]);
     if (has_more)
       mapping.notes.push_back(fmt::format("{} has columns that {} lacks, which are left out.",
                                           layout.origin.name, first.origin.name));
@@ -258,8 +264,9 @@ ColumnMapping map_like(const ColumnMapping& first, const TableLayout& layout,
   if (std::ssize(layout.columns) < std::ssize(mapping.fields))
     refuse_input(layout.origin.name, "there are {} columns, and {} has {}.", layout.columns.size(),
                  first.origin.name, first.fields.size());
-  settle_decimal_mark(mapping, layout, options.decimal,
-                      layout.separator == first.separator ? first.decimal : DecimalMark::unsettled);
+  mapping.settle_decimal_marks(
+      layout, options.decimal,
+      layout.separator == first.separator ? first.decimal : DecimalMark::unsettled);
   return mapping;
 }
 

@@ -176,25 +176,16 @@ class NpyTable final : public TableFile {
 
   void parse(const Chunk& chunk, const ColumnMapping& mapping, TablePiece& piece) const override {
     PieceWriter writer(mapping, piece);
-    const NumberRange range(mapping.precision);
     std::vector<double> numbers(header_.columns);
-    std::forward_list<std::string> words;
     for (Index row = 0; row * row_bytes_ < std::ssize(chunk.bytes); ++row) {
       header_.convert(chunk.bytes.data() + row * row_bytes_, header_.columns, numbers.data());
-      double* slots = writer.start_row(chunk.first_line + row);
-      for (std::size_t j = 0; j < mapping.fields.size(); ++j) {
-        const auto [type, slot] = mapping.fields[j];
-        if (type == FieldType::skipped) continue;
-        const double number = slots[slot] = numbers[j];
-        if ((type == FieldType::number && range.holds(number)) || std::isnan(number)) continue;
-        writer.check_number(slot, number);
-        const std::string& word = words.emplace_front(as_word(number));
-        if (type == FieldType::time) mapping.refuse_word(chunk.first_line + row, slot, word);
-        if (type == FieldType::document) writer.set_document(slot, word);
-        if (type == FieldType::text) writer.set_word(slot, word);
-      }
+      writer.start_row(chunk.first_line + row);
+      for (std::size_t j = 0; j < mapping.fields.size(); ++j)
+        if (mapping.fields[j] >= 0)
+          writer.set_number(mapping.fields[j], numbers[j], [&] { return as_word(numbers[j]); });
       writer.keep_row();
       if (mapping.kept.empty()) continue;
+      std::forward_list<std::string> words;
       std::vector<std::string_view> cells(numbers.size());
       for (const Index j : mapping.kept) cells[j] = words.emplace_front(as_word(numbers[j]));
       writer.copy_cells(cells);

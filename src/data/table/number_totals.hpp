@@ -4,34 +4,32 @@
 #include <vector>
 
 #include "data/table/piece.hpp"
-#include "ranks/ranks.hpp"
 
 namespace descend {
 
-/// The sum and count of each slot's numbers.
+/// The sum, count and ends of each slot's numbers.
 class NumberTotals {
  public:
-  explicit NumberTotals(Index slots = 0) : sums_(slots), counts_(slots) {}
+  explicit NumberTotals(Index slots = 0)
+      : sums_(slots), counts_(slots), least_(slots, HUGE_VAL), most_(slots, -HUGE_VAL) {}
 
   void measure(const TablePiece& piece) {
     const RowBlock& block = piece.block;
     *this = NumberTotals(block.features + 1);
     for (Index row = 0; row < block.rows; ++row) {
       const double* values = block.values.data() + row * block.features;
+#pragma omp simd
       for (Index j = 0; j < block.features; ++j) add(j, values[j]);
       add(block.features, piece.labels.targets[row]);
     }
-  }
-
-  void add_up(const Ranks& ranks) {
-    ranks.add_up(sums_);
-    ranks.add_up(counts_);
   }
 
   void merge(const NumberTotals& other) {
     for (std::size_t j = 0; j < sums_.size(); ++j) {
       sums_[j] += other.sums_[j];
       counts_[j] += other.counts_[j];
+      least_[j] = std::min(least_[j], other.least_[j]);
+      most_[j] = std::max(most_[j], other.most_[j]);
     }
   }
 
@@ -39,6 +37,12 @@ class NumberTotals {
   double mean(Index slot) const {
     return count(slot) > 0 ? sums_[slot] / counts_[slot] / scale : 0;
   }
+
+  ValueRange range(Index slot) const {
+    return {{counts_[slot], mean(slot)}, least_[slot], most_[slot]};
+  }
+
+  void serialize(auto& archive) { archive(sums_, counts_, least_, most_); }
 
   bool is_sum_of_others(Index slot, double value) const {
     return is_half_of(mean(slot) * counts_[slot], value);
@@ -53,10 +57,14 @@ class NumberTotals {
   void add(Index slot, double value) {
     sums_[slot] += std::isnan(value) ? 0 : value * scale;
     counts_[slot] += std::isnan(value) ? 0.0 : 1.0;
+    least_[slot] = value < least_[slot] ? value : least_[slot];
+    most_[slot] = value > most_[slot] ? value : most_[slot];
   }
 
   std::vector<double> sums_;
   std::vector<double> counts_;
+  std::vector<double> least_;
+  std::vector<double> most_;
 };
 
 }  // namespace descend

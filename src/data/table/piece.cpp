@@ -5,9 +5,6 @@
 #include "base/csv_text.hpp"
 #include "data/store/encoded_source.hpp"
 #include "data/target_range.hpp"
-#include "data/text/hashing.hpp"
-#include "data/text/words.hpp"
-#include "descend/names.hpp"
 
 namespace descend {
 
@@ -37,82 +34,59 @@ double* PieceWriter::start_row(Index line) {
   group_ = 0;
   target_is_word_ = false;
   stray_.reset();
+  spelled_.clear();
   return row_ = block.values.data() + block.rows * block.features;
 }
 
-bool PieceWriter::set_number(Index slot, std::string_view cell) {
-  double& value = row_[slot] = NAN;
-  if (const std::optional<double> amount = mapping_.amount_in(slot, cell)) {
-    check_number(slot, value = *amount);
-  } else if (const std::optional<double> number = parse_number(cell, mapping_.decimal)) {
-    check_number(slot, value = *number);
-    mapping_.check_written_number(line_, slot, cell, value);
-  } else if (mapping_.slots[slot].takes_booleans) {
-    if (const std::string word = caseless(cell); word == "true" || word == "false")
-      value = word == "true" ? 1 : 0;
+void PieceWriter::set_cell(Index slot, std::string_view cell) {
+  if (const auto* categories = mapping_.as<CategoryColumn>(slot)) {
+    const bool is_coded = categories->vocabulary != nullptr && !mapping_.slots[slot].crossed;
+    row_[slot] = is_coded ? categories->vocabulary->find(cell) : -1;
+    if (row_[slot] < 0) set_other_category(slot, cell);
+  } else if (const auto* numbers = mapping_.as<NumberColumn>(slot)) {
+    if (const std::optional<double> value = numbers->parse(cell, line_, mapping_.column(slot))) {
+      row_[slot] = *value;
+      if (!std::isnan(*value)) check_number(slot, *value);
+    } else if (numbers->is_undecided || (mapping_.training && slot < mapping_.width())) {
+      set_word(slot, cell);  // Training refuses stray words later, in all the columns at once.
+    } else {
+      set_stray(slot, cell);
+    }
+  } else if (const auto* times = mapping_.as<TimeColumn>(slot)) {
+    const std::optional<double> value =
+        times->parse(cell, line_, mapping_.column(slot), piece_.dates[slot]);
+    value ? void(row_[slot] = *value) : set_stray(slot, cell);
+  } else {
+    row_[slot] = 0;
+    if (!mapping_.missing.among_words(cell)) hashed_.add_document(slot, cell);
   }
-  return !std::isnan(value);
 }
 
 void PieceWriter::set_other_category(Index slot, std::string_view word) {
   row_[slot] = NAN;
-  if (!mapping_.is_missing_word(slot, word)) set_word(slot, word);
+  if (!mapping_.as<CategoryColumn>(slot)->is_missing(word, mapping_)) set_word(slot, word);
 }
 
 void PieceWriter::set_word(Index slot, std::string_view word) {
-  const ColumnMapping::Slot& of = mapping_.slots[slot];
   row_[slot] = NAN;
   if (slot == mapping_.group_slot()) {
     group_ = static_cast<std::int64_t>(hash_category(word, 0));
     return;
   }
-  if (of.crossed) hashed_.offer_for_crosses(slot, word);
-  if (of.kind == ColumnKind::crossed) return;
-  if (of.kind == ColumnKind::hashed) {
-    row_[slot] = hashed_cell(hashed_.feature_of_category(slot, word));
-  } else if (const std::int32_t code =
-                 of.crossed && of.vocabulary != nullptr ? of.vocabulary->find(word) : -1;
-             code >= 0) {
-    row_[slot] = code;
-  } else {
-    piece_.new_words.push_back(
-        {piece_.block.rows, slot, line_, piece_.new_text.size(), word.size()});
-    piece_.new_text += word;
-    target_is_word_ |= slot == mapping_.target_slot();
+  const bool crossed = mapping_.slots[slot].crossed;
+  if (crossed) hashed_.offer_for_crosses(slot, word);
+  if (const auto* categories = mapping_.as<CategoryColumn>(slot)) {
+    if (categories->kind == ColumnKind::hashed)
+      row_[slot] = hashed_cell(hashed_.feature_of_category(slot, word));
+    if (categories->kind != ColumnKind::plain) return;
+    if (crossed && categories->vocabulary != nullptr)
+      row_[slot] = categories->vocabulary->find(word);
+    if (row_[slot] >= 0) return;
+    row_[slot] = NAN;
   }
-}
-
-void PieceWriter::set_time(Index slot, std::string_view cell) {
-  const ColumnMapping::Slot& of = mapping_.slots[slot];
-  row_[slot] = NAN;
-  if (mapping_.missing.among_numbers(cell)) return;
-  const std::optional<ParsedTime> parsed = parse_time(cell, of.date_order == DateOrder::ymd);
-  if (!parsed || (parsed->time.form == WrittenTime::time_of_day) != (of.kind == ColumnKind::time))
-    return set_stray(slot, cell);
-  WrittenTime time = parsed->time;
-  if (time.is_open() && mapping_.training)
-    piece_.dates[slot].add(time, cell, mapping_.line_offset + line_);
-  if (time.is_open() && (!mapping_.training || of.date_order != DateOrder::automatic)) {
-    DateOrder order = of.date_order;
-    if (order == DateOrder::automatic) {  // The first rows had no such date.
-      DateEvidence alone;
-      alone.add(time, cell, line_);
-      order = alone.settle(order, mapping_.origin, mapping_.column(slot));
-    }
-    const std::optional<std::int64_t> instant = time.instant(order);
-    if (!instant)
-      refuse_input(mapping_.place(line_, slot),
-                   "{} is not a date in the order {}, which the column is read in. Correct it, or "
-                   "pass another --date-order.",
-                   shown(cell), name(order));
-    time = WrittenTime::of_instant(*instant);
-  }
-  row_[slot] = time.cell();
-}
-
-void PieceWriter::set_document(Index slot, std::string_view text) {
-  row_[slot] = 0;
-  if (!mapping_.missing.among_words(text)) hashed_.add_document(slot, text);
+  piece_.new_words.push_back({piece_.block.rows, slot, line_, piece_.new_text.size(), word.size()});
+  piece_.new_text += word;
+  target_is_word_ |= slot == mapping_.target_slot();
 }
 
 void PieceWriter::set_stray(Index slot, std::string_view word) {
@@ -121,20 +95,15 @@ void PieceWriter::set_stray(Index slot, std::string_view word) {
   if (!stray_) stray_.emplace(slot, word);
 }
 
-void PieceWriter::check_no_stray() const {
-  if (stray_) mapping_.refuse_word(line_, stray_->first, stray_->second);
-}
-
 void PieceWriter::check_number(Index slot, double value) const {
   if (!NumberRange(slot < mapping_.width() ? mapping_.precision : Precision::f64).holds(value))
-    refuse_input(mapping_.place(line_, slot), "{}", NumberRange::complaint(value));
+    refuse_input(mapping_.column(slot).place(line_), "{}", NumberRange::complaint(value));
 }
 
 void PieceWriter::keep_row() {
   for (const double stands_for_none : mapping_.missing.numbers())
-    for (const auto [type, slot] : mapping_.fields)
-      if ((type == FieldType::number || type == FieldType::undecided) &&
-          row_[slot] == stands_for_none)
+    for (const Index slot : mapping_.fields)
+      if (slot >= 0 && mapping_.as<NumberColumn>(slot) != nullptr && row_[slot] == stands_for_none)
         row_[slot] = NAN;
   if (mapping_.reads(mapping_.target_slot())) {
     const double target = row_[mapping_.target_slot()];
@@ -143,15 +112,15 @@ void PieceWriter::keep_row() {
       return;
     }
     if (!target_is_word_ && !is_within(mapping_.target_range, target))
-      refuse_input(mapping_.place(line_, mapping_.target_slot()), "{}",
+      refuse_input(mapping_.column(mapping_.target_slot()).place(line_), "{}",
                    target_complaint(mapping_.target_range, target));
     piece_.labels.targets.push_back(target);
   }
-  check_no_stray();
+  if (stray_) mapping_.refuse_word(line_, stray_->first, stray_->second);
   if (mapping_.reads(mapping_.weight_slot())) {
     const double weight = row_[mapping_.weight_slot()];
     if (!(weight >= 0))
-      refuse_input(mapping_.place(line_, mapping_.weight_slot()),
+      refuse_input(mapping_.column(mapping_.weight_slot()).place(line_),
                    "the weight is {}. Give each row a weight of 0 or more.",
                    std::isnan(weight) ? "missing" : fmt::to_string(weight));
     piece_.labels.sample_weights.push_back(weight);
@@ -172,7 +141,7 @@ void PieceWriter::keep_empty_row() {
 void PieceWriter::check_complete() const {
   for (Index slot = 0; slot < mapping_.width(); ++slot)
     if (std::isnan(row_[slot]))
-      refuse_input(mapping_.place(line_, slot),
+      refuse_input(mapping_.column(slot).place(line_),
                    "the value is missing, and a model that was not trained on a table has no mean "
                    "to put there. Fill it in.");
 }
@@ -182,9 +151,7 @@ void PieceWriter::copy_cells(std::span<const std::string_view> row) {
   for (const Index position : mapping_.kept) {
     const std::string_view cell = position < std::ssize(row) ? row[position] : "";
     // No spreadsheet runs -5.
-    const bool is_number =
-        parse_number(cell, DecimalMark::point) || parse_number(cell, DecimalMark::comma);
-    (copied += is_number ? csv_field(cell) : csv_text(cell)) += ',';
+    (copied += is_number(cell) ? csv_field(cell) : csv_text(cell)) += ',';
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <forward_list>
 #include <map>
 #include <optional>
 #include <string>
@@ -9,12 +10,12 @@
 #include "data/store/row_store.hpp"
 #include "data/table/hashed_rows.hpp"
 #include "data/table/mapping.hpp"
-#include "data/table/vocabulary.hpp"
 
 namespace descend {
 
 /// The rows of one chunk of a table, a cell for each slot. A category's cell holds its code, a
-/// hashed one's is as hashed_cell() gives it, and a time's is a WrittenTime. Missing cells are NaN.
+/// hashed one's is as hashed_cell() gives it, and a time's as TimeColumn does. Missing cells are
+/// NaN.
 struct TablePiece : ParsedRows {
   /// A word with no code yet. Its cell is NaN for now.
   struct NewWord {
@@ -52,30 +53,18 @@ class PieceWriter {
   /// The row's slots. Each must be set, by the caller or with one of the setters, before keep_row.
   double* start_row(Index line);
 
-  /// For a number, an amount or a truth value. Any other cell leaves NaN, and gives false.
-  bool set_number(Index slot, std::string_view cell);
-
-  // These take a cell that is not a number, and may be a missing value. It must outlive the row.
-
-  void set_category(Index slot, std::string_view word) {
-    const Vocabulary* known = mapping_.slots[slot].known_words();
-    const std::int32_t code = known != nullptr ? known->find(word) : -1;
-    row_[slot] = code;
-    if (code < 0) set_other_category(slot, word);
+  /// The cell must outlive the row.
+  void set_cell(Index slot, std::string_view cell);
+  /// For a number that needs no parsing. A column of another kind takes it as `spell()` writes it.
+  void set_number(Index slot, double value, const auto& spell) {
+    row_[slot] = value;
+    const bool is_number = mapping_.as<NumberColumn>(slot) != nullptr;
+    if (is_number ? range_.holds(value) : std::isnan(value)) return;
+    if (!std::isnan(value)) check_number(slot, value);
+    if (!is_number) set_cell(slot, spelled_.emplace_front(spell()));
   }
-
-  /// One that is not among the slot's known words.
+  /// For a cell of a CategoryColumn that is not among its known words.
   void set_other_category(Index slot, std::string_view word);
-  void set_time(Index slot, std::string_view cell);
-  void set_document(Index slot, std::string_view text);
-
-  /// A word that is not missing, whatever the slot's type.
-  void set_word(Index slot, std::string_view word);
-  /// A word that its slot cannot hold. It is refused only if the row is kept.
-  void set_stray(Index slot, std::string_view word);
-  void check_no_stray() const;
-  /// Refuses a number that its slot cannot hold.
-  void check_number(Index slot, double value) const;
 
   /// Adds the row, unless it lacks a target. A row that is only started is forgotten.
   void keep_row();
@@ -85,11 +74,19 @@ class PieceWriter {
   void finish();
 
  private:
+  /// A word that is not missing, whatever the slot's kind.
+  void set_word(Index slot, std::string_view word);
+  /// A word that its slot cannot hold. It is refused only if the row is kept.
+  void set_stray(Index slot, std::string_view word);
+  /// Refuses a number that its slot cannot hold.
+  void check_number(Index slot, double value) const;
   void check_complete() const;
 
   const ColumnMapping& mapping_;
   TablePiece& piece_;
   HashedRowWriter hashed_;
+  NumberRange range_{mapping_.precision};
+  std::forward_list<std::string> spelled_;
   double* row_ = nullptr;
   Index line_ = 0;
   std::int64_t group_ = 0;  ///< Rows whose group is missing share this one.

@@ -7,8 +7,6 @@
 
 #include "data/readers.hpp"
 #include "data/store/encoded_source.hpp"
-#include "data/table/vocabulary.hpp"
-#include "data/text/words.hpp"
 
 namespace descend {
 namespace {
@@ -54,7 +52,7 @@ struct CodedPiece : TablePiece {
 
 /// Gives the words that are not spelled as in the model their places among its categories.
 void code_features(const Schema& schema, const std::deque<CategoryFinder>& finders,
-                   CodedPiece& piece) {
+                   std::span<const CellRule> rules, CodedPiece& piece) {
   piece.missing_values = piece.unseen_categories = piece.category_cells = 0;
   for (const TablePiece::NewWord& word : piece.new_words) {
     if (word.slot >= piece.block.features) continue;
@@ -66,7 +64,9 @@ void code_features(const Schema& schema, const std::deque<CategoryFinder>& finde
     const Column* column = schema.columns.empty() ? nullptr : &schema.columns[slot];
     if (column == nullptr || column->kind == ColumnKind::crossed) continue;
     Index missing = 0;
-    for (Index row = 0; row < piece.block.rows; ++row) missing += std::isnan(piece.cell(row, slot));
+    for (Index row = 0; row < piece.block.rows; ++row)
+      missing += column->placeholders.empty() ? std::isnan(piece.cell(row, slot))
+                                              : rules[slot].is_missing(piece.cell(row, slot));
     piece.missing_values += missing;
     if (!column->categories.empty() || column->kind == ColumnKind::hashed)
       piece.category_cells += piece.block.rows - missing;
@@ -79,11 +79,11 @@ std::deque<Vocabulary> share_categories(const Schema& schema, ColumnMapping& map
   std::deque<Vocabulary> vocabularies;
   for (Index slot = 0; slot < std::ssize(schema.columns); ++slot) {
     const std::vector<std::string>& categories = schema.columns[slot].categories;
-    if (categories.empty()) continue;
+    if (categories.empty() || mapping.as<CategoryColumn>(slot) == nullptr) continue;
     Vocabulary& known = vocabularies.emplace_back();
     for (std::int32_t place = 0; place < std::ssize(categories); ++place)
       if (!mapping.missing.is_given(categories[place])) known.insert(categories[place], place);
-    mapping.slots[slot].vocabulary = &known;
+    std::get<CategoryColumn>(mapping.slots[slot].reader).vocabulary = &known;
   }
   return vocabularies;
 }
@@ -97,8 +97,10 @@ class PieceMaker {
         threads_(threads),
         summary_{.notes = mapping.notes, .kept_names = mapping.kept_names} {
     if (schema.target) classes_.emplace(*schema.target);
-    for (const Column& column : schema.columns) rules_.emplace_back(column);
+    for (const Column& column : schema.columns) rules_.emplace_back(column, mapping.rules);
   }
+
+  std::span<const CellRule> rules() const { return rules_; }
 
   std::optional<Dataset> make(std::span<CodedPiece> pieces) {
     CellEncoding encoding{.rules = rules_, .hash_bits = schema_.hash_bits, .parts_missing = true};
@@ -175,7 +177,7 @@ void read_table_in_pieces(TableFile& file, const Schema& schema, Targets targets
       job.run, [&](Chunk& chunk) { return file.next(chunk); },
       [&](const Chunk& chunk, CodedPiece& piece) {
         file.parse(chunk, mapping, piece);
-        code_features(schema, finders, piece);
+        code_features(schema, finders, maker.rules(), piece);
       },
       [&](std::span<CodedPiece> pieces) {
         if (const std::optional<Dataset> dataset = maker.make(pieces)) {

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "data/limits.hpp"
-#include "data/table/column_sampler.hpp"
 #include "data/text/numbers.hpp"
 #include "data/text/words.hpp"
 
@@ -64,20 +63,32 @@ char find_separator(std::string_view text) {
     const UsualWidth usual = usual_width(rows);
     if (usual.cells < 2 || usual.rows <= best_rows) continue;
     // Spaces between words alone are more likely one column of text.
-    if (separator == ' ' &&
-        std::none_of(rows.back().cells.begin(), rows.back().cells.end(),
-                     [](auto cell) { return kind_of_cell(cell) == CellKind::number; }))
-      continue;
+    if (separator == ' ' && std::ranges::none_of(rows.back().cells, is_number)) continue;
     best = separator;
     best_rows = usual.rows;
   }
   return best;
 }
 
+/// Values such as Jan 20 2024 may look like fields, but then no row that is split has the name.
+char separator_under(const std::string& sole_name, std::string_view text) {
+  constexpr char no_separator = '\x1F';
+  const auto has_name = [&](char separator, Index least_cells) {
+    FieldReader reader(text, separator, 1);
+    return std::ranges::any_of(split_sample(reader, 100), [&](const SampleRow& row) {
+      return std::ssize(row.cells) >= least_cells &&
+             std::ranges::count(row.cells, folded(sole_name), folded) > 0;
+    });
+  };
+  const char found = find_separator(text);
+  return sole_name.empty() || has_name(found, 2) || !has_name(no_separator, 1) ? found
+                                                                               : no_separator;
+}
+
 }  // namespace
 
-SampleRows::SampleRows(std::string_view text, const Origin& origin)
-    : separator_(find_separator(text)),
+SampleRows::SampleRows(std::string_view text, const Origin& origin, const std::string& sole_name)
+    : separator_(separator_under(sole_name, text)),
       reader_(text, separator_, 1),
       rows_(split_sample(reader_, 2000)),
       width_(usual_width(rows_).cells) {
@@ -88,20 +99,6 @@ SampleRows::SampleRows(std::string_view text, const Origin& origin)
     refuse_input(origin.at(rows_[0].line),
                  "there are more than {} columns, the limit. Save wider data as LIBSVM text.",
                  limits::columns);
-}
-
-CellKind kind_of_cell(std::string_view cell) {
-  if (parse_number(cell, DecimalMark::point) || parse_number(cell, DecimalMark::comma))
-    return CellKind::number;
-  return is_missing_number(cell) ? CellKind::missing : CellKind::word;
-}
-
-ColumnSample sample_column(std::span<const SampleRow> rows, Index column, char separator,
-                           const MissingValues& missing) {
-  ColumnSampler sampler(separator, missing);
-  for (const SampleRow& row : rows)
-    sampler.add(column < row.filled ? row.cells[column] : "", row.line);
-  return sampler.finish();
 }
 
 }  // namespace descend

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "data/table/fields.hpp"
-#include "data/table/layout.hpp"
+#include "data/input/fields.hpp"
+#include "data/input/origin.hpp"
 
 namespace descend {
 
@@ -20,7 +20,8 @@ struct SampleRow {
 /// The first rows of a table that are not empty, split at the separator that fits them best.
 class SampleRows {
  public:
-  SampleRows(std::string_view text, const Origin& origin);
+  /// A line that holds just `sole_name` heads a table of one column.
+  SampleRows(std::string_view text, const Origin& origin, const std::string& sole_name);
 
   char separator() const { return separator_; }
   std::span<const SampleRow> rows() const { return rows_; }
@@ -33,13 +34,5 @@ class SampleRows {
   std::vector<SampleRow> rows_;
   Index width_;
 };
-
-enum class CellKind { missing, number, word };
-
-/// With either decimal mark.
-CellKind kind_of_cell(std::string_view cell);
-
-ColumnSample sample_column(std::span<const SampleRow> rows, Index column, char separator,
-                           const MissingValues& missing);
 
 }  // namespace descend

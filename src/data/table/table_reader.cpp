@@ -5,7 +5,6 @@
 #include <iterator>
 
 #include "data/limits.hpp"
-#include "data/table/category_checks.hpp"
 
 namespace descend {
 
@@ -16,7 +15,7 @@ void TableReader::begin(TableFile* first, const ReadJob& job,
   if (!root) refuse("no rank has any rows to train on");
   if (first != nullptr && root == ranks.rank()) {
     const TableLayout& layout = first->layout();
-    ColumnMapping& mapping = table_.mapping = map_for_training(layout, options_);
+    ColumnMapping& mapping = table_.mapping = map_for_training(layout, options_, rules_);
     std::ranges::remove_copy(names, std::back_inserter(mapping.origin.later_names),
                              mapping.origin.name);
     table_.schema = {
@@ -26,7 +25,11 @@ void TableReader::begin(TableFile* first, const ReadJob& job,
         .decimal_comma = mapping.decimal == DecimalMark::comma,
         .missing = layout.missing.given(),
         .units = layout.units,
-        .label_spellings = first->spellings_in(mapping.slots[mapping.target_slot()].position)};
+        .label_spellings = first->spellings_in(mapping.slots[mapping.target_slot()].position),
+        .reading_rules = rules_.version,
+        .decimal_given_beside = options_.decimal == "auto" || layout.origin.unit != "line"
+                                    ? ""
+                                    : std::string{mapping.separator}};
     table_.summary.notes = mapping.notes;
     first_file_ = first;
     has_first_rows_ = true;
@@ -46,18 +49,16 @@ void TableReader::open_stores(const ReadJob& job) {
     table_.hashed_rows = std::make_shared<RowStore>(
         StoreSettings{Precision::f32, storage.memory, storage.threads, true});
   }
-  storage.is_exact = std::ranges::none_of(mapping.fields, [&](const ColumnMapping::Field& field) {
-    return (field.type == FieldType::number || field.type == FieldType::undecided) &&
-           field.slot < mapping.width();
-  });
-  // A time needs all of a double's bits.
-  if (std::ranges::count(mapping.fields, FieldType::time, &ColumnMapping::Field::type) > 0)
-    storage.precision = Precision::f64;
+  storage.is_exact = !mapping.has_feature<NumberColumn>();
+  // A date needs all of a double's bits.
+  if (mapping.has_feature<TimeColumn>()) storage.precision = Precision::f64;
   table_.cells = std::make_shared<RowStore>(storage);
   table_.cells->set_columns(0, mapping.width());
   for (Index slot = 0; slot < mapping.width(); ++slot)
-    for (const std::string& level : mapping.slots[slot].levels)
-      table_.words[slot].vocabulary.add(level, 0);
+    if (const auto* categories = mapping.as<CategoryColumn>(slot);
+        categories != nullptr && categories->kind == ColumnKind::plain)
+      for (const std::string& level : categories->levels)
+        table_.words[slot].vocabulary.add(level, 0);
 }
 
 void TableReader::add(TableFile& file, const ReadJob& job, bool continues) {
@@ -88,13 +89,11 @@ void TableReader::add(TableFile& file, const ReadJob& job, bool continues) {
 /// Lets the parsers code the words that are known, and hash where there are too many.
 void TableReader::share_words(ColumnMapping& mapping) {
   for (const auto& [slot, column] : table_.words) {
-    ColumnMapping::Slot& of = mapping.slots[slot];
-    FieldType& type = mapping.type_of(slot);
     if (column.is_hashed) {
-      type = FieldType::text;
-      of.kind = ColumnKind::hashed;
+      mapping.slots[slot].reader = table_.mapping.slots[slot].reader;
+    } else if (auto* categories = mapping.as<CategoryColumn>(slot)) {
+      categories->vocabulary = &column.vocabulary;
     }
-    of.vocabulary = type == FieldType::text && !column.is_hashed ? &column.vocabulary : nullptr;
   }
 }
 
@@ -121,7 +120,7 @@ void TableReader::commit(std::span<Piece> pieces, Index line_offset) {
 void TableReader::count_codes(std::span<Piece> pieces, int threads) {
   std::vector<std::pair<Index, WordColumn*>> coded;
   for (auto& [slot, column] : table_.words)
-    if (table_.mapping.type_of(slot) == FieldType::text) coded.emplace_back(slot, &column);
+    if (table_.mapping.as<CategoryColumn>(slot) != nullptr) coded.emplace_back(slot, &column);
   // Neighbouring columns go together, since their cells share lines of cache.
   const Index groups = pieces.size() > 1 ? std::min<Index>(threads, std::ssize(coded)) : 1;
   parallel_for(groups, threads, [&](Index group, int) {
@@ -156,7 +155,7 @@ void TableReader::check_words(bool is_first_batch) {
   for (auto& [slot, column] : table_.words) {
     const Index words = std::ssize(column.vocabulary.words());
     if (column.holds_values && words > limits::late_values)
-      refuse_input(table_.mapping.place(column.vocabulary.words()[0].first_line, slot),
+      refuse_input(table_.mapping.column(slot).place(column.vocabulary.words()[0].first_line),
                    "the column starts only here, and has over {} different dates or amounts. Move "
                    "a row that has one to the top.",
                    limits::late_values);
@@ -164,10 +163,8 @@ void TableReader::check_words(bool is_first_batch) {
     if ((is_first_batch || is_full || table_.has_numbers(slot)) && fault_of(slot, false))
       refuse_faulty_columns();
     if (!is_full) continue;
-    column.holds_values = LateValues::are_in(table_.mapping, slot, column.vocabulary);
-    if (column.holds_values) continue;
-    column.start_hashing(table_.mapping, slot, *table_.names);
-    table_.mapping.type_of(slot) = FieldType::text;
+    column.holds_values = table_.has_values(slot, column.vocabulary);
+    if (!column.holds_values) table_.start_hashing(slot);
   }
 }
 
@@ -179,7 +176,9 @@ std::optional<Message> TableReader::fault_of(Index slot, bool complete) {
   try {
     const Vocabulary::Word& word = column.vocabulary.words()[0];
     if (table_.has_numbers(slot)) table_.mapping.refuse_word(word.first_line, slot, word.text);
-    if (!column.is_hashed) check_categories(table_.mapping, slot, column.vocabulary, complete);
+    if (!column.is_hashed)
+      table_.mapping.categories(slot).check(column.vocabulary, complete,
+                                            table_.mapping.column(slot));
     return std::nullopt;
   } catch (const InputError& error) {
     return error.message();
@@ -213,7 +212,7 @@ void TableReader::check_for_unlabelled_total() {
   bool any_ordinary = false;
   for (Index slot = 0; slot < mapping.width(); ++slot)
     any_ordinary |= !std::isnan(table_.last_row.cells[slot]) && !is_total(slot);
-  if (!any_ordinary && !mapping.format_1_rules)
+  if (!any_ordinary && mapping.rules.knows_codes())
     refuse_input(mapping.origin.at(table_.last_row.line),
                  "the row holds the sums of the others. Remove it, or if it is data, move it up.");
   table_.note(fmt::format(
@@ -228,12 +227,13 @@ Dataset TableReader::finish() {
   if (rows == 0 && table_.summary.rows_without_target > 0)
     refuse_input(mapping.origin.name,
                  "no row has a value in the target, {}. Pass another --target.",
-                 mapping.column(mapping.target_slot()));
+                 mapping.column(mapping.target_slot()).title());
   if (rows == 0) refuse_input(mapping.origin.name, "there are no rows of data.");
   std::ranges::sort(table_.last_lines);
   for (const auto& [slot, column] : table_.words)
     if (!table_.has_numbers(slot))
-      check_no_summary_row(mapping, slot, column.vocabulary, table_.last_lines);
+      mapping.categories(slot).check_no_summary_row(column.vocabulary, table_.last_lines,
+                                                    mapping.column(slot));
   refuse_faulty_columns();
   check_for_unlabelled_total();
   return learn_encoding(std::move(table_));

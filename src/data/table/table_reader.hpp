@@ -6,7 +6,7 @@
 #include "data/hashed_names.hpp"
 #include "data/readers.hpp"
 #include "data/table/number_totals.hpp"
-#include "data/table/word_column.hpp"
+#include "ranks/ranks.hpp"
 
 namespace descend {
 
@@ -30,10 +30,22 @@ struct TableContents {
   Index rows = 0;                 ///< Of all the ranks. It is set at the end.
   Ranks ranks;
   Calendar calendar = Calendar::automatic;
+  DateOrder date_order = DateOrder::automatic;
 
   bool has_numbers(Index slot) const {
-    const FieldType type = mapping.type_of(slot);
-    return type == FieldType::number || (type == FieldType::undecided && totals.count(slot) > 0);
+    const auto* numbers = mapping.as<NumberColumn>(slot);
+    return numbers != nullptr && (!numbers->is_undecided || totals.count(slot) > 0);
+  }
+  /// Whether a column's words are times or amounts.
+  bool has_values(Index slot, const Vocabulary& vocabulary) const {
+    DateEvidence ignored;
+    return ColumnMapping(mapping).read_as_values(slot, vocabulary, date_order, ignored).has_value();
+  }
+  void start_hashing(Index slot) {
+    if (!words[slot].is_hashed)
+      words[slot].start_hashing(mapping.slots[slot].name, mapping.hash_bits, *names);
+    mapping.slots[slot].reader.emplace<CategoryColumn>(mapping.categories(slot)).kind =
+        ColumnKind::hashed;
   }
 
   void note(Message sentence) {
@@ -56,8 +68,12 @@ Dataset learn_encoding(TableContents table);
 class TableReader {
  public:
   /// `options` must outlive it.
-  explicit TableReader(const ReadOptions& options)
-      : options_(options), table_{.ranks = options.communicator, .calendar = options.calendar} {}
+  explicit TableReader(const ReadOptions& options, ReadingRules rules = {})
+      : options_(options),
+        rules_(rules),
+        table_{.ranks = options.communicator,
+               .calendar = rules.tests_calendar() ? options.calendar : Calendar::seen,
+               .date_order = options.date_order} {}
 
   /// Settles the columns by the lowest rank's `first` file, which is null on a rank that has none.
   /// `names` are those of all the ranks' files. The first add() calls it, if nothing else has.
@@ -86,6 +102,7 @@ class TableReader {
   void check_for_unlabelled_total();
 
   const ReadOptions& options_;
+  ReadingRules rules_;
   TableContents table_;
   const TableFile* first_file_ = nullptr;  ///< Until it is added.
   bool has_first_rows_ = false;            ///< Another rank cannot judge a column by its own words.

@@ -10,23 +10,16 @@ void serialize(auto& archive, Origin& origin) {
   archive(origin.name, origin.unit, origin.later_names);
 }
 
-void serialize(auto& archive, ColumnMapping::Field& field) { archive(field.type, field.slot); }
-
-void serialize(auto& archive, ColumnMapping::Slot& slot) {
-  archive(slot.name, slot.position, slot.categorical, slot.holds_codes, slot.may_hold_codes,
-          slot.levels, slot.unit, slot.kind, slot.date_order, slot.crossed, slot.punctuation,
-          slot.seed);
-}
-
 /// What map_for_training() and TableReader::begin() set.
 void serialize(auto& archive, TableContents& table) {
   ColumnMapping& mapping = table.mapping;
   archive(mapping.origin, mapping.separator, mapping.decimal, mapping.has_header, mapping.training,
-          mapping.format_1_rules, mapping.missing, mapping.precision, mapping.target_range,
-          mapping.fields, mapping.header, mapping.slots, mapping.crosses, mapping.hash_bits);
+          mapping.rules, mapping.missing, mapping.precision, mapping.target_range, mapping.fields,
+          mapping.header, mapping.slots, mapping.crosses, mapping.hash_bits);
   Schema& schema = table.schema;
   archive(schema.format, schema.has_header, schema.file_columns, schema.decimal_comma,
-          schema.missing, schema.units, schema.label_spellings);
+          schema.missing, schema.units, schema.label_spellings, schema.reading_rules,
+          schema.decimal_given_beside);
 }
 
 void serialize(auto& archive, TableContents::LastRow& row) { archive(row.line, row.cells); }
@@ -75,7 +68,7 @@ bool merge_vocabularies(TableContents& table, Index slot) {
   merged.settle_counts();
   // Too many classes are refused, later.
   if (std::ssize(merged.words()) > limits::categories && slot < table.mapping.width() &&
-      !LateValues::are_in(table.mapping, slot, merged))
+      !table.has_values(slot, merged))
     return false;
   column.vocabulary = std::move(merged);
   column.new_codes = std::move(new_codes);
@@ -88,8 +81,7 @@ void merge_words(TableContents& table, Index slot, const WordsFound& found) {
   const Index own_cells = column.cells();
   column.other_ranks_cells = table.ranks.sum(own_cells) - own_cells;
   if (!found.is_hashed && merge_vocabularies(table, slot)) return;
-  if (!column.is_hashed) column.start_hashing(table.mapping, slot, *table.names);
-  table.mapping.type_of(slot) = FieldType::text;
+  table.start_hashing(slot);
   column.hashed_cells += column.other_ranks_cells;
   DistinctCounter distinct;
   for (const auto& [zeros, hashes] : gather_from_all(table.ranks, column.distinct.contents()))
@@ -118,7 +110,7 @@ void merge_findings(TableContents& table) {
       table.mapping.refuse_word(found.first.first_line, slot, found.first.text);
   for (const auto& [slot, found] : worded) merge_words(table, slot, found);
 
-  table.totals.add_up(ranks);
+  table.totals = merge_all(ranks, std::move(table.totals));
   for (const auto& of_rank : gather_from_all(ranks, std::exchange(table.dates, {})))
     for (const auto& [slot, dates] : of_rank) table.dates[slot].merge(dates);
   for (TableContents::LastRow& row : gather_from_all(ranks, table.last_row))

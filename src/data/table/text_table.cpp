@@ -1,5 +1,5 @@
+#include "data/input/fields.hpp"
 #include "data/label_spellings.hpp"
-#include "data/table/fields.hpp"
 #include "data/table/table_file.hpp"
 #include "data/text/scan_number.hpp"
 #include "data/text/words.hpp"
@@ -15,12 +15,18 @@ class TextRowParser {
         writer_(mapping, piece),
         end_(chunk.bytes.data() + chunk.bytes.size()),
         range_(mapping.precision),
-        mark_(mapping.decimal == DecimalMark::comma ? ',' : '.'),
-        has_units_(
-            std::ranges::any_of(mapping.slots, [](auto& slot) { return !slot.unit.empty(); })) {
-    for (const auto [type, slot] : mapping.fields)
-      vocabularies_.push_back(type == FieldType::text ? mapping.slots[slot].known_words()
-                                                      : nullptr);
+        mark_(mapping.decimal == DecimalMark::comma ? ',' : '.') {
+    for (const Index slot : mapping.fields) {
+      Field& field = fields_.emplace_back(Field{slot});
+      if (slot < 0 || mapping.slots[slot].crossed) continue;
+      if (const auto* numbers = mapping.as<NumberColumn>(slot))
+        field.is_bare = numbers->takes_bare_numbers() && numbers->mark == mapping.decimal &&
+                        mark_ != mapping.separator;
+      if (const auto* categories = mapping.as<CategoryColumn>(slot)) {
+        field.is_word = mapping.separator != ' ';
+        field.known = categories->vocabulary;
+      }
+    }
   }
 
   void parse_all() {
@@ -29,6 +35,14 @@ class TextRowParser {
   }
 
  private:
+  struct Field {
+    Index slot = -1;
+    // Its cells are mostly bare numbers, or mostly plain words.
+    bool is_bare = false;
+    bool is_word = false;
+    const Vocabulary* known = nullptr;
+  };
+
   void parse_row() {
     line_ = reader_.line();
     const char* start = reader_.position();
@@ -38,10 +52,10 @@ class TextRowParser {
     Index filled = expected == 1 && *reader_.position() == '"' ? 1 : 0;
     Index count = 0;
     while (!reader_.row_ended()) {
-      const FieldType type = count < expected ? mapping_.fields[count].type : FieldType::skipped;
-      const Index after_run = type == FieldType::number ? parse_plain_numbers(count, slots)
-                              : type == FieldType::text ? parse_plain_words(count, slots)
-                                                        : count;
+      const Field field = count < expected ? fields_[count] : Field();
+      const Index after_run = field.is_bare   ? parse_plain_numbers(count, slots)
+                              : field.is_word ? parse_plain_words(count, slots)
+                                              : count;
       if (after_run > count) {
         filled = count = after_run;
         continue;
@@ -51,13 +65,14 @@ class TextRowParser {
         refuse_input(mapping_.origin.at(line_),
                      "the quote that opens field {} is never closed. Close or remove it.",
                      count + 1);
-      if (count < expected) parse_cell(cell, mapping_.fields[count]);
+      if (field.slot >= 0) writer_.set_cell(field.slot, cell);
       ++count;
       if (!cell.empty()) filled = count;
     }
     if (filled == 0) {
-      // That is how pandas writes a row of missing values.
-      if (mapping_.keeps_empty_rows && count > 1 && count >= expected) {
+      // That is how pandas writes a row of missing values, and polars one in a single column.
+      if (mapping_.keeps_empty_rows && count >= expected &&
+          (count > 1 || mapping_.rules.knows_more_spellings())) {
         writer_.keep_empty_row();
         copy_cells(start);
       }
@@ -81,12 +96,10 @@ class TextRowParser {
   /// come. Returns the field after them.
   Index parse_plain_numbers(Index first, double* slots) {
     const char separator = mapping_.separator;
-    if (mark_ == separator) return first;
-    const std::span fields(mapping_.fields);
+    const std::span fields(fields_);
     const char* at = reader_.position();
     Index next = first;
-    while (next < std::ssize(fields) && fields[next].type == FieldType::number) {
-      if (has_units_ && !mapping_.slots[fields[next].slot].unit.empty()) break;
+    while (next < std::ssize(fields) && fields[next].is_bare) {
       if (at[0] == '0' && is_ascii_digit(at[1])) break;  // It may be a code.
       double value = 0;
       const char* stop = scan_number(at, end_, mark_, value);
@@ -109,40 +122,27 @@ class TextRowParser {
     };
     std::array<Found, 32> found;
     const auto is_plain = [](char byte) { return byte > '"'; };
-    const std::span fields = std::span(mapping_.fields).subspan(first);
+    const std::span fields = std::span(fields_).subspan(first);
     const char* at = reader_.position();
     std::size_t count = 0;
-    while (count < std::min(fields.size(), found.size()) && fields[count].type == FieldType::text &&
-           mapping_.separator != ' ') {
+    while (count < std::min(fields.size(), found.size()) && fields[count].is_word) {
       const char* stop = reader_.find_stop(at);
       if (stop == at || !is_plain(*at) || !is_plain(stop[-1])) break;
       found[count] = {at, stop, 0};
-      if (const Vocabulary* known = vocabularies_[first + count])
+      if (const Vocabulary* known = fields[count].known)
         known->prefetch(found[count].hash = hash_text({at, stop}));
       ++count;
       at = stop + 1;
       if (*stop == '\n') break;
     }
     for (std::size_t j = 0; j < count; ++j) {
-      const Vocabulary* known = vocabularies_[first + j];
+      const Vocabulary* known = fields[j].known;
       const std::int32_t code = known != nullptr ? known->find(found[j].hash) : -1;
       slots[fields[j].slot] = code;
       if (code < 0) writer_.set_other_category(fields[j].slot, {found[j].start, found[j].stop});
     }
     if (count > 0) reader_.end_field(at - 1);
     return first + static_cast<Index>(count);
-  }
-
-  void parse_cell(std::string_view cell, ColumnMapping::Field field) {
-    if (field.type == FieldType::skipped) return;
-    if (field.type == FieldType::text) return writer_.set_category(field.slot, cell);
-    if (field.type == FieldType::time) return writer_.set_time(field.slot, cell);
-    if (field.type == FieldType::document) return writer_.set_document(field.slot, cell);
-    if (writer_.set_number(field.slot, cell) || mapping_.missing.among_numbers(cell)) return;
-    // Training refuses stray words later, in all the columns at once.
-    if (field.type == FieldType::undecided || (mapping_.training && field.slot < mapping_.width()))
-      return writer_.set_word(field.slot, cell);
-    writer_.set_stray(field.slot, cell);
   }
 
   [[noreturn]] void refuse_field_count(Index count) const {
@@ -160,8 +160,7 @@ class TextRowParser {
   const char* end_;
   NumberRange range_;
   char mark_;
-  bool has_units_;
-  std::vector<const Vocabulary*> vocabularies_;  ///< By field.
+  std::vector<Field> fields_;
   Index line_ = 0;
 };
 

@@ -1,7 +1,6 @@
 #include "data/text/amounts.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "data/text/words.hpp"
 
@@ -12,9 +11,12 @@ constexpr std::size_t longest_amount = 64;
 constexpr std::size_t longest_unit = 16;
 constexpr std::int64_t most_unit_categories = 12;
 
-constexpr std::array<std::string_view, 20> currencies{
-    "$",  "€",  "£",  "¥",   "₹",   "₩",   "₽", "US$", "R$",  "A$",
-    "C$", "kr", "zł", "USD", "EUR", "GBP", "CHF", "JPY", "CAD", "AUD"};
+constexpr std::string_view currencies =
+    " $ € £ ¥ ₹ ₩ ₽ US$ R$ A$ C$ kr zł USD EUR GBP CHF JPY CAD AUD ";
+constexpr std::string_view more_currencies =
+    " ₺ ₪ ฿ ₫ ₱ ₦ ₴ ￥ 円 元 Rs Rp Kč Ft CA$ AU$ NZ$ HK$ MX$ S$ INR CNY RMB SEK NOK DKK PLN CZK "
+    "HUF "
+    "BRL MXN ZAR NZD HKD SGD KRW RUB TRY AED ";
 
 /// Narrow spaces stand before % and € in French.
 std::string_view without_any_spaces(std::string_view text) {
@@ -37,32 +39,42 @@ bool take_sign(std::string_view& text) {
 
 }  // namespace
 
-bool is_currency(std::string_view unit) { return std::ranges::count(currencies, unit) > 0; }
-
-bool makes_numbers(std::string_view unit, std::int64_t distinct_values) {
-  return unit == "%" || is_currency(unit) || distinct_values > most_unit_categories;
+bool is_currency(std::string_view unit, ReadingRules rules) {
+  return is_listed(unit, currencies) ||
+         (rules.knows_more_spellings() && is_listed(unit, more_currencies));
 }
 
-std::optional<Amount> Amount::in(std::string_view cell) {
+bool makes_numbers(std::string_view unit, std::int64_t distinct_values, ReadingRules rules) {
+  return unit == "%" || is_currency(unit, rules) || distinct_values > most_unit_categories;
+}
+
+std::optional<Amount> Amount::in(std::string_view cell, ReadingRules rules) {
   if (cell.size() > longest_amount) return std::nullopt;
+  const bool knows_more = rules.knows_more_spellings();
   const bool in_brackets = cell.ends_with(')') && cell.find('(') != cell.npos;
   if (in_brackets) cell.remove_suffix(1);
   std::size_t first = cell.find_first_of("0123456789");
-  if (first == cell.npos) return std::nullopt;
-  if (first > 0 && cell[first - 1] == '.') --first;
+  if (first == cell.npos)  // A spreadsheet's accounting format writes 0 as a dash.
+    return knows_more && take_sign(cell) && is_currency(cell) ? std::optional(Amount{"0", cell})
+                                                              : std::nullopt;
+  const bool is_abbreviated = knows_more && cell.starts_with("Rs.");
+  if (first > 0 && cell[first - 1] == '.' && !is_abbreviated) --first;
   const std::size_t end = cell.find_last_of("0123456789") + 1;
 
-  std::string_view before = without_any_spaces(cell.substr(0, first));
-  const std::string_view after = without_any_spaces(cell.substr(end));
+  std::string_view before = without_any_spaces(cell.substr(0, is_abbreviated ? 2 : first));
+  std::string_view after = without_any_spaces(cell.substr(end));
   if (in_brackets) {  // Accounts have both ($3) and $(3).
     if (!before.starts_with('(') && !before.ends_with('(')) return std::nullopt;
     before = without_any_spaces(before.substr(before.starts_with('(') ? 1 : 0, before.size() - 1));
   }
-  const bool negative = take_sign(before) || in_brackets;
+  const bool ends_in_minus = knows_more && after == "-" && take_sign(after);
+  const bool negative = take_sign(before) || in_brackets || ends_in_minus;
   const Amount amount{cell.substr(first, end - first), before.empty() ? after : before, negative};
-  const bool has_unit = before.empty() ? !after.empty() && after.size() <= longest_unit
-                                       : after.empty() && (is_currency(before) || before == "%");
-  if (!has_unit || !(amount.value(DecimalMark::point) || amount.value(DecimalMark::comma)))
+  const bool is_marked = !before.empty()
+                             ? after.empty() && (is_currency(before, rules) || before == "%")
+                         : !after.empty() ? after.size() <= longest_unit
+                                          : knows_more && (in_brackets || ends_in_minus);
+  if (!is_marked || !(amount.value(DecimalMark::point) || amount.value(DecimalMark::comma)))
     return std::nullopt;
   return amount;
 }

@@ -16,6 +16,11 @@ enum class DecimalMark { point, comma, unsettled };
 /// A whole cell as a number, with any sign and thousands separators. It may be infinite.
 std::optional<double> parse_number(std::string_view cell, DecimalMark mark);
 
+/// With either decimal mark.
+inline bool is_number(std::string_view cell) {
+  return parse_number(cell, DecimalMark::point) || parse_number(cell, DecimalMark::comma);
+}
+
 /// The numbers that a precision holds without turning them into infinity or 0.
 class NumberRange {
  public:

@@ -50,19 +50,19 @@ bool is_missing_text(std::string_view cell) {
 
 bool is_missing_number(std::string_view cell) {
   return is_missing_text(cell) ||
-         (cell.size() <= 7 &&
+         (cell.size() <= 7 && !is_ascii_digit(cell.back()) &&
           is_among(ascii_lowered(cell), {"na", "n/a", "n.a.", "#na", "nan", "-nan", "null", "none",
-                                         "nil", "missing", "-", "--", "–", "—", "."}));
+                                         "nat", "nil", "missing", "-", "--", "–", "—", "."}));
 }
 
-std::string caseless(std::string_view text) {
+std::string caseless(std::string_view text, bool only_visible) {
   if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; }))
     return ascii_lowered(text);
   utf8proc_uint8_t* mapped = nullptr;
   const auto size = ::utf8proc_map(
       reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &mapped,
       static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT |
-                                     UTF8PROC_CASEFOLD));
+                                     UTF8PROC_CASEFOLD | (only_visible ? UTF8PROC_IGNORE : 0)));
   const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(mapped, &std::free);
   return size < 0 ? std::string(text) : std::string(mapped, mapped + size);
 }

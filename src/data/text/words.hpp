@@ -16,6 +16,14 @@ std::string with_plain_spaces(std::string_view text);
 bool is_missing_text(std::string_view cell);
 bool is_missing_number(std::string_view cell);
 
+/// Whether it is one of the words of a `list`, which has a space on either side of each.
+inline bool is_listed(std::string_view word, std::string_view list) {
+  for (std::size_t at = 0; !word.empty() && (at = list.find(word, at + 1)) != list.npos;)
+    if (list[at - 1] == ' ' && list.substr(at + word.size()).starts_with(' '))
+      return word.find(' ') == word.npos;
+  return false;
+}
+
 bool is_all_digits(std::string_view cell);
 /// Digits with a leading zero, such as a postcode.
 bool looks_like_code(std::string_view cell);
@@ -27,8 +35,8 @@ inline std::string as_category(std::string_view cell) {
 }
 
 /// Equal for texts that differ only in letter case, or in how Unicode spells an accent or a wide
-/// letter.
-std::string caseless(std::string_view text);
+/// letter. It may also drop what cannot be seen, such as soft hyphens.
+std::string caseless(std::string_view text, bool only_visible = false);
 
 /// Equal for names that differ only in those ways, or in spaces, '_', '-' and '.' between words.
 std::string folded(std::string_view name);

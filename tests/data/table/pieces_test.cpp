@@ -42,7 +42,7 @@ TEST(Pieces, ShowsAControlByteThatSpoilsANumber) {
 
 TEST(Pieces, KeepsEveryRow) {
   EXPECT_EQ(pieces_of("a\n1\n\"\"\nNA\n\n", read_with_y("a,y\n4,1\n").schema()).rows,
-            (Matrix{{1}, {4}, {4}}));
+            (Matrix{{1}, {4}, {4}, {4}}));
   EXPECT_EQ(pieces_of("red\n", read_bytes("red,1\nblue,2\n").schema()).rows, (Matrix{{0, 1}}));
   EXPECT_EQ(pieces_of("7,\n", colour_schema()).rows, (Matrix{{7, 0, 0}}));
   EXPECT_EQ(pieces_of("a,c\n", colour_schema()).count, 0);
@@ -77,10 +77,15 @@ TEST(Pieces, ATextTargetStaysText) {
               ElementsAre("2", "1"));
 }
 
-TEST(Pieces, TheModelSettlesAnUnclearNumber) {
-  EXPECT_EQ(pieces_of("a;y\n1,250;1\n", read_with_y("a;y\n0,5;1\n").schema()).rows[0][0], 1.25);
-  EXPECT_EQ(pieces_of("a;y\n1,250;1\n", read_with_y("a;y\n0.5;1\n").schema()).rows[0][0], 1250);
-  EXPECT_EQ(pieces_of("a;y\n1.25;1\n", read_with_y("a;y\n0,5;1\n").schema()).rows[0][0], 1.25);
+TEST(Pieces, AModelOfAnEarlierReleaseSettlesAnUnclearNumber) {
+  const auto read = [](const char* text, const char* trained) {
+    Schema schema = read_with_y(trained).schema();
+    schema.reading_rules = 3;
+    return pieces_of(text, schema).rows[0][0];
+  };
+  EXPECT_EQ(read("a;y\n1,250;1\n", "a;y\n0,5;1\n"), 1.25);
+  EXPECT_EQ(read("a;y\n1,250;1\n", "a;y\n0.5;1\n"), 1250);
+  EXPECT_EQ(read("a;y\n1.25;1\n", "a;y\n0,5;1\n"), 1.25);
 }
 
 TEST(Pieces, AModelWithNoColumnsReadsAPlainTable) {

@@ -1,4 +1,4 @@
-#include "data/table/vocabulary.hpp"
+#include "data/columns/vocabulary.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -1,4 +1,4 @@
-#include "data/table/date_evidence.hpp"
+#include "data/columns/date_evidence.hpp"
 
 #include <algorithm>
 
@@ -10,20 +10,17 @@ void DateEvidence::Example::offer(Index at, std::string_view text) {
   if (line == 0) *this = {at, std::string(text)};
 }
 
-void DateEvidence::add(WrittenTime time, std::string_view cell, Index line) {
+void DateEvidence::add(WrittenDate time, std::string_view cell, Index line) {
   if (!time.is_open()) return;
   any_ = true;
-  all_dotted_ &= time.form == WrittenTime::dotted;
-  if (time.form == WrittenTime::dotted) dotted_.offer(line, cell);
-  std::optional<std::int64_t> earlier;
-  for (const DateOrder order : {DateOrder::dmy, DateOrder::mdy, DateOrder::ymd}) {
-    const std::optional<std::int64_t> instant = time.instant(order);
-    if (!instant) against_[static_cast<int>(order)].offer(line, cell);
-    if (instant && earlier && instant != earlier && order != DateOrder::ymd)
-      unclear_.offer(line, cell);
-    earlier = instant;
-  }
-  if (time.year < 0) {  // It may be a slip, which must not widen the ranges.
+  all_dotted_ &= time.form == WrittenDate::dotted;
+  if (time.form == WrittenDate::dotted) dotted_.offer(line, cell);
+  for (const DateOrder order : {DateOrder::dmy, DateOrder::mdy, DateOrder::ymd})
+    if (!time.is_date_in(order)) against_[static_cast<int>(order)].offer(line, cell);
+  if (time.first != time.second && time.is_date_in(DateOrder::dmy) &&
+      time.is_date_in(DateOrder::mdy))
+    unclear_.offer(line, cell);
+  if (time.form == WrittenDate::year_first) {  // It may be a slip, which must not widen the ranges.
     ++short_lasts_;
     return short_last_.offer(line, cell);
   }

@@ -12,7 +12,7 @@ namespace descend {
 /// What a column's dates such as 01/02/2024 show of the order of their day, month and year.
 class DateEvidence {
  public:
-  void add(WrittenTime time, std::string_view cell, Index line);
+  void add(WrittenDate time, std::string_view cell, Index line);
   /// Of later rows.
   void merge(const DateEvidence& later);
 

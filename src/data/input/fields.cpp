@@ -1,4 +1,4 @@
-#include "data/table/fields.hpp"
+#include "data/input/fields.hpp"
 
 #include <algorithm>
 
