@@ -1,7 +1,5 @@
 #include "train/largest_weights.hpp"
 
-#include <ranges>
-
 #include "data/hashed_names.hpp"
 #include "model/listed_form.hpp"
 
@@ -13,19 +11,17 @@ std::map<std::int32_t, std::string> names_of_largest(const HashedNames& names, c
   const Index width = listed_features(model);
   const auto feature_of = [&](Index at) { return column_at(model.used_columns, at % width); };
   IndexSet wanted(Index{1} << schema.hash_bits);
-  const auto want_largest = [&](const auto& values) {
-    for (const Index at : largest_first(values, names_of_each_kind))
+  const auto want_largest = [&](const auto& value_at) {
+    for (const Index at : largest_first(std::ssize(model.coef), value_at, names_of_each_kind))
       if (const Index hash = feature_of(at) - schema.first_hashed_feature(); hash >= 0)
         wanted.insert(hash);
   };
-  want_largest(model.coef);
+  want_largest([&](Index at) { return model.coef[at]; });
 
   std::vector<double> deviations(schema.features);
   for (std::size_t at = 0; at < model.seen.features.size(); ++at)
     deviations[model.seen.features[at]] = model.seen.deviations[at];
-  want_largest(
-      std::views::iota(Index{0}, std::ssize(model.coef)) |
-      std::views::transform([&](Index at) { return model.coef[at] * deviations[feature_of(at)]; }));
+  want_largest([&](Index at) { return model.coef[at] * deviations[feature_of(at)]; });
 
   std::map<std::int32_t, std::string> largest = schema.hashed_names;
   names.for_each([&](std::int32_t hash, std::string_view name) {

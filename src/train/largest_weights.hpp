@@ -30,12 +30,11 @@ inline Index count_nonzero(const ObjectiveTerms& terms, std::span<const double> 
   return count;
 }
 
-/// The places of at most `count` values that are farthest from 0, and not at it. They may be a
-/// view, so that millions of them need no copy.
-inline std::vector<Index> largest_first(const auto& values, Index count) {
+/// The places of at most `count` of `size` values that are farthest from 0, and not at it.
+inline std::vector<Index> largest_first(Index size, const auto& value_at, Index count) {
   std::priority_queue<std::pair<double, Index>> kept;  // With the least on top.
-  for (Index at = 0; at < std::ssize(values) && count > 0; ++at) {
-    const std::pair entry(-std::abs(values[at]), at);
+  for (Index at = 0; at < size && count > 0; ++at) {
+    const std::pair entry(-std::abs(value_at(at)), at);
     if (entry.first == 0 || (std::ssize(kept) == count && !(entry < kept.top()))) continue;
     kept.push(entry);
     if (std::ssize(kept) > count) kept.pop();
@@ -43,6 +42,11 @@ inline std::vector<Index> largest_first(const auto& values, Index count) {
   std::vector<Index> places(kept.size());
   for (; !kept.empty(); kept.pop()) places[kept.size() - 1] = kept.top().second;
   return places;
+}
+
+inline std::vector<Index> largest_first(std::span<const double> values, Index count) {
+  return largest_first(
+      std::ssize(values), [&](Index at) { return values[at]; }, count);
 }
 
 /// Those `names` that belong to the model's largest weights, alone and times their deviations.
