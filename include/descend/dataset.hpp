@@ -100,6 +100,7 @@ struct Schema {
   bool has_header = false;
   std::int64_t file_columns = 0;  ///< Of the training file, with target, weight and ignored ones.
   std::optional<Column> target;
+  std::vector<Column> targets;  ///< In its place, if there are several.
   std::optional<Column> weight;
   int index_base = 1;                ///< LIBSVM: the index of the first feature.
   bool decimal_comma = false;        ///< The training file had it.
@@ -121,6 +122,8 @@ struct Schema {
   /// If training was told its decimal mark: the separator of the files that it holds for.
   std::string decimal_given_beside;
   std::vector<FeatureBounds> bounds;  ///< Of the features that had wild cells, in rising order.
+
+  int target_count() const { return targets.empty() ? 1 : static_cast<int>(targets.size()); }
 
   /// "age", "island=Dream"; "x1", "x2", ... where there are no names (LIBSVM: by the file's index).
   /// A hashed feature with no name is its hash, such as "#71".
@@ -176,6 +179,10 @@ class Dataset {
 
   /// The same rows, with a number for each. Rows that share one are held out together.
   Dataset with_groups(std::vector<std::int64_t> groups) const;
+
+  /// The same rows, whose targets are the dense features of `targets`. Among several, NaN is a
+  /// missing one. They are called y1, y2, ... unless there are `names`.
+  Dataset with_targets(const Dataset& targets, std::vector<std::string> names = {}) const;
 
   std::int64_t rows() const;
   std::int64_t features() const { return schema_.features; }

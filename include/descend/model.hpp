@@ -34,7 +34,10 @@ struct Scores {
   std::optional<double> recall;
   /// For each score, the best that one prediction for all these rows would get.
   std::shared_ptr<const Scores> constant;
-  Messages notes;  ///< On the rows that a model was evaluated on.
+  Messages notes;                       ///< On the rows that a model was evaluated on.
+  std::optional<double> top5_accuracy;  ///< From 10 classes up.
+  /// With several targets: each one's scores. Those above are then their means.
+  std::vector<Scores> targets;
 };
 
 /// A linear model in the user's units. It predicts in double.
@@ -45,7 +48,7 @@ struct Model {
   std::vector<std::string> classes;
   bool text_classes = false;      ///< If not, each class is a number, spelled out.
   std::vector<double> coef;       ///< outputs × features
-  std::vector<double> intercept;  ///< One, or with more than two classes one a class.
+  std::vector<double> intercept;  ///< One a target, or with more than two classes one a class.
   std::string class_type;         ///< NumPy's name for the labels' type, if Python saved them.
   Seen seen;
   double loss_parameter = 0;  ///< Tweedie's power, or the quantile.
@@ -53,6 +56,8 @@ struct Model {
   std::shared_ptr<const ColumnMap> used_columns;
 
   int outputs() const { return static_cast<int>(intercept.size()); }
+  /// Several are numbers, or yes-or-no labels that share the two `classes`.
+  int targets() const { return schema.target_count(); }
   bool has_probabilities() const;
 
   // `device` is as in TrainOptions. Here auto is the CPU, or the GPU that holds the rows.

@@ -5,6 +5,15 @@
 
 namespace descend {
 
+/// One of several targets, as training saw it.
+struct SeenTarget {
+  double weight = 0;
+  double centre = 0;
+  double spread = 0;
+
+  bool operator==(const SeenTarget&) const = default;
+};
+
 /// What training saw, to go on from. A model of format 1 has none of it.
 struct Seen {
   std::int64_t rows = 0;
@@ -18,6 +27,7 @@ struct Seen {
   std::vector<double> means;
   std::vector<double> deviations;
   std::vector<std::int64_t> nonzeros;
+  std::vector<SeenTarget> targets;  ///< In place of the three above, if there are several.
 
   bool operator==(const Seen&) const = default;
 };

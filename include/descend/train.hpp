@@ -124,6 +124,15 @@ struct Sparsity {
   std::vector<std::pair<std::string, double>> largest;
 };
 
+/// How the fit of one of several targets went.
+struct TargetFit {
+  std::int64_t rows = 0;  ///< Those that have it.
+  double alpha = 0;       ///< 0 if it has no penalty.
+  std::int64_t passes = 0;
+  std::string stop_reason;
+  std::optional<double> gap;
+};
+
 struct Fit {
   Model model;
   std::int64_t rows = 0;  ///< Trained on: all but the validation rows.
@@ -149,6 +158,8 @@ struct Fit {
   /// Columns that got no weight because their spread is far below one that the others share.
   std::vector<std::string> dead_columns;
   std::optional<Method> solver;  ///< That of the finish's last step.
+  /// With several targets. `choices.alpha` is then their median, and `gap` their largest.
+  std::vector<TargetFit> targets;
 };
 
 struct Progress {

@@ -78,7 +78,7 @@ void for_each_block(const RowSource& source, int threads, Visit visit) {
 /// Calls `visit(first_row, labels)` in order, while it returns true.
 template <class Visit>
 void for_each_label_block(const RowSource& source, Visit visit) {
-  constexpr Index block_rows = 8192;
+  const Index block_rows = rows_in_cache(source.shape().targets);
   LabelBlock labels;
   for (Index first = 0; first < source.shape().rows; first += block_rows) {
     source.read_labels(first, std::min(block_rows, source.shape().rows - first), labels);
@@ -90,12 +90,13 @@ inline double sample_weight_of(const LabelBlock& labels, std::size_t row) {
   return labels.sample_weights.empty() ? 1 : labels.sample_weights[row];
 }
 
-/// Calls `visit(row, target, sample_weight)` in order.
+/// Calls `visit(row, target, sample_weight)` in order. Of several targets it gives the first.
 template <class Visit>
 void for_each_label(const RowSource& source, Visit visit) {
+  const int targets = source.shape().targets;
   for_each_label_block(source, [&](Index first, const LabelBlock& labels) {
-    for (Index at = 0; at < std::ssize(labels.targets); ++at)
-      visit(first + at, labels.targets[at], sample_weight_of(labels, at));
+    for (Index at = 0; at * targets < std::ssize(labels.targets); ++at)
+      visit(first + at, labels.targets[at * targets], sample_weight_of(labels, at));
     return true;
   });
 }

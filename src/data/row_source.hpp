@@ -49,7 +49,9 @@ struct RowBlock {
 };
 
 struct LabelBlock {
-  std::vector<double> targets;         ///< Finite. Empty if the source has none.
+  /// Row after row, or empty if the source has none. They are finite, but that NaN stands for a
+  /// missing one of several.
+  std::vector<double> targets;
   std::vector<double> sample_weights;  ///< Finite and not negative. Empty if the source has none.
   std::vector<std::int64_t> groups;    ///< Set only if the source has them.
 
@@ -85,6 +87,7 @@ class RowSource {
     bool gpu_only = false;  ///< The host has no copy of the features, and `read` fetches them.
     bool rounded = false;   ///< A reader has stored the features as float32.
     bool has_groups = false;
+    int targets = 1;  ///< Of each row.
 
     Index values_per_row() const { return rows > 0 ? divide_up(stored_values, rows) : 0; }
   };
@@ -93,6 +96,15 @@ class RowSource {
   virtual Shape shape() const = 0;
   virtual void read(Index first, Index count, RowBlock& block) const = 0;
   virtual void read_labels(Index first, Index count, LabelBlock& block) const = 0;
+
+  /// The same with only one of the targets.
+  virtual void read_labels_of(int target, Index first, Index count, LabelBlock& block) const {
+    read_labels(first, count, block);
+    const int targets = shape().targets;
+    for (Index row = 0; row < count; ++row)
+      block.targets[row] = block.targets[row * targets + target];
+    block.targets.resize(count);
+  }
 
   virtual void read_listed(std::span<const Index> rows, RowBlock& block) const {
     block.clear();

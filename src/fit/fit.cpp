@@ -212,6 +212,7 @@ Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const ResolvedFit&
 
 Fit train_used_columns(Dataset data, const TrainOptions& options, const Observer& observer,
                        std::shared_ptr<const Checkpoint> loaded) {
+  if (data.schema().target_count() > 1) return train_one_by_one(data, options, observer);
   const double began = host_clock();
   const Ranks ranks(options.communicator);
   return ranks.together([&] {

@@ -8,6 +8,8 @@ namespace descend {
 Fit train_used_columns(Dataset data, const TrainOptions& options, const Observer& observer,
                        std::shared_ptr<const Checkpoint> loaded = nullptr);
 
+Fit train_one_by_one(const Dataset& data, const TrainOptions& options, const Observer& observer);
+
 /// The rows' roles in each fold that `alpha_cv` would have, with the other options as they are.
 std::vector<std::vector<Role>> thorough_folds(const Dataset& data, TrainOptions options);
 

@@ -31,6 +31,16 @@ DESCEND_HOST_DEVICE double row_error(const LossFunction& loss, const auto& row) 
   return miss * miss;
 }
 
+/// How many classes are predicted above the row's own, or level with it and before it.
+DESCEND_HOST_DEVICE int rank_of_class(const LossFunction& loss, const auto& row) {
+  const int label = class_of_target(loss, row.target);
+  const auto own = row.predictions[label];
+  int above = 0;
+  for (int k = row.threads.first; k < loss.outputs; k += row.threads.count)
+    above += k < label ? !(row.predictions[k] < own) : k > label && !(row.predictions[k] <= own);
+  return row.threads.sum(above);
+}
+
 /// The loss that training lowers. All three are weighted sums.
 struct Totals {
   double weight = 0;
@@ -66,18 +76,24 @@ constexpr bool is_ranked(const LossFunction& loss) {
   return classifies(loss.kind) && loss.outputs == 1;
 }
 
+constexpr bool has_top5(const LossFunction& loss) {
+  return has_class_outputs(loss) && loss.outputs >= 10;
+}
+
 /// What the scores that need no sorting are made of.
 struct ScoreSums {
   Moments targets;
   double error = 0;
   double absolute_error = 0;
   double loss = 0;  ///< A regression's own, or log loss where there are probabilities.
+  double top5_error = 0;
 
   DESCEND_HOST_DEVICE void add(const ScoreSums& other) {
     targets.merge(other.targets);
     error += other.error;
     absolute_error += other.absolute_error;
     loss += other.loss;
+    top5_error += other.top5_error;
   }
 
   DESCEND_HOST_DEVICE void add_row(const RowPass& pass, const auto& row) {
@@ -91,6 +107,7 @@ struct ScoreSums {
       // A row that does not count may have an infinite loss.
       if (s > 0) loss += s * loss_value(pass.loss, p, row.target);
     }
+    if (has_top5(pass.loss)) top5_error += rank_of_class(pass.loss, row) < 5 ? 0 : s;
     if (!has_probabilities(pass.loss.kind)) return;
     const ClassProbabilities probabilities(pass.loss, row.predictions, row.threads);
     loss += s * surprise(probabilities.of(class_of_target(pass.loss, row.target)));
@@ -98,7 +115,7 @@ struct ScoreSums {
 
   /// A row of a class that the model lacks.
   void add_unknown_class(double sample_weight) {
-    add({{sample_weight}, sample_weight, 0, sample_weight * surprise(0)});
+    add({{sample_weight}, sample_weight, 0, sample_weight * surprise(0), sample_weight});
   }
 
   /// The floor keeps one impossible row from making the score infinite.

@@ -5,6 +5,12 @@
 
 namespace descend {
 
+void list_fields(SeenTarget& target, auto field) {
+  field("weight", target.weight);
+  field("centre", target.centre);
+  field("spread", target.spread);
+}
+
 void list_fields(Seen& seen, auto field) {
   field("rows", seen.rows);
   field("steps", seen.steps);
@@ -16,6 +22,7 @@ void list_fields(Seen& seen, auto field) {
   field("means", seen.means);
   field("deviations", seen.deviations);
   field("nonzeros", seen.nonzeros);
+  field("targets", seen.targets);
 }
 
 }  // namespace descend

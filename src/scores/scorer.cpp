@@ -17,6 +17,7 @@ Scores from_sums(const LossFunction& loss, double spread, const ScoreSums& sums,
   Scores scores{rows};
   if (traits.classifies) {
     scores.accuracy = 1 - error;
+    if (has_top5(loss)) scores.top5_accuracy = 1 - sums.top5_error / sums.targets.weight;
     if (has_probabilities(loss.kind)) scores.log_loss = sums.loss / weight;
     return scores;
   }
