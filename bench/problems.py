@@ -132,7 +132,7 @@ def mnist() -> Problem:
     return Problem(np.ascontiguousarray(x, np.float32), y)
 
 
-def _token_embeddings() -> tuple[Any, Any]:
+def token_embeddings() -> tuple[Any, Any]:
     """DistilGPT2's, for the tokens that are all letters, and those tokens in lower case."""
     from huggingface_hub import hf_hub_download
     from safetensors import safe_open
@@ -147,12 +147,12 @@ def _token_embeddings() -> tuple[Any, Any]:
 
 
 def first_letter() -> Problem:
-    x, words = _token_embeddings()
+    x, words = token_embeddings()
     return Problem(x, np.unique(words.astype("U1"), return_inverse=True)[1])
 
 
 def first_two_letters() -> Problem:
-    x, words = _token_embeddings()
+    x, words = token_embeddings()
     pairs = words.astype("U2")
     _, places, counts = np.unique(pairs, return_inverse=True, return_counts=True)
     common = (counts[places] >= 25) & (np.char.str_len(pairs) == 2)
@@ -161,7 +161,7 @@ def first_two_letters() -> Problem:
 
 def token_as_sum_of_others() -> Problem:
     """Each row is a dimension of the embeddings."""
-    x = _token_embeddings()[0]
+    x = token_embeddings()[0]
     others = np.ascontiguousarray(x[1000:11000].T)
     return Problem(others, _standardised(x[20000]), "squared_error", "l1", 0.02)
 

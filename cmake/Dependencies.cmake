@@ -40,6 +40,11 @@ find_path(CCTZ_INCLUDE_DIR cctz/time_zone.h)
 if(NOT CCTZ_LIBRARY OR NOT CCTZ_INCLUDE_DIR)
   message(FATAL_ERROR "cctz is missing. On Debian or Ubuntu: apt-get install libcctz-dev")
 endif()
+find_library(ZIP_LIBRARY zip)
+find_path(ZIP_INCLUDE_DIR zip.h)
+if(NOT ZIP_LIBRARY OR NOT ZIP_INCLUDE_DIR)
+  message(FATAL_ERROR "libzip is missing. On Debian or Ubuntu: apt-get install libzip-dev")
+endif()
 
 # What code that includes headers from src/ needs.
 add_library(descend_internals INTERFACE)

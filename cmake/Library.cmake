@@ -20,7 +20,8 @@ list(FILTER DESCEND_LIBRARY_SOURCES EXCLUDE
   REGEX "/src/(cli/[^/]*|backends/cuda/[^/]*|ranks/mpi/[^/]*|linalg/eigen_routines.cpp)$")
 
 # Highway compiles these once for each instruction set, by including them again.
-set(DESCEND_SIMD_SOURCES simd/column_kernels prepare/sparse_view simd/row_products simd/single_rows
+set(DESCEND_SIMD_SOURCES simd/decisions simd/packed_weights
+  simd/column_kernels prepare/sparse_view simd/row_products simd/single_rows
   simd/logistic solvers/dual/softmax_rows
   backends/cpu/sparse_products backends/cpu/tile_products backends/cpu/tile_terms
   backends/cpu/steps/dense_kernels backends/cpu/steps/row_window)
@@ -37,6 +38,6 @@ function(descend_add_library target)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${target} PRIVATE ${DESCEND_LINALG} descend_internals hwy::hwy
     FastFloat::fast_float Boost::headers ZLIB::ZLIB ${UTF8PROC_LIBRARY} ${CCTZ_LIBRARY}
-    ${CMAKE_DL_LIBS})
-  target_include_directories(${target} PRIVATE ${UTF8PROC_INCLUDE_DIR})
+    ${ZIP_LIBRARY} ${CMAKE_DL_LIBS})
+  target_include_directories(${target} PRIVATE ${UTF8PROC_INCLUDE_DIR} ${ZIP_INCLUDE_DIR})
 endfunction()

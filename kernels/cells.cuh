@@ -1,6 +1,7 @@
 #pragma once
 
 #include "launch.cuh"
+#include "math/value_types.hpp"
 #include "matrix_passes.hpp"
 
 namespace descend::gpu {
@@ -18,27 +19,18 @@ __device__ __forceinline__ void with_cells(const StridedMatrix& matrix, Body bod
     });
   };
   const auto as = [&](auto type, Index at) {
-    return static_cast<double>(static_cast<const decltype(type)*>(matrix.values)[at]);
+    return widened_to<double>(static_cast<const decltype(type)*>(matrix.values)[at]);
   };
   if (matrix.type == CudaArray::Type::f32)
     return with_loads([&](Index at) { return as(float{}, at); });
+  if (matrix.type == CudaArray::Type::f16 || matrix.type == CudaArray::Type::bf16)
+    return with_loads([&](Index at) {
+      const std::uint16_t bits = static_cast<const std::uint16_t*>(matrix.values)[at];
+      return matrix.type == CudaArray::Type::f16 ? widened_to<double>(Float16{bits})
+                                                 : widened_to<double>(BFloat16{bits});
+    });
   with_loads([&](Index at) {
-    switch (matrix.type) {
-      case CudaArray::Type::f32:
-      case CudaArray::Type::f64:
-        break;
-      case CudaArray::Type::u8:
-        return as(std::uint8_t{}, at);
-      case CudaArray::Type::i8:
-        return as(std::int8_t{}, at);
-      case CudaArray::Type::i16:
-        return as(std::int16_t{}, at);
-      case CudaArray::Type::i32:
-        return as(std::int32_t{}, at);
-      case CudaArray::Type::i64:
-        return as(std::int64_t{}, at);
-    }
-    return as(double{}, at);
+    return with_value_type(matrix.type, [&](auto type) { return as(type, at); });
   });
 }
 

@@ -18,19 +18,45 @@ struct alignas(16) Packed {
 
 /// Dense rows on the device. A record is a row's features, a 1 for the intercept, its target and
 /// its weight, padded with zeros to whole vectors. One gather then fetches all that a step needs.
+/// With several targets, all of its labels follow those two.
 template <class T>
 struct Records {
   T* values = nullptr;
   Index rows = 0;
   int features = 0;
+  int more_labels = 0;
+  LabelLayout layout{.weighted = true};
 
-  DESCEND_HOST_DEVICE int stride() const { return round_up(features + 3, Packed<T>::size); }
+  /// They have no memory yet.
+  static Records like(const RowShape& shape) {
+    const auto features = static_cast<int>(shape.features);
+    if (shape.labels.targets == 1) return {nullptr, shape.rows, features};
+    return {nullptr, shape.rows, features, shape.labels.width(), shape.labels};
+  }
+
+  DESCEND_HOST_DEVICE int stride() const {
+    return round_up(features + 3 + more_labels, Packed<T>::size);
+  }
   DESCEND_HOST_DEVICE int vectors() const { return stride() / Packed<T>::size; }
   DESCEND_HOST_DEVICE int target_column() const { return features + 1; }
   DESCEND_HOST_DEVICE int weight_column() const { return features + 2; }
   DESCEND_HOST_DEVICE T* record(Index row) const { return values + row * stride(); }
   DESCEND_HOST_DEVICE Records slice(Index first, Index count) const {
-    return {record(first), count, features};
+    return {record(first), count, features, more_labels, layout};
+  }
+
+  DESCEND_HOST_DEVICE int labels_column() const { return features + (more_labels > 0 ? 3 : 1); }
+  /// Of that row alone.
+  DESCEND_HOST_DEVICE Labels<T> labels_of(Index row) const {
+    return {layout, record(row) + labels_column()};
+  }
+  /// What belongs in a record so many places after its features.
+  DESCEND_HOST_DEVICE T after_features(int place, const Labels<T>& labels, Index row) const {
+    return place == 0                ? 1
+           : place == 1              ? labels.target(row)
+           : place == 2              ? labels.weight(row)
+           : place < 3 + more_labels ? labels.of(row)[place - 3]
+                                     : 0;
   }
 
   DESCEND_HOST_DEVICE T target(Index row) const { return record(row)[target_column()]; }

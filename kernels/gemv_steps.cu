@@ -29,7 +29,7 @@ __global__ void differentiate_kernel(Records<T> batch, LossFunction loss, int la
        first += threads_in_grid()) {
     const bool is_past_end = (first + lane) >> lane_bits >= batch.rows;
     const Index row = is_past_end ? 0 : (first + lane) >> lane_bits;
-    to_derivatives(loss, predictions + row * loss.outputs, batch.target(row), batch.weight(row),
+    to_derivatives(loss, predictions + row * loss.outputs, batch.labels_of(row), 0,
                    RowLanes{is_past_end ? loss.outputs : lane & (lanes - 1), lanes});
   }
 }

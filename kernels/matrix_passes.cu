@@ -75,12 +75,11 @@ __global__ void copy_to_records_kernel(StridedMatrix from, bool squared, Records
 
 template <class T>
 __global__ void fill_labels_kernel(Labels<T> labels, Records<T> records) {
-  for (CellCursor at{records.stride() - records.features}; at.row < records.rows; at.next())
+  for (CellCursor at{records.stride() - records.features}; at.row < records.rows; at.next()) {
+    const T value = records.after_features(static_cast<int>(at.column), labels, at.row);
     records.record(at.row)[records.features + at.column] =
-        at.column == 0   ? 1
-        : at.column == 1 ? as_minor_result(labels.target(at.row))
-        : at.column == 2 ? labels.weight(at.row)
-                         : 0;
+        at.column == 1 ? as_minor_result(value) : value;
+  }
 }
 
 /// So many `lanes` share each sum.
@@ -163,6 +162,21 @@ __global__ void predict_kernel(StridedMatrix matrix, const double* weights, int 
   }
 }
 
+__global__ void apply_rule_kernel(PredictionRule rule, const double* decisions, Index cells,
+                                  const std::int64_t* class_values, double* out, int* fault) {
+  for (Index at = thread_in_grid(); at < cells; at += threads_in_grid()) {
+    const double* own = decisions + at * rule.loss.outputs;
+    bool all_finite = true;
+    for (int k = 0; k < rule.loss.outputs; ++k) all_finite &= std::isfinite(own[k]);
+    if (!all_finite) atomicOr(fault, 1);
+    if (class_values == nullptr) {
+      rule.apply(own, out + at * rule.width());
+    } else {
+      out[at] = std::bit_cast<double>(class_values[best_class(own, rule.loss.outputs)]);
+    }
+  }
+}
+
 }  // namespace
 
 template <class T>
@@ -204,6 +218,12 @@ void predict_rows(const Gpu& gpu, const StridedMatrix& matrix, const double* wei
                   double* predictions) {
   launch("predicting", predict_kernel, strided(gpu, matrix.rows * outputs * warp_size), matrix,
          weights, outputs, predictions);
+}
+
+void apply_rule(const Gpu& gpu, const PredictionRule& rule, const double* decisions, Index cells,
+                const std::int64_t* class_values, double* out, int* fault) {
+  launch("finishing the predictions", apply_rule_kernel, strided(gpu, cells), rule, decisions,
+         cells, class_values, out, fault);
 }
 
 void hash_cells(const Gpu& gpu, const StridedMatrix& matrix, Index first_row,

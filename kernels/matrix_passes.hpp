@@ -5,6 +5,7 @@
 #include "gpu.hpp"
 #include "math/columns.hpp"
 #include "math/layout.hpp"
+#include "math/prediction.hpp"
 
 namespace descend::gpu {
 
@@ -79,5 +80,10 @@ void find_largest_row(const Gpu& gpu, const StridedMatrix& matrix, unsigned long
 /// predictions[row][k] = w_k · x_row + c_k
 void predict_rows(const Gpu& gpu, const StridedMatrix& matrix, const double* weights, int outputs,
                   double* predictions);
+
+/// Applies the rule to `cells` of one row and one target each. If there are `class_values`, a class
+/// is written as its entry, an integer. It sets `fault` to 1 if a decision is not finite.
+void apply_rule(const Gpu& gpu, const PredictionRule& rule, const double* decisions, Index cells,
+                const std::int64_t* class_values, double* out, int* fault);
 
 }  // namespace descend::gpu

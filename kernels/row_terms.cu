@@ -3,12 +3,6 @@
 namespace descend::gpu {
 namespace {
 
-__device__ __forceinline__ double label(const PredictedRows& rows, Index row, int place) {
-  const Index at = row * rows.label_stride + place;
-  return rows.in_double ? static_cast<const double*>(rows.labels)[at]
-                        : static_cast<const float*>(rows.labels)[at];
-}
-
 /// So many `lanes` share each row. Leaving out the other losses halves a softmax's registers.
 template <class S, class Sums, bool only_softmax>
 __global__ void terms_kernel(PredictedRows rows, RowPass pass, RowTerms<S> terms, RowNotes notes,
@@ -22,12 +16,13 @@ __global__ void terms_kernel(PredictedRows rows, RowPass pass, RowTerms<S> terms
     if (is_spare && lanes == 1) continue;
     const Index row = is_spare ? rows.rows - 1 : first + lane / lanes;
     const RowSize size = rows.sizes != nullptr ? rows.sizes[row] : RowSize();
-    const PredictedRow<S, RowLanes> own{terms.derivatives + row * terms.stride,
-                                        label(rows, row, 0),
-                                        as_result(rows.weighted ? label(rows, row, 1) : 1),
-                                        size.squared_length,
-                                        size.nonzeros,
-                                        {is_spare ? pass.loss.outputs : lane % lanes, lanes}};
+    const PredictedRow<S, RowLanes> own{
+        terms.derivatives + row * terms.stride,
+        rows.label(row, 0),
+        as_result(rows.layout.weighted ? rows.label(row, rows.layout.targets) : 1),
+        size.squared_length,
+        size.nonzeros,
+        {is_spare ? pass.loss.outputs : lane % lanes, lanes}};
     add_row<only_softmax>(pass, notes, row, own,
                           terms.factors != nullptr ? terms.factors + row * terms.stride : nullptr,
                           sums);

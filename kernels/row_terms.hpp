@@ -35,20 +35,27 @@ struct RowSize {
 /// Rows whose products with the weights are known, in either precision and either form.
 struct PredictedRows {
   Index rows = 0;
-  const void* labels = nullptr;  ///< A row's target, and then its weight if it has one.
+  const void* labels = nullptr;
   Index label_stride = 0;
   bool in_double = false;
-  bool weighted = true;
+  LabelLayout layout;
   const RowSize* sizes = nullptr;  ///< Null unless the pass needs lengths.
+
+  DESCEND_HOST_DEVICE double label(Index row, int place) const {
+    const Index at = row * label_stride + place;
+    return in_double ? static_cast<const double*>(labels)[at]
+                     : static_cast<const float*>(labels)[at];
+  }
 
   template <class T>
   static PredictedRows of(const Records<T>& rows) {
-    return {rows.rows, rows.values + rows.target_column(), rows.stride(), sizeof(T) == 8};
+    return {rows.rows, rows.values + rows.labels_column(), rows.stride(), sizeof(T) == 8,
+            rows.layout};
   }
   template <class T>
   static PredictedRows of(const SparseRows<T>& rows) {
     const Labels<T>& labels = rows.labels;
-    return {rows.rows, labels.values, labels.width(), sizeof(T) == 8, labels.weighted};
+    return {rows.rows, labels.values, labels.width(), sizeof(T) == 8, labels};
   }
 };
 

@@ -58,8 +58,7 @@ class SparseStep {
         sum = sum_over_lanes(sum);
         if (lane_in_warp() == k % warp_size) derivatives[k] = sum;
       }
-      to_derivatives<double>(job_.loss, derivatives, rows_.target(row), rows_.weight(row),
-                             all_lanes());
+      to_derivatives(job_.loss, derivatives, rows_.labels, row, all_lanes());
       // The bits of sizes order as the sizes do, with NaN above all.
       for (int k = lane_in_warp(); k < job_.loss.outputs; k += warp_size)
         largest = std::max(largest, std::bit_cast<unsigned long long>(std::abs(derivatives[k])));

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpu.hpp"
-#include "math/rows.hpp"
+#include "math/target_summary.hpp"
+#include "matrix_passes.hpp"
 
 namespace descend::gpu {
 
@@ -22,5 +22,14 @@ struct TargetTable {
 template <class T>
 void look_up_labels(const Gpu& gpu, const double* values, Index count, const TargetTable& table,
                     T* labels);
+
+/// Deals the rows of several targets to `parts` in turn, and writes each part's sums for each.
+void sum_up_targets(const Gpu& gpu, const StridedMatrix& targets, double positive, Index parts,
+                    SummarySums* by_part);
+
+/// Writes the labels of several targets, of rows that have no weights of their own.
+template <class T>
+void code_targets(const Gpu& gpu, const StridedMatrix& targets, const TargetCode* codes,
+                  LabelLayout layout, T* labels);
 
 }  // namespace descend::gpu

@@ -2,7 +2,7 @@
 
 build_packages=(g++ cmake make ninja-build ccache libhwy-dev librandom123-dev libcli11-dev
   libfmt-dev nlohmann-json3-dev libfast-float-dev libeigen3-dev libboost-dev zlib1g-dev
-  libzstd-dev libutf8proc-dev libxxhash-dev libcereal-dev libcctz-dev tzdata)
+  libzstd-dev libutf8proc-dev libxxhash-dev libcereal-dev libcctz-dev libzip-dev tzdata)
 test_packages=(libgtest-dev libgmock-dev libbenchmark-dev librapidcheck-dev libboost-context-dev
   libboost-iostreams-dev libopenblas-dev libopenmpi-dev openmpi-bin python3-dev python3-venv)
 

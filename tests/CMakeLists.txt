@@ -95,7 +95,7 @@ else()
 endif()
 
 # scripts/fuzz.sh runs these with libFuzzer. Here they are only kept building.
-foreach(parser table libsvm npy cell)
+foreach(parser table libsvm npy arrays cell)
   add_library(${parser}_fuzz MODULE fuzz/${parser}_fuzz.cpp)
   target_link_libraries(${parser}_fuzz PRIVATE descend descend_internals)
   target_link_options(${parser}_fuzz PRIVATE -Wl,--no-undefined)

@@ -4,13 +4,13 @@
 #include <span>
 #include <vector>
 
-#include "descend/dataset.hpp"
+#include "descend/host_array.hpp"
 
 namespace descend {
 
 /// A matrix in a GPU's memory, such as one from cudaMalloc, PyTorch or CuPy.
 struct CudaArray {
-  enum class Type { f32, f64, u8, i8, i16, i32, i64 };
+  using Type = ValueType;
 
   const void* values = nullptr;
   Type type = Type::f32;
@@ -29,8 +29,8 @@ struct CudaArray {
 Dataset cuda_dataset(const CudaArray& features, std::span<const double> targets = {},
                      std::span<const double> sample_weights = {});
 
-/// The same with targets that are on the same GPU, in one column, and are copied there. They come
-/// to the host only if a fit needs them row by row, as it does to hold some out.
+/// The same with targets that are on the same GPU. One column is copied there, and several are
+/// viewed. They come to the host only if a fit needs them row by row, as it does to hold some out.
 Dataset cuda_dataset_with_targets(const CudaArray& features, const CudaArray& targets);
 
 /// A row-major copy in host memory, for labels that are on the GPU.

@@ -55,7 +55,7 @@ constexpr bool is_date_or_time(ColumnKind kind) {
 /// One input column of a table.
 struct Column {
   std::string name;
-  std::int64_t position = 0;            ///< 0-based, for files with no header.
+  std::int64_t position = 0;            ///< 0-based, for files with no header. Or `apart`.
   std::vector<std::string> categories;  ///< Sorted. Empty for a number.
   double fill = 0;                      ///< Stands in for a missing number: the training mean.
   bool as_written = false;  ///< Categories that differ in letter case are apart, and NA is one.
@@ -75,6 +75,9 @@ struct Column {
   std::string zone;    ///< Whose clock a date's parts go by. If empty, that of each date's offset.
   int utc_offset = 0;  ///< Of training's offsets, the nearest to UTC, in minutes.
   std::optional<bool> in_minutes;  ///< Whether a duration such as 1:20 was minutes and seconds.
+
+  /// The position of a target that did not come in the data's file.
+  static constexpr std::int64_t apart = -1;
 
   /// How many it has of its own, which leaves out hashed ones.
   std::int64_t features() const;
@@ -100,7 +103,8 @@ struct Schema {
   bool has_header = false;
   std::int64_t file_columns = 0;  ///< Of the training file, with target, weight and ignored ones.
   std::optional<Column> target;
-  std::vector<Column> targets;  ///< In its place, if there are several.
+  /// In its place, if there are several. The `categories` of one spell its 0 and its 1.
+  std::vector<Column> targets;
   std::optional<Column> weight;
   int index_base = 1;                ///< LIBSVM: the index of the first feature.
   bool decimal_comma = false;        ///< The training file had it.
@@ -147,6 +151,8 @@ struct ReadSummary {
   std::vector<std::string> kept_names;
   /// The files of a training table. A run that resumes reads them again if its rules are older.
   std::shared_ptr<const TrainingFiles> files;
+  /// A file of labels numbers its classes from 0 or 1. Unless the loss is given, a fit classifies.
+  bool numbered_classes = false;
 
   /// The notes, and one each for any missing values and unseen categories.
   Messages all_notes() const;
@@ -201,7 +207,7 @@ class Dataset {
 
 /// Columns are given by name or by 1-based number. See docs/data.md.
 struct ReadOptions {
-  std::string target;
+  std::string target;  ///< Several are listed with commas, unless a column has that very name.
   std::vector<std::string> ignore;
   std::vector<std::string> categorical;
   std::string weight;
@@ -227,9 +233,15 @@ struct ReadOptions {
   Calendar calendar = Calendar::automatic;
   bool punctuation = true;       ///< Whether each mark in a text is a word.
   bool target_is_class = false;  ///< Labels such as 1.1 and 1.10 are then kept apart.
+  /// Otherwise several targets that have two values each, such as 0/1 and -1/+1, all become 0/1.
+  bool target_is_number = false;
+  /// A file of targets, with a row for each row of the data. `target` picks among its columns.
+  std::filesystem::path labels;
 };
 
-/// Reads training data: CSV or TSV, LIBSVM or .npy; gzip or zstd; "-" is standard input.
+/// Reads training data: CSV or TSV, LIBSVM or .npy; gzip or zstd; "-" is standard input. FILE:NAME
+/// is an array of a .safetensors or .npz file. With `labels`, an array may be read in place, so its
+/// file must not change while the dataset lives.
 Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// The same from several files, one after another. A table's columns are matched by name.

@@ -7,6 +7,7 @@
 #include "descend/devices.hpp"
 #include "descend/errors.hpp"
 #include "descend/generate.hpp"
+#include "descend/host_array.hpp"
 #include "descend/model.hpp"
 #include "descend/names.hpp"
 #include "descend/online.hpp"

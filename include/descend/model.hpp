@@ -65,17 +65,17 @@ struct Model {
   /// w·x + c: rows × outputs. Under a poisson or tweedie loss, it is the prediction's logarithm.
   std::vector<double> decision_function(const Dataset& data,
                                         const std::string& device = "auto") const;
-  /// A value for each row, or for a classifier an index into `classes`.
+  /// rows × targets: a value, or for a classifier an index into `classes`.
   std::vector<double> predict(const Dataset& data, const std::string& device = "auto") const;
-  /// rows × classes
+  /// rows × classes. With several labels, rows × targets: the chance of the later class.
   std::vector<double> predict_proba(const Dataset& data, const std::string& device = "auto") const;
   Scores evaluate(const Dataset& data, const std::string& device = "auto") const;
 
   /// These two read a file of any size in pieces, finding its columns as the schema says.
   Scores evaluate_file(const std::filesystem::path& data, const ReadOptions& options = {},
                        const std::string& device = "auto") const;
-  /// Writes CSV with a row for each input row; "-" is standard output. ReadOptions::keep copies
-  /// columns to it.
+  /// Writes CSV with a row for each input row, and a column for each target; "-" is standard
+  /// output. ReadOptions::keep copies columns to it.
   ReadSummary predict_file(const std::filesystem::path& data, const std::filesystem::path& output,
                            bool probabilities = false, const ReadOptions& options = {},
                            const std::string& device = "auto") const;

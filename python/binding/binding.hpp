@@ -14,6 +14,7 @@
 
 #include "base/sealed_json.hpp"
 #include "descend/descend.hpp"
+#include "model/model_view.hpp"
 
 namespace descend::python {
 
@@ -23,6 +24,7 @@ template <class T>
 using Array = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
 using Labels = std::optional<Array<double>>;
 using NewArray = nb::ndarray<nb::numpy, double, nb::ndim<1>>;
+using Writable = nb::ndarray<double, nb::c_contig, nb::device::cpu>;
 
 template <class T>
 std::span<const T> span_of(const Array<T>& array) {
@@ -33,10 +35,11 @@ inline std::span<const double> span_of(const Labels& labels) {
   return labels ? span_of(*labels) : std::span<const double>();
 }
 
-inline NewArray to_numpy(std::vector<double> values) {
-  auto* owned = new std::vector<double>(std::move(values));
-  const nb::capsule owner(
-      owned, [](void* held) noexcept { delete static_cast<std::vector<double>*>(held); });
+template <class T>
+nb::ndarray<nb::numpy, T, nb::ndim<1>> to_numpy(std::vector<T> values) {
+  auto* owned = new std::vector<T>(std::move(values));
+  const nb::capsule owner(owned,
+                          [](void* held) noexcept { delete static_cast<std::vector<T>*>(held); });
   return {owned->data(), {owned->size()}, owner};
 }
 
@@ -66,6 +69,10 @@ TrainOptions options_from(const nb::dict& given);
 ReadOptions read_options_from(const nb::dict& given);
 SweepOptions sweep_options_from(const nb::dict& given);
 
+/// Throws InputError unless the arrays have the sizes that the schema and the classes call for.
+ModelView view_of(const Schema& schema, const std::string& loss, const Array<double>& coef,
+                  const Array<double>& intercept, Index classes);
+
 nb::object to_python(const Json& value);
 
 /// With its advice as Python spells it. It needs the GIL.
@@ -82,6 +89,7 @@ void bind_data(nb::module_& module);
 void bind_tables(nb::module_& module);
 void bind_ranks(nb::module_& module);
 void bind_model(nb::module_& module);
+void bind_prediction(nb::module_& module);
 void bind_training(nb::module_& module);
 void bind_sweep(nb::module_& module);
 

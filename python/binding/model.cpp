@@ -2,13 +2,11 @@
 
 #include <nanobind/stl/pair.h>
 
-#include "base/refusal.hpp"
 #include "binding.hpp"
 #include "data/class_names.hpp"
 #include "data/reading_rules.hpp"
 #include "model/listed_form.hpp"
 #include "model/model_json.hpp"
-#include "model/predictor.hpp"
 #include "prepare/seen.hpp"
 
 namespace descend::python {
@@ -48,6 +46,7 @@ void bind_schema(nb::module_& module) {
       .def_ro("categories", &Column::categories)
       .def_ro("position", &Column::position)
       .def_prop_ro("kind", [](const Column& self) { return name(self.kind); })
+      .def_ro("fill", &Column::fill)
       .def_ro("placeholders", &Column::placeholders)
       .def_prop_ro("is_number", &Column::is_number);
   pickle_as(column, &Column::name, &Column::position, &Column::categories, &Column::fill,
@@ -57,11 +56,32 @@ void bind_schema(nb::module_& module) {
             &Column::in_minutes);
 
   nb::class_<FeatureBounds> bounds(module, "FeatureBounds");
+  bounds.def_ro("feature", &FeatureBounds::feature)
+      .def_ro("least", &FeatureBounds::least)
+      .def_ro("most", &FeatureBounds::most);
   pickle_as(bounds, &FeatureBounds::feature, &FeatureBounds::least, &FeatureBounds::most);
 
   nb::class_<Schema> schema(module, "Schema");
   schema.def_ro("features", &Schema::features)
       .def_ro("columns", &Schema::columns)
+      .def_ro("bounds", &Schema::bounds)
+      .def_prop_ro("target_count", &Schema::target_count)
+      .def_ro("targets", &Schema::targets)
+      .def_prop_ro("target_names",
+                   [](const Schema& self) {
+                     std::vector<std::string> names;
+                     for (const Column& target : self.targets) names.push_back(target.name);
+                     return names;
+                   })
+      .def_prop_ro("has_only_numbers",
+                   [](const Schema& self) {
+                     return self.hash_bits == 0 &&
+                            std::ranges::all_of(self.columns, [](const Column& each) {
+                              return each.is_number() && each.placeholders.empty();
+                            });
+                   })
+      .def_prop_ro("input_width",
+                   [](const Schema& self) { return self.columns.size() + self.left_out.size(); })
       .def_ro("left_out", &Schema::left_out)
       .def_ro("reading_rules", &Schema::reading_rules)
       .def_ro("hash_bits", &Schema::hash_bits)
@@ -75,22 +95,17 @@ void bind_schema(nb::module_& module) {
             &Schema::file_columns, &Schema::target, &Schema::weight, &Schema::index_base,
             &Schema::decimal_comma, &Schema::missing, &Schema::units, &Schema::label_spellings,
             &Schema::hash_bits, &Schema::crosses, &Schema::left_out, &Schema::hashed_names,
-            &Schema::reading_rules, &Schema::decimal_given_beside, &Schema::bounds);
+            &Schema::reading_rules, &Schema::decimal_given_beside, &Schema::bounds,
+            &Schema::targets);
+
+  nb::class_<SeenTarget> target(module, "SeenTarget");
+  pickle_as(target, &SeenTarget::weight, &SeenTarget::centre, &SeenTarget::spread);
 
   nb::class_<Seen> seen(module, "Seen");
   seen.def(nb::init<>()).def_rw("steps", &Seen::steps).def("followed_by", merged);
   pickle_as(seen, &Seen::rows, &Seen::steps, &Seen::target_weight, &Seen::target_centre,
             &Seen::target_spread, &Seen::measured_rows, &Seen::features, &Seen::means,
-            &Seen::deviations, &Seen::nonzeros);
-}
-
-ModelView view_of(const Schema& schema, const std::string& loss, const Array<double>& coef,
-                  const Array<double>& intercept, Index classes) {
-  ModelView view{from_name<Loss>(loss, "loss"), schema.features, span_of(coef), span_of(intercept)};
-  if (view.outputs() != outputs_for(classes) ||
-      std::ssize(view.coef) != view.outputs() * schema.features)
-    refuse("coef_ and intercept_ do not match the model's features and classes");
-  return view;
+            &Seen::deviations, &Seen::nonzeros, &Seen::targets);
 }
 
 Model make_model(const Schema& schema, const std::string& loss, double loss_parameter,
@@ -112,28 +127,6 @@ Model make_model(const Schema& schema, const std::string& loss, double loss_para
   if (model.schema.target) std::ranges::sort(model.schema.target->categories = text_classes);
   set_listed_coef(model, view.coef);
   return model;
-}
-
-/// It reads the estimator's own arrays, which may be large beside the rows. Any notes come second.
-template <auto method>
-std::pair<NewArray, std::vector<std::string>> apply_to(const HeldDataset& data,
-                                                       const Schema& schema, const Seen& seen,
-                                                       const std::string& loss,
-                                                       const Array<double>& coef,
-                                                       const Array<double>& intercept,
-                                                       Index classes, const nb::dict& options) {
-  ModelView view = view_of(schema, loss, coef, intercept, classes);
-  view.bounds = schema.bounds;
-  view.seen = &seen;
-  const std::optional<int> threads = options_from(options).threads;
-  Messages notes;
-  std::vector<double> values = without_gil([&] {
-    Predictor predictor(view, data.dataset, "auto", threads);
-    std::vector<double> predicted = (predictor.*method)(data.dataset);
-    notes = predictor.notes(schema);
-    return predicted;
-  });
-  return {to_numpy(std::move(values)), notes};
 }
 
 /// From calloc, whose zeros take no memory until they are written.
@@ -166,9 +159,6 @@ void bind_model(nb::module_& module) {
       .def("coef", coef_of)
       .def("intercept", [](const Model& model) { return to_numpy(model.intercept); })
       .def("save", [](const Model& model, const nb::bytes& path) { model.save(path.c_str()); });
-  module.def("decision_function", apply_to<&Predictor::decision_function>);
-  module.def("predict", apply_to<&Predictor::predict>);
-  module.def("predict_proba", apply_to<&Predictor::predict_proba>);
 
   const auto losses_that = [](auto test) {
     nb::list listed;

@@ -34,6 +34,7 @@ NB_MODULE(_core, module) {
   bind_model(module);
   bind_data(module);
   bind_tables(module);
+  bind_prediction(module);
   bind_training(module);
   bind_sweep(module);
 

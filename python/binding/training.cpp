@@ -44,8 +44,6 @@ class SharedLearner {
   OnlineLearner learner_;
 };
 
-using Writable = nb::ndarray<double, nb::c_contig, nb::device::cpu>;
-
 void copy_weights(SharedLearner& self, const Writable& coef, const Writable& intercept) {
   const auto outputs = static_cast<Index>(intercept.size());
   self.for_each_output(outputs, static_cast<Index>(coef.size()) / outputs,
@@ -79,8 +77,10 @@ void bind_training(nb::module_& module) {
           return train_used_columns(data.dataset, options, observer);
         });
         const nb::object summary = to_python(summary_to_json(fit, options, data.dataset.summary()));
+        std::vector<double> alphas;
+        for (const TargetFit& target : fit.targets) alphas.push_back(target.alpha);
         return std::tuple(std::move(fit.model), summary, to_python(history_to_json(fit)),
-                          all_in_python(fit.warnings));
+                          all_in_python(fit.warnings), alphas);
       },
       nb::arg("data"), nb::arg("options"), nb::arg("on_progress").none());
 

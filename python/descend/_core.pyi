@@ -42,6 +42,12 @@ class Column:
     kind: Final[str]
     is_number: Final[bool]
     placeholders: Final[list[float]]
+    fill: Final[float]
+
+class FeatureBounds:
+    feature: Final[int]
+    least: Final[float]
+    most: Final[float]
 
 class Schema:
     features: Final[int]
@@ -50,6 +56,15 @@ class Schema:
     reading_rules: Final[int]
     hash_bits: Final[int]
     has_header: Final[bool]
+    bounds: Final[list[FeatureBounds]]
+    targets: Final[list[Column]]
+    target_count: Final[int]
+    target_names: Final[list[str]]
+    """Empty unless there are several."""
+    has_only_numbers: Final[bool]
+    """Whether each column is one feature as it stands."""
+    input_width: Final[int]
+    """How many columns a table had, with any that were left out. 0 for an array."""
     def feature_names(self) -> list[str]: ...
     def with_bounds_of(self, other: Schema, /) -> Schema: ...
 
@@ -63,6 +78,9 @@ class Dataset:
     features: Final[int]
     schema: Final[Schema]
     def with_groups(self, groups: NDArray[np.int64], /) -> Dataset: ...
+    def with_targets(self, targets: Dataset, names: Sequence[str], /) -> Dataset: ...
+    def read(self, first: int, count: int, /) -> _Doubles:
+        """The features of some dense rows, row after row."""
     @property
     def mended(self) -> tuple[int, int, list[str]]:
         """Missing values, unseen categories and notes."""
@@ -132,15 +150,34 @@ class OnlineLearner:
     def to_text(self) -> str: ...
     def restore(self, text: str, /) -> None: ...
 
-# Each takes the rows, the schema, what training saw, the loss, coef_, intercept_, the number of
-# classes and options. It gives the values and any notes.
-_Method: TypeAlias = Callable[
-    [Dataset, Schema, Seen, str, _Doubles, _Doubles, int, _Options], tuple[_Doubles, list[str]]
-]
-decision_function: _Method
-predict: _Method
-predict_proba: _Method
+class Predicted(Enum):
+    decisions = 0
+    targets = 1
+    probabilities = 2
 
+class Fitted:
+    def __init__(
+        self,
+        schema: Schema,
+        seen: Seen,
+        loss: str,
+        coef: _Doubles,
+        intercept: _Doubles,
+        classes: int,
+        /,
+    ) -> None: ...
+    def width(self, wanted: Predicted, /) -> int:
+        """How many values a row gets."""
+    def write(
+        self, data: Dataset, wanted: Predicted, out: _Doubles, threads: object, allow_float32: bool
+    ) -> list[str]:
+        """It gives any notes."""
+    def keep_on_gpu(
+        self, data: Dataset, wanted: Predicted, classes: Sequence[int], as_vector: bool, /
+    ) -> object:
+        """An array that speaks DLPack, of float64 or of the `classes` in int64."""
+
+def evaluate(model: Model, data: Dataset, threads: object) -> dict[str, Any]: ...
 def loss_parameter(loss: str, /) -> str | None: ...
 def devices() -> list[tuple[str, bool, bool, str]]: ...
 def dense(
@@ -154,12 +191,29 @@ def sparse(
     targets: _Doubles | None,
     weights: _Doubles | None,
 ) -> Dataset: ...
-def cuda(capsule: object, targets: _Doubles | None, weights: _Doubles | None) -> Dataset: ...
+def strided(
+    capsule: object, name: str, targets: _Doubles | None, weights: _Doubles | None
+) -> Dataset:
+    """A view of a matrix of any type and strides, on the host or on a GPU."""
+
+def capsule_at(
+    owner: object,
+    address: int,
+    shape: Sequence[int],
+    strides: Sequence[int],
+    type_code: int,
+    bits: int,
+    on_gpu: bool,
+    stream: int,
+    /,
+) -> object:
+    """A DLPack capsule over that memory. On a GPU, it first waits for the stream."""
+
 def cuda_with_targets(X: object, y: object, as_places: bool, /) -> tuple[Dataset, _Doubles, str]:
     """Of two capsules. It also gives the lowest different targets, and their NumPy type."""
 
-def copy_to_host(capsule: object, name: str, /) -> tuple[_Doubles, str]:
-    """The values, row after row, and the NumPy type that suits them."""
+def copy_to_host(capsule: object, name: str, /) -> tuple[_Floats, str]:
+    """The values, row after row, in float32 if it holds them; and their own NumPy type."""
 
 def learn_frame(
     frame: Sequence[FrameColumn], target: str, weight: str, options: _Options, /
@@ -175,8 +229,8 @@ def same_options(one: _Options, other: _Options, /) -> bool:
 
 def train(
     data: Dataset, options: _Options, on_progress: _OnProgress
-) -> tuple[Model, dict[str, Any], dict[str, list[float]], list[str]]:
-    """The model, the summary, the history and the warnings."""
+) -> tuple[Model, dict[str, Any], dict[str, list[float]], list[str], list[float]]:
+    """The model, the summary, the history, the warnings and each target's strength."""
 
 def sweep(
     data: Dataset, options: _Options, class_names: Sequence[str], on_progress: _OnProgress

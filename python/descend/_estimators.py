@@ -8,16 +8,17 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import d2_pinball_score, d2_tweedie_score, r2_score
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from descend import _core
 from descend._base import BaseSGD, named_labels
-from descend._core import InputError
+from descend._core import InputError, Predicted
 from descend._cuda import on_host
-from descend._labels import Doubles, classes_in, loaded_classes, target_vector
+from descend._labels import classes_in, loaded_classes, target_vector
+from descend._targets import has_several_columns, mismatch
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -43,12 +44,22 @@ class SGDRegressor(RegressorMixin, BaseSGD):
         self._partial_fit(X, y, sample_weight, None)
         return self
 
-    def predict(self, X: Any) -> Doubles:
-        """Predict a value for each row."""
-        return self._apply(_core.predict, X).ravel()
+    def predict(self, X: Any, *, on_device: bool = False) -> Any:
+        """Predict a value for each row, or with several targets a row of them.
+
+        With `on_device`, a tensor's predictions are a tensor too, and stay on its GPU.
+        """
+        return self._apply(Predicted.targets, X, on_device)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Give the R² of the predictions, or their D² under a poisson, tweedie or quantile loss."""
+        """Give the R² of the predictions, or their D² under a poisson, tweedie or quantile loss.
+
+        With several targets it is their mean.
+        """
+        check_is_fitted(self)
+        if self._schema.target_count > 1:
+            scores = self.evaluate(X, y, sample_weight)
+            return float(scores.get("d2", scores["r2"]))
         X, y, sample_weight, _ = named_labels(X, y, sample_weight)
         predicted = self.predict(X)
         loss, parameter = self._fitted_loss, self._loss_parameter
@@ -80,7 +91,7 @@ class SGDClassifier(ClassifierMixin, BaseSGD):
 
     It takes the same input and parameters as `SGDRegressor`, and `class_weight`. `loss` is
     log_loss (softmax for more than two classes), or another such as hinge. It has an L2 penalty
-    unless another is asked for.
+    unless another is asked for. Given a y with several columns of 0 and 1, it fits a probe to each.
     """
 
     loss: str = "log_loss"
@@ -91,7 +102,13 @@ class SGDClassifier(ClassifierMixin, BaseSGD):
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
     ) -> "SGDClassifier":
-        """Run one epoch over these rows. The first call needs all the `classes` there will be."""
+        """Run one epoch over these rows. The first call needs all the `classes` there will be.
+
+        Several labels need none.
+        """
+        if has_several_columns(named_labels(X, y, None)[1]) or self._no_and_yes is not None:
+            self._partial_fit(X, y, sample_weight, None)
+            return self
         known = getattr(self, "classes_", None)
         if classes is None and known is None:
             raise InputError("classes must be passed on the first call to partial_fit")
@@ -101,31 +118,48 @@ class SGDClassifier(ClassifierMixin, BaseSGD):
         self._partial_fit(X, y, sample_weight, classes)
         return self
 
-    def decision_function(self, X: Any) -> Doubles:
-        """Score each row for each class, or with two classes for the later one."""
-        scores = self._apply(_core.decision_function, X)
-        return scores.ravel() if scores.shape[1] == 1 else scores
+    def decision_function(self, X: Any, *, on_device: bool = False) -> Any:
+        """Score each row for each class or label, or with two classes for the later one."""
+        return self._apply(Predicted.decisions, X, on_device)
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Predict a class for each row."""
-        places = self._apply(_core.predict, X).ravel().astype(np.intp)
-        return self.classes_[places]
+    def predict(self, X: Any, *, on_device: bool = False) -> Any:
+        """Predict a class for each row, or with several labels a row of 0 and 1.
+
+        With `on_device`, a tensor's predictions are a tensor too, and stay on its GPU.
+        """
+        return self._apply(Predicted.targets, X, on_device)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Give the accuracy of the predictions."""
+        """Give the accuracy. As in scikit-learn, a row of several labels needs them all right."""
+        check_is_fitted(self)
         X, y, sample_weight, _ = named_labels(X, y, sample_weight)
-        return float(super().score(X, on_host(y, "y"), on_host(sample_weight, "sample_weight")))
+        if self._no_and_yes is None:
+            return float(super().score(X, on_host(y, "y"), on_host(sample_weight, "sample_weight")))
+        if not has_several_columns(y):
+            raise InputError(mismatch(1, self._schema.target_count))
+        labels, predicted = self._target_matrix(y), self.decision_function(X) > 0
+        given = labels.stand_in(sample_weight)
+        given.require_rows(len(predicted))
+        return labels.share_all_right(predicted, given.weights)
 
     @available_if(_has_probabilities)
-    def predict_proba(self, X: Any) -> Doubles:
-        """Give each row a probability for each class, in the order of `classes_`."""
-        return self._apply(_core.predict_proba, X)
+    def predict_proba(self, X: Any, *, on_device: bool = False) -> Any:
+        """Give each row a probability for each class, in the order of `classes_`.
+
+        With several labels it is the chance that each is 1.
+        """
+        return self._apply(Predicted.probabilities, X, on_device)
 
     @available_if(_has_probabilities)
-    def predict_log_proba(self, X: Any) -> Doubles:
+    def predict_log_proba(self, X: Any) -> Any:
         """Give the logarithms of `predict_proba`."""
         with np.errstate(divide="ignore"):
-            return np.log(self._apply(_core.predict_proba, X))
+            return np.log(self._apply(Predicted.probabilities, X))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
 
 
 def load(path: str | os.PathLike[str]) -> SGDRegressor | SGDClassifier:

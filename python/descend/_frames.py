@@ -32,11 +32,11 @@ def with_string_names(X: Any, also_default: bool = False) -> Any:
 
 def column_names(X: Any) -> list[str] | None:
     """The names of the columns of any kind of frame, if all are strings and it has rows."""
-    names = _names_of(X)
+    names = any_column_names(X)
     return names if names and len(X) > 0 else None
 
 
-def _names_of(X: Any) -> list[str] | None:
+def any_column_names(X: Any) -> list[str] | None:
     if isinstance(X, np.ndarray):
         return None
     names = list(getattr(X, "column_names", None) or getattr(X, "columns", ()))
@@ -54,13 +54,29 @@ def columns_of(X: Any, names: list[str]) -> dict[str, Any]:
 
 def take_column(X: Any, name: str) -> tuple[Any, Any]:
     """The frame without a column, and that column."""
-    names = _names_of(X)
+    return _without(X, [name]), X[name]
+
+
+def take_columns(X: Any, names: list[str]) -> tuple[Any, Any]:
+    """The frame without some columns, and a frame of those."""
+    return _without(X, names), _select(X, names)
+
+
+def _without(X: Any, taken: list[str]) -> Any:
+    names = any_column_names(X)
     if names is None:
-        raise _core.InputError(f"{name!r} names a column, so X must be a data frame here")
-    if name not in names:
-        raise _core.InputError(f"{name!r} is not a column of X")
-    others = [other for other in names if other != name]
-    return (X[others] if is_pandas_frame(X) else X.select(others)), X[name]
+        raise _core.InputError(f"{taken[0]!r} names a column, so X must be a data frame here")
+    left = dict.fromkeys(names)
+    for name in taken:
+        if name not in left:
+            fault = "is named twice" if name in names else "is not a column of X"
+            raise _core.InputError(f"{name!r} {fault}")
+        del left[name]
+    return _select(X, list(left))
+
+
+def _select(X: Any, names: list[str]) -> Any:
+    return X[names] if is_pandas_frame(X) else X.select(names)
 
 
 def encode_table(

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array
 
 from descend import _core
+from descend._arrays import capsule_of, detached, is_bfloat16, is_half, is_on_gpu
 from descend._core import InputError
-from descend._cuda import capsule_of, detached, is_on_gpu
+from descend._cuda import narrow_copy
 from descend._frames import (
     column_names,
     columns_of,
@@ -40,7 +41,6 @@ def dataset_like(
     X: Any, labels: Labels, schema: _core.Schema, estimator: str, options: Mapping[str, object]
 ) -> _core.Dataset:
     """Rows for a fitted model, encoded as its training rows were."""
-    columns = schema.columns
 
     def require_width(width: int, expected: int) -> None:
         if width != expected:
@@ -48,6 +48,11 @@ def dataset_like(
                 f"X has {width} features, but {estimator} is expecting {expected} features as input"
             )
 
+    if (is_plain_matrix(X) or is_half(X)) and _takes_as_it_is(schema, X):
+        data = _matrix_dataset(X, labels)
+        require_width(data.features, schema.features)
+        return data
+    columns = schema.columns
     X = with_string_names(X, schema.has_header and all(each.name.isdigit() for each in columns))
     names = column_names(X)
     if names and not schema.has_header:
@@ -59,12 +64,10 @@ def dataset_like(
         else:
             labels.require_rows(len(X))
             return encode_table(columns_of(X, names), labels, schema, options)
-    has_categories = schema.hash_bits > 0 or not all(
-        column.is_number and not column.placeholders for column in columns
-    )
+    has_categories = not schema.has_only_numbers
     if columns and not scipy.sparse.issparse(X) and not is_on_gpu(X):
         if not is_pandas_frame(X):
-            X = check_array(detached(X), dtype=None, ensure_all_finite=False)
+            X = check_array(_for_numpy(X), dtype=None, ensure_all_finite=False)
         if is_pandas_frame(X) or has_categories or X.dtype.kind not in "fiub" or _has_nan(X):
             columns = input_columns(schema)
             require_width(X.shape[1], len(columns))
@@ -79,6 +82,13 @@ def dataset_like(
     data = _matrix_dataset(X, labels)
     require_width(data.features, schema.features)
     return data
+
+
+def _takes_as_it_is(schema: _core.Schema, X: Any) -> bool:
+    """Whether an array needs no encoding. Only a table's model fills in missing values."""
+    if schema.input_width == 0:
+        return schema.hash_bits == 0
+    return schema.has_only_numbers and is_plain_matrix(X) and not _has_nan(X)
 
 
 def input_columns(schema: _core.Schema) -> list[_core.Column]:
@@ -106,14 +116,31 @@ def _packed(values: NDArray[Any], dtype: Any) -> NDArray[Any]:
     return np.require(values, dtype, ("C_CONTIGUOUS", "ALIGNED"))
 
 
+def is_plain_matrix(X: Any) -> bool:
+    """Whether the engine takes it as it is."""
+    is_array = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in _FLOATS
+    return is_array and X.flags.c_contiguous and X.flags.aligned
+
+
+def _for_numpy(X: Any) -> Any:
+    if is_bfloat16(X):
+        return np.empty(X.shape) if 0 in X.shape else narrow_copy(X, "X")[0]
+    return detached(X)
+
+
 def _matrix_dataset(X: Any, labels: Labels) -> _core.Dataset:
-    if is_on_gpu(X):
-        return _core.cuda(capsule_of(X), labels.targets, labels.weights)
+    if is_plain_matrix(X):
+        labels.require_rows(len(X))
+        return _core.dense(X, X.shape[1], labels.targets, labels.weights)
+    if is_on_gpu(X) or (is_half(X) and len(X.shape) == 2 and 0 not in X.shape):
+        if not is_on_gpu(X):
+            labels.require_rows(X.shape[0])
+        return _core.strided(capsule_of(X), "X", labels.targets, labels.weights)
     if scipy.sparse.issparse(X):
         return _sparse_dataset(X, labels)
-    if not (type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in _FLOATS):
-        X = detached(X)
-        X = check_array(X, dtype=_FLOATS, order="C", ensure_all_finite=False, input_name="X")
+    X = check_array(
+        _for_numpy(X), dtype=_FLOATS, order="C", ensure_all_finite=False, input_name="X"
+    )
     labels.require_rows(len(X))
     return _core.dense(_packed(X, X.dtype), X.shape[1], labels.targets, labels.weights)
 

@@ -125,7 +125,22 @@ def class_places(y: NDArray[Any], classes: NDArray[Any]) -> Doubles:
     return places.astype(np.float64)
 
 
-def validation_places(y: NDArray[Any], classes: NDArray[Any]) -> Doubles:
+def labels_at(places: Doubles, classes: NDArray[Any]) -> NDArray[Any]:
+    if places.ndim == 2 and classes.tolist() == [0, 1]:  # Several labels may be many.
+        return places.astype(classes.dtype, copy=False)
+    return classes[places.astype(np.intp)]
+
+
+def whole_numbers(classes: NDArray[Any]) -> NDArray[np.int64]:
+    if classes.dtype.kind not in "biuf" or (classes.astype(np.int64) != classes).any():
+        raise InputError(
+            f"on_device needs classes that are whole numbers, not {classes.tolist()[0]!r}. Take "
+            "the argmax of decision_function, which is a place in classes_."
+        )
+    return classes.astype(np.int64)
+
+
+def validation_places(y: NDArray[Any], classes: NDArray[Any], name: str) -> Doubles:
     """A label that is not among the classes gets the place after them."""
     y = y.astype(object) if (y.dtype.kind in "US") != (classes.dtype.kind in "US") else y
     places = _nearest_places(y, classes)
@@ -133,10 +148,10 @@ def validation_places(y: NDArray[Any], classes: NDArray[Any]) -> Doubles:
     if unknown.any():
         stray = f"{y[unknown].tolist()[0]!r} is not among {classes.tolist()}"
         if unknown.all():
-            raise InputError(f"y_val has no label that the model has: {stray}")
+            raise InputError(f"{name} has no label that the model has: {stray}")
         warn(
-            f"{unknown.sum()} rows of y_val had a label that the model lacks, and count as wrong: "
-            f"{stray}",
+            f"{unknown.sum()} rows of {name} had a label that the model lacks, and count as "
+            f"wrong: {stray}",
             DataWarning,
         )
     return np.where(unknown, len(classes), places).astype(np.float64)

@@ -17,6 +17,7 @@ from descend._cuda import on_host
 from descend._estimators import SGDClassifier, SGDRegressor
 from descend._labels import target_vector
 from descend._parameters import batch_size_option, plain
+from descend._targets import has_several_columns, target_matrix
 
 _OPTIONS = {name: option.removeprefix("--") for option, name, _, _ in _core.train_options}
 
@@ -94,10 +95,10 @@ def sweep(
     """Train at each batch size, rate and seed, and find what reaches a target loss soonest.
 
     `estimator` gives the other parameters, and is not changed. Without one, a target of text or
-    of two values is classified, and any other regressed. What is left out is derived from the data.
+    of two values is classified, as are several of 0 and 1. The rest is derived from the data.
     `vary`, such as `{"momentum": [0, 0.9]}`, compares the values of parameters of the steps.
     """
-    y = on_host(y, "y")
+    y = y if has_several_columns(y) else on_host(y, "y")
     if estimator is None:
         estimator = _estimator_for(named_labels(X, y, None)[1])
     if not isinstance(estimator, SGDRegressor | SGDClassifier):
@@ -146,6 +147,8 @@ def _varied_options(vary: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
 
 
 def _estimator_for(y: Any) -> SGDRegressor | SGDClassifier:
+    if has_several_columns(y):
+        return SGDRegressor() if target_matrix(y).first_stray_label() else SGDClassifier()
     targets = target_vector(y)
     if targets.dtype.kind not in "fiu":
         return SGDClassifier()

@@ -40,6 +40,7 @@ class ClippedSource final : public ForwardingSource {
   }
   std::span<const Bounds> gpu_bounds() const override { return bounds_; }
   const GpuTargets* gpu_targets() const override { return inner().gpu_targets(); }
+  const GpuTargetMatrix* gpu_target_matrix() const override { return inner().gpu_target_matrix(); }
 
  private:
   void clip(RowBlock& block) const {

@@ -9,6 +9,7 @@
 #include "backends/cost/kernel_choice.hpp"
 #include "data/gpu_targets.hpp"
 #include "descend/cuda_array.hpp"
+#include "math/prediction.hpp"
 
 namespace descend {
 
@@ -20,6 +21,14 @@ struct GpuInfo {
   Index memory_bytes = 0;
   int driver_version = 0;
   bool emulated = false;
+};
+
+/// Predictions that stay on a GPU.
+struct GpuPredictions {
+  /// Row after row: doubles, or 64-bit integers for classes. Any thread may free them.
+  std::shared_ptr<const void> values;
+  bool all_finite = true;               ///< Of the decisions.
+  std::vector<double> first_decisions;  ///< Of a few rows, to check.
 };
 
 /// What the CUDA module exports, from a C function named `descend_cuda_module`. Its calls throw
@@ -37,6 +46,14 @@ struct CudaModule {
   void (*try_device)(int device);
   /// Copies an array of one column on its GPU, and sums it up.
   GpuTargets (*copy_targets)(const CudaArray& array);
+  /// Of an array of several targets, where `positive` is the later class.
+  std::vector<TargetSummary> (*summarise_columns)(const CudaArray& array, double positive);
+  /// For rows with a gpu_array(). A predicted class is given as its entry in `class_values`.
+  GpuPredictions (*predict_in_place)(const RowSource& rows, std::span<const double> weights,
+                                     const PredictionRule& rule,
+                                     std::span<const std::int64_t> class_values);
+  /// Which GPU's memory it is. Throws InputError if it is none's.
+  int (*device_holding)(const void* values);
 };
 
 }  // namespace descend

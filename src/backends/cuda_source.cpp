@@ -8,11 +8,15 @@
 #include <limits>
 #include <mutex>
 #include <numeric>
+#include <variant>
 
 #include "backends/devices.hpp"
+#include "backends/gpu_target_matrix.hpp"
 #include "base/refusal.hpp"
 #include "data/array_source.hpp"
 #include "data/blocks.hpp"
+#include "data/several_targets.hpp"
+#include "math/value_types.hpp"
 
 namespace descend {
 namespace {
@@ -116,6 +120,67 @@ class LabelledCudaSource final : public CudaSource {
   mutable std::vector<double> all_values_;
 };
 
+/// The same with several targets, which stay where they are.
+class CudaSourceWithTargets final : public CudaSource {
+ public:
+  CudaSourceWithTargets(const CudaArray& features, const CudaArray& targets)
+      : CudaSource(features, {}, {}),
+        values_(targets, {}, {}),
+        matrix_(describe_target_matrix(targets)) {}
+
+  Shape shape() const override {
+    Shape shape = CudaSource::shape();
+    shape.has_targets = true;
+    shape.targets = static_cast<int>(matrix_.values.columns);
+    return shape;
+  }
+
+  void read_labels(Index first, Index count, LabelBlock& block) const override {
+    const Index width = matrix_.values.columns;
+    block.sample_weights.clear();
+    if ((values_read_ += count * width) <= most_read_in_place + most_checked_rows * width) {
+      RowBlock rows;
+      values_.read(first, count, rows);
+      block.targets = std::move(rows.values);
+      return;
+    }
+    std::call_once(fetched_, [&] { fetch(); });
+    std::visit(
+        [&](const auto& all) {
+          block.targets.assign(all.begin() + first * width, all.begin() + (first + count) * width);
+        },
+        all_values_);
+  }
+
+  const GpuTargetMatrix* gpu_target_matrix() const override { return &matrix_; }
+
+ private:
+  // Enough for a first block, and for the samples that check the GPU.
+  static constexpr Index most_read_in_place = 1 << 17;
+  static constexpr Index most_checked_rows = 256;
+
+  void fetch() const {
+    const CudaArray& array = matrix_.values;
+    if (!fits_in_float(array.type)) all_values_ = std::vector<double>();
+    const auto fill = [&](auto& all) {
+      all.reserve(array.rows * array.columns);
+      const Index at_once = divide_up<Index>(1 << 22, array.columns);
+      RowBlock rows;
+      for (Index first = 0; first < array.rows; first += at_once) {
+        values_.read(first, std::min(at_once, array.rows - first), rows);
+        all.insert(all.end(), rows.values.begin(), rows.values.end());
+      }
+    };
+    std::visit(fill, all_values_);
+  }
+
+  CudaSource values_;
+  GpuTargetMatrix matrix_;
+  mutable std::atomic<Index> values_read_ = 0;
+  mutable std::once_flag fetched_;
+  mutable std::variant<std::vector<float>, std::vector<double>> all_values_;
+};
+
 }  // namespace
 
 Dataset cuda_dataset_with_targets(const CudaArray& features, const CudaArray& targets,
@@ -123,9 +188,11 @@ Dataset cuda_dataset_with_targets(const CudaArray& features, const CudaArray& ta
   check_feature_count(features.columns);
   refuse_if(targets.rows != features.rows, "there are {} rows but {} targets", features.rows,
             targets.rows);
-  refuse_if(targets.columns != 1, "the targets must be one column, not {}", targets.columns);
   refuse_if(targets.device != features.device,
             "the rows are on cuda:{}, and the targets on cuda:{}", features.device, targets.device);
+  if (targets.columns != 1)
+    return {std::make_shared<CudaSourceWithTargets>(features, targets),
+            {.features = features.columns, .targets = targets_apart(targets.columns)}};
   refuse_if(targets.rows > std::numeric_limits<int>::max(),
             "targets on a GPU must be under 2^31 in number. Move them to the host.");
   return {std::make_shared<LabelledCudaSource>(features, targets, as_places),

@@ -14,6 +14,7 @@
 #include "math/derivatives.hpp"
 #include "math/job.hpp"
 #include "math/sums.hpp"
+#include "math/target_terms.hpp"
 
 namespace descend {
 
@@ -25,7 +26,8 @@ struct Request : RowPass {
   bool in_double = true;
   /// For a loss with a kink: all the rows × outputs, whichever are loaded. Empty if all are 0.
   Vector multipliers;
-  /// With the scores, it is shown all of this process's rows, in order, as ScoredRows.
+  /// With the scores, it is shown all of this process's rows, in order, as ScoredRows. A row
+  /// with several targets has one for each.
   std::function<void(const Vector&)> each_row;
   /// For the gradient alone, of the rows that these steps visit. See DeviceTraits::sums_batches.
   const StepRange* batch = nullptr;
@@ -34,6 +36,7 @@ struct Request : RowPass {
   /// A GPU takes no more rows than this at a time. A check can then cover several slices of a few.
   Index most_slice_rows = std::numeric_limits<Index>::max();
 
+  Index scored_in_row() const { return loss.several_targets ? loss.outputs : 1; }
   Index matrix_size() const { return repeats() * (std::ssize(columns) + 1); }
 
   /// For each feature its place among `columns`, or -1. The intercept's is last.
@@ -55,6 +58,7 @@ struct Evaluation {
   Vector diagonal;          ///< Σ c x².
   /// For a matrix form, with a part for each row. Only the lower triangles need be set.
   std::vector<Vector> blocks;
+  Vector by_target;  ///< With several targets, in place of `smoothed`. See TargetSums::add_to.
 
   static constexpr std::array vectors{&Evaluation::gradient, &Evaluation::intercept_column,
                                       &Evaluation::diagonal};
@@ -69,6 +73,8 @@ struct Evaluation {
       zeros.diagonal = Vector::zeros(space, layout);
     for (int block = 0; is_matrix(request.form) && block < request.blocks(); ++block)
       zeros.blocks.push_back(Vector::zeros(space, {request.matrix_size(), request.matrix_size()}));
+    if (request.wanted == Wanted::smoothed && request.loss.several_targets)
+      zeros.by_target = Vector::zeros(space, {TargetSums::size, layout.parts});
     return zeros;
   }
 
@@ -81,6 +87,7 @@ struct Evaluation {
     };
     Evaluation copy = *this;
     for (const auto vector : vectors) copy.*vector = copied(this->*vector);
+    copy.by_target = copied(by_target);
     for (Vector& block : copy.blocks) block = copied(block);
     return copy;
   }
@@ -88,6 +95,7 @@ struct Evaluation {
   void add(const Evaluation& other) {
     sums.add(other.sums);
     smoothed.add(other.smoothed);
+    by_target.add(other.by_target);
     for (const auto vector : vectors) (this->*vector).add(other.*vector);
     for (std::size_t block = 0; block < blocks.size(); ++block)
       blocks[block].add(other.blocks[block]);

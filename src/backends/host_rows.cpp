@@ -2,6 +2,7 @@
 
 #include "backends/finite.hpp"
 #include "base/parallel.hpp"
+#include "data/blocks.hpp"
 
 namespace descend {
 namespace {
@@ -63,9 +64,7 @@ HostRows HostRows::scale(Backend& backend, std::shared_ptr<RowSource> source,
   store.labels_.resize(shape.rows * store.label_bytes());
 
   if (can_borrow(*source, scaling, shape)) {
-    constexpr Index block_rows = 8192;
-    for (Index first = 0; first < shape.rows; first += block_rows)
-      store.copy_labels(*source, first, std::min(block_rows, shape.rows - first));
+    store.copy_labels(*source, 0, shape.rows);
     // A dense value that is not finite reaches the weights, and is looked for then.
     if (shape.sparse) require_finite(source->view().value());
     store.lender_ = std::move(source);
@@ -94,14 +93,19 @@ HostRows HostRows::scale(Backend& backend, std::shared_ptr<RowSource> source,
 }
 
 void HostRows::copy_labels(const RowSource& source, Index first, Index count) {
+  const Index width = form_.labels.width();
+  const Index block_rows = rows_in_cache(width);
   LabelBlock labels;
-  source.read_labels(first, count, labels);
-  if (!form_.labels.weighted) return write_rounded<double>(labels_, first, labels.targets);
-  std::vector<double> both;
-  both.reserve(2 * count);
-  for (Index row = 0; row < count; ++row)
-    both.insert(both.end(), {labels.targets[row], labels.sample_weights[row]});
-  write_rounded<double>(labels_, 2 * first, both);
+  std::vector<double> packed;
+  for (const Index end = first + count; first < end; first += block_rows) {
+    const Index rows = std::min(block_rows, end - first);
+    source.read_labels(first, rows, labels);
+    if (form_.labels.weighted && !labels.targets.empty()) {
+      packed.resize(rows * width);
+      labels.pack(form_.labels, rows, packed.data());
+    }
+    write_rounded<double>(labels_, first * width, form_.labels.weighted ? packed : labels.targets);
+  }
 }
 
 template <class From>

@@ -48,12 +48,30 @@ void run_one(const ops::Copy& op, Layout layout, double* /*sums*/) {
   std::copy_n(op.from, layout.size(), op.to);
 }
 
+// In the general loop, these two would look up their part at each place.
+
+void run_one(const ops::GatherParts& op, Layout layout, double* /*sums*/) {
+  for (Index part = 0; part < layout.parts; ++part)
+    std::copy_n(op.from + static_cast<Index>(op.parts[part]) * op.width, op.width,
+                op.out + part * op.width);
+}
+
+void run_one(const ops::PutParts& op, Layout layout, double* /*sums*/) {
+  for (Index part = 0; part < layout.parts; ++part)
+    std::copy_n(op.some + part * op.width, op.width,
+                op.to + static_cast<Index>(op.parts[part]) * op.width);
+}
+
 void run_one(const ops::SolveCholesky& op, Layout layout, double* /*sums*/) {
   solve_by_cholesky(op.factor, layout.width, std::span(op.x, layout.size()));
 }
 
 void run_one(const ops::AddOuterProducts& op, Layout layout, double* /*sums*/) {
   add_outer_products(std::span(op.rows, layout.size()), layout.width, op.matrix, op.factor);
+}
+
+void run_one(const ops::MultiplyByMatrix& op, Layout layout, double* /*sums*/) {
+  multiply_rows(std::span(op.rows, layout.size()), op.matrix, layout.width, op.out);
 }
 
 void run_one(const ops::FactorCholesky& op, Layout layout, double* sums) {

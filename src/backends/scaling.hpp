@@ -41,7 +41,7 @@ struct Scaling {
     const bool sparse = raw.sparse && 2 * sparse_values < raw.features;
     return {precision,    raw.rows,
             raw.features, raw.rows * (sparse ? sparse_values : raw.features),
-            sparse,       {raw.has_sample_weights}};
+            sparse,       raw.labels()};
   }
 };
 

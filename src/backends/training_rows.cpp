@@ -41,6 +41,15 @@ TrainingRows::TrainingRows(const TrainingRows& all, Index count)
   agree_on_shape();
 }
 
+TrainingRows::TrainingRows(Backend& backend, HostRows rows, const LossFunction& loss)
+    : backend_(backend),
+      loss_(loss),
+      ranks_(Ranks::alone()),
+      sync_every_(1),
+      own_(std::make_unique<ScaledRows>(backend, std::move(rows), loss)) {
+  agree_on_shape();
+}
+
 void TrainingRows::agree_on_shape() {
   starts_ = {0};
   struct Own {

@@ -16,6 +16,8 @@ class TrainingRows {
                const LossFunction& loss, Storage storage, Ranks ranks, Index sync_every = 1);
   /// A sample of so many of them, on the same back end.
   TrainingRows(const TrainingRows& all, Index count);
+  /// Scaled rows of one process.
+  TrainingRows(Backend& backend, HostRows rows, const LossFunction& loss);
 
   Backend& backend() const { return backend_; }
   const LossFunction& loss() const { return loss_; }

@@ -115,6 +115,17 @@ class Vector {
     if (!some.empty()) some.run(ops::Put{data(), view(*space_, places).data(), some.data()});
   }
 
+  /// A copy of some parts. `listed` has their numbers.
+  Vector gather_parts(const Vector& listed) const {
+    Vector some(*space_, {listed.size(), layout_.width});
+    some.run(ops::GatherParts{some.data(), data(), listed.data(), layout_.width});
+    return some;
+  }
+
+  void put_parts(const Vector& listed, const Vector& some) const {
+    some.run(ops::PutParts{data(), some.data(), listed.data(), layout_.width});
+  }
+
   // These three run an operation on each of its places.
 
   void run(const ops::Any& op) const { space_->run(op, layout_, nullptr); }
@@ -140,8 +151,11 @@ class Vector {
 
   void multiply(double factor) const { run(ops::Scale{data(), factor}); }
 
+  /// A shorter x repeats.
   void multiply(const Vector& x) const {
-    if (!empty()) run(ops::Multiply{data(), data(), x.data()});
+    if (empty()) return;
+    if (x.size() < size()) return run(ops::MultiplyRepeated{data(), x.data(), x.size()});
+    run(ops::Multiply{data(), data(), x.data()});
   }
 
  private:
@@ -152,6 +166,11 @@ class Vector {
   Layout layout_;
   std::shared_ptr<double[]> values_;
 };
+
+/// For Vector::gather_parts and put_parts.
+inline Vector list_in(VectorSpace& space, std::span<const Index> numbers) {
+  return Vector::of(space, {numbers.begin(), numbers.end()});
+}
 
 inline double dot(const Vector& x, const Vector& y) {
   return x.in_parts(1).sum(ops::Dot{x.data(), y.data()});

@@ -100,4 +100,16 @@ double VectorScorer::quantile(double share) const {
   return sorted_values_.read_at({std::min(short_of_it + 1, last)}).front();
 }
 
+std::pair<ScoreSums, Index> sums_of_scored(const Vector& scored, const LossFunction& loss,
+                                           const Vector& class_weights, double shift) {
+  using Sum = ops::SumOfScored;
+  const Vector on_device(scored.space(), {1, Sum::parts});
+  scored.space().run(Sum{scored.data(), class_weights.data(), loss, shift},
+                     {Sum::parts, scored.size() / ScoredRow::size}, on_device.data());
+  const std::vector<double> sums = on_device.to_host();
+  return {{Moments::from_sums(sums[Sum::weight], shift, sums[Sum::targets], sums[Sum::squares]),
+           sums[Sum::error], sums[Sum::absolute_error], sums[Sum::loss]},
+          static_cast<Index>(sums[Sum::counted])};
+}
+
 }  // namespace descend

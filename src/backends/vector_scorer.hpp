@@ -42,4 +42,9 @@ class VectorScorer {
   Vector sorted_positives_;
 };
 
+/// The sums of a pass, from the ScoredRows of one output. Then how many of them have any weight.
+/// `shift` should be near their targets.
+std::pair<ScoreSums, Index> sums_of_scored(const Vector& scored, const LossFunction& loss,
+                                           const Vector& class_weights, double shift);
+
 }  // namespace descend

@@ -24,7 +24,7 @@ struct Checkpoint {
   bool began_in_format_1 = false;  ///< Such a run holds out rows whatever their class.
   /// What the file was read in, if that may not be the precision of the choices.
   std::optional<Precision> data_precision;
-  /// Its progress is that of the search for a strength, and it has no choices yet.
+  /// Its progress is that of a search for a strength, or of several targets, and it has no choices.
   bool searching = false;
   int reading_rules = Schema::latest_reading_rules;  ///< For its table. See ReadingRules.
 

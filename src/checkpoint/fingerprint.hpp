@@ -18,9 +18,13 @@ inline Json describe_data(Backend& backend, const RowSource& rows,
                           const std::vector<std::string>& text_labels, const Ranks& ranks) {
   std::uint64_t hash = rows.shape().rows > 0 ? backend.hash(rows) : 0;
   for_each_label_block(rows, [&](Index first, const LabelBlock& labels) {
-    for (Index row = 0; row < std::ssize(labels.targets); ++row)
-      hash += hash_cell(first + row, -1, labels.targets[row]) +
-              hash_cell(first + row, -2, sample_weight_of(labels, row));
+    const int targets = rows.shape().targets;
+    for (Index row = 0; row * targets < std::ssize(labels.targets); ++row) {
+      hash += hash_cell(first + row, -2, sample_weight_of(labels, row));
+      for (int k = 0; k < targets; ++k)
+        if (const double target = labels.targets[row * targets + k]; !std::isnan(target))
+          hash += hash_cell(first + row, k == 0 ? -1 : -2 - k, target);
+    }
     for (Index row = 0; row < std::ssize(labels.groups); ++row)
       hash += derive_key(derive_key(1, first + row), labels.groups[row]);
     return true;

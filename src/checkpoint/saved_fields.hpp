@@ -61,6 +61,14 @@ void list_fields(AlphaTrial& trial, auto field) {
   field("penalty", trial.penalty);
 }
 
+void list_fields(TargetFit& fit, auto field) {
+  field("rows", fit.rows);
+  field("alpha", fit.alpha);
+  field("passes", fit.passes);
+  field("stop_reason", fit.stop_reason);
+  field("gap", fit.gap);
+}
+
 void list_fields(Matrix& matrix, auto field) {
   field("rows", matrix.rows);
   field("columns", matrix.columns);
@@ -81,6 +89,9 @@ void list_fields(TargetCoding& targets, auto field) {
   field("target_spread", targets.spread);
   field("weight_factor", targets.weight_factor);
   field("few_whole_values", targets.few_whole_values);
+  field("several_targets", targets.loss.several_targets);
+  field("each_target", targets.each);
+  field("weighs_each", targets.weighs_each);
 }
 
 void list_fields(WildColumn& column, auto field) {

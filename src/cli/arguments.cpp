@@ -31,7 +31,7 @@ class Group {
  public:
   Group(CLI::App* command, std::string heading) : command_(command), heading_(std::move(heading)) {}
 
-  /// A list takes commas, and may be repeated. Of any other option the last value counts.
+  /// A list takes commas, and may be repeated. Of most other options the last value counts.
   template <class Options>
   CLI::Option* add(const Option<Options>& option, Options& options) {
     const std::string flag = "--" + option.flag();
@@ -87,9 +87,17 @@ class Group {
   CLI::Option* single(const std::string& names, const std::string& placeholder,
                       const std::string& help,
                       const std::function<void(const std::string&)>& take) {
-    return command_->add_option_function<std::string>(names, take, help)
-        ->type_name(placeholder)
-        ->group(heading_)
+    CLI::Option* option =
+        command_->add_option_function<std::string>(names, take, help)->type_name(placeholder);
+    // With only the last of these, one that was meant as a target would become a feature.
+    if (names == "--target" || names == "--labels")
+      return option->group(heading_)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)->each(
+          [names, seen = std::make_shared<std::optional<std::string>>()](const std::string& word) {
+            if (std::exchange(*seen, word).value_or(word) != word)
+              refuse("{} is given twice. Several targets go in one {}.", names,
+                     names == "--target" ? "list, as in --target=A,B" : "file");
+          });
+    return option->group(heading_)
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   }
 
@@ -113,6 +121,7 @@ void add_reading_options(CLI::App* command, Arguments& to) {
 }
 
 void add_training_options(CLI::App* command, Arguments& to) {
+  add_options(command, read_option_table(), Heading::files, to.read);
   add_options(command, read_option_table(), Heading::columns, to.read);
   add_reading_options(command, to);
   add_options(command, train_option_table(), Heading::objective, to.train);
@@ -127,11 +136,20 @@ const Option<TrainOptions>& train_option(const char* name) {
 }
 
 constexpr const char* data_help =
-    "CSV, TSV, LIBSVM or .npy; may be .gz or .zst; - is standard input";
+    "CSV, TSV, LIBSVM, .npy, or FILE:NAME in .safetensors or .npz; may be .gz or .zst; - is "
+    "standard input";
 
 CLI::App* add_command(CLI::App& app, Arguments& to, const std::string& name, Command command,
                       const std::string& help) {
   return app.add_subcommand(name, help)->callback([&to, command] { to.command = command; });
+}
+
+/// A file to score, and the option for its labels.
+void add_second_file(Group& files, const std::string& option, std::filesystem::path& data,
+                     std::filesystem::path& labels, const std::string& help) {
+  CLI::Option* file = files.path(option, "FILE", data, help);
+  files.path(option + "-labels", "FILE", labels, "Its targets, in a file of their own")
+      ->needs(file);
 }
 
 void add_train(CLI::App& app, Arguments& to) {
@@ -139,9 +157,9 @@ void add_train(CLI::App& app, Arguments& to) {
   Group files(command, "Files");
   files.data(to.data, true, data_help)->required();
   files.path("-o,--output", "MODEL", to.output, "Save the model");
-  files.path("--test", "FILE", to.test, "Score a second file");
-  files.path("--validation", "FILE", to.validation,
-             "Choose the strength, or stop early, on this file");
+  add_second_file(files, "--test", to.test, to.test_labels, "Score a second file");
+  add_second_file(files, "--validation", to.validation, to.validation_labels,
+                  "Choose the strength, or stop early, on this file");
   files.path("--history", "FILE", to.history, "Write CSV with a row an epoch");
   files.path("--report", "FILE", to.report, "Write HTML with plots");
   add_options(command, train_option_table(), Heading::files, to.train);
@@ -170,7 +188,8 @@ void add_sweep(CLI::App& app, Arguments& to) {
   files.data(to.data, true, data_help)->required();
   files.path("-o,--output", "DIR", to.output, "For report.html, runs.csv and best.json")
       ->required();
-  files.path("--test", "FILE", to.test, "Score the best model on a second file");
+  add_second_file(files, "--test", to.test, to.test_labels,
+                  "Score the best model on a second file");
   files.flag("--json", to.json, "Print one JSON object");
   add_options(command, sweep_option_table(), Heading::sweep, to.sweep);
   add_training_options(command, to);
@@ -198,10 +217,19 @@ void add_predict_and_evaluate(CLI::App& app, Arguments& to) {
       add_command(app, to, "predict", run_predict, "Write a prediction for each row"), to);
   predict.path("-o,--output", "FILE", to.output, "Where to write the CSV [standard output]");
   predict.add(*std::ranges::find(read_option_table(), "keep", &Option<ReadOptions>::name), to.read);
-  predict.flag("--proba", to.proba, "Add each class's probability");
-  add_model_command(
-      add_command(app, to, "evaluate", run_evaluate, "Score a model on labelled data"), to)
-      .flag("--json", to.json, "Print one JSON object");
+  predict.flag("--proba", to.proba, "Add each class's or label's probability");
+  CLI::App* evaluate =
+      add_command(app, to, "evaluate", run_evaluate, "Score a model on labelled data");
+  add_model_command(evaluate, to).flag("--json", to.json, "Print one JSON object");
+  add_options(evaluate, read_option_table(), Heading::files, to.read);
+}
+
+void add_export(CLI::App& app, Arguments& to) {
+  Group files(add_command(app, to, "export", run_export, "Write a model's weights for PyTorch"),
+              "Files");
+  files.path("MODEL", "", to.model, "A model saved by train")->required();
+  files.path("-o,--output", "FILE", to.output, "A .safetensors file, for torch.nn.Linear")
+      ->required();
 }
 
 void add_verify(CLI::App& app, Arguments& to) {
@@ -255,6 +283,7 @@ std::optional<Arguments> parse_arguments(int argc, char** argv, const Communicat
   app.require_subcommand(0, 1);
   add_train(app, arguments);
   add_predict_and_evaluate(app, arguments);
+  add_export(app, arguments);
   add_sweep(app, arguments);
   add_plot(app, arguments);
   add_verify(app, arguments);
@@ -278,6 +307,8 @@ std::optional<Arguments> parse_arguments(int argc, char** argv, const Communicat
   arguments.read.memory = arguments.train.memory;
   arguments.read.target_range = target_range(loss_function(arguments.train.loss, arguments.train));
   arguments.read.target_is_class = classifies(arguments.train.loss);
+  arguments.read.target_is_number =
+      arguments.train.loss != Loss::automatic && !arguments.read.target_is_class;
   return arguments;
 }
 

@@ -20,7 +20,9 @@ struct Arguments {
   std::filesystem::path model;
   std::filesystem::path output;
   std::filesystem::path test;
+  std::filesystem::path test_labels;
   std::filesystem::path validation;
+  std::filesystem::path validation_labels;
   std::filesystem::path history;
   std::filesystem::path report;
   std::filesystem::path order;
@@ -43,6 +45,7 @@ std::optional<Arguments> parse_arguments(int argc, char** argv, const Communicat
 int run_train(const Arguments& arguments);
 int run_predict(const Arguments& arguments);
 int run_evaluate(const Arguments& arguments);
+int run_export(const Arguments& arguments);
 int run_sweep(const Arguments& arguments);
 int run_plot(const Arguments& arguments);
 int run_verify(const Arguments& arguments);

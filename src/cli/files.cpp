@@ -40,13 +40,22 @@ using NamedFiles = std::vector<std::pair<std::string, fs::path>>;
 
 NamedFiles inputs_of(const Arguments& arguments) {
   NamedFiles inputs{{"MODEL", arguments.model},
+                    {"--labels", arguments.read.labels},
                     {"--test", arguments.test},
+                    {"--test-labels", arguments.test_labels},
                     {"--validation", arguments.validation},
+                    {"--validation-labels", arguments.validation_labels},
                     {"--order", arguments.order}};
   for (const fs::path& data : arguments.data) inputs.emplace_back("DATA", data);
   for (const fs::path& history : arguments.histories) inputs.emplace_back("HISTORY", history);
-  for (auto& [name, path] : inputs) path = or_device(path, "/dev/stdin");
+  for (auto& [name, path] : inputs) path = or_device(InputPath(path).file, "/dev/stdin");
   return inputs;
+}
+
+ReadOptions with_labels(ReadOptions options, const fs::path& labels) {
+  if (labels.empty() && !options.labels.empty()) options.target.clear();  // It was of the labels.
+  options.labels = labels;
+  return options;
 }
 
 /// 0-based row numbers, one a line.
@@ -145,15 +154,19 @@ TrainingInput read_training_input(const Arguments& arguments,
   if (!arguments.validation.empty())
     input.options.validation = std::make_shared<const Dataset>(ranks.together([&] {
       // As with --test, only the first rank needs the file.
-      return ranks.is_first() ? read_dataset_like(arguments.validation, input.data.schema(), read)
+      return ranks.is_first() ? read_dataset_like(arguments.validation, input.data.schema(),
+                                                  with_labels(read, arguments.validation_labels))
                               : Dataset::dense(std::span<const double>(), 1);
     }));
   return input;
 }
 
 void try_test_file(const Arguments& arguments, const Schema& schema) {
-  if (arguments.test.empty() || is_stream(arguments.test)) return;  // A pipe can be read only once.
-  read_in_pieces(arguments.test, schema, Targets::required, arguments.read, [](const Dataset&) {});
+  if (arguments.test.empty() || !can_be_read_again(arguments.test) ||
+      !can_be_read_again(arguments.test_labels))
+    return;
+  read_in_pieces(arguments.test, schema, Targets::required,
+                 with_labels(arguments.read, arguments.test_labels), [](const Dataset&) {});
 }
 
 ReportContext report_context(const Arguments& arguments, const Model* model) {
@@ -172,9 +185,12 @@ ReportContext report_context(const Arguments& arguments, const Model* model) {
   context.command += read_option_words(arguments.read);
   if (!arguments.validation.empty())
     context.command += option_words("validation", arguments.validation);
+  if (!arguments.validation_labels.empty())
+    context.command += option_words("validation-labels", arguments.validation_labels);
   if (!arguments.order.empty()) context.command += option_words("order", arguments.order);
   if (model != nullptr && !arguments.test.empty())
-    context.test = model->evaluate_file(arguments.test, arguments.read, arguments.train.device);
+    context.test = model->evaluate_file(
+        arguments.test, with_labels(arguments.read, arguments.test_labels), arguments.train.device);
   for (const Message& note : context.test ? context.test->notes : Messages())
     print_notes({say("in {}: {}", arguments.test.string(), note)});
   return context;

@@ -1,4 +1,4 @@
-// predict, evaluate, generate and devices: each is one library call and its output.
+// predict, evaluate, export, generate and devices: each is one library call and its output.
 
 #include <fmt/format.h>
 
@@ -7,7 +7,9 @@
 #include "cli/files.hpp"
 #include "cli/progress.hpp"
 #include "cli/summary.hpp"
+#include "data/several_targets.hpp"
 #include "descend/devices.hpp"
+#include "model/export.hpp"
 #include "model/model_json.hpp"
 #include "scores/measures.hpp"
 
@@ -34,8 +36,28 @@ int run_evaluate(const Arguments& arguments) {
       arguments.data.front(), ProgressBar("scoring", arguments.quiet).attached_to(arguments.read),
       arguments.train.device);
   print_notes(scores.notes);
-  fmt::print("{}\n", arguments.json ? scores_to_json(scores).dump()
-                                    : printable(describe_scores(scores, model)));
+  Json json = scores_to_json(scores);
+  if (model.targets() > 1) json["target_names"] = target_names(model.schema);
+  fmt::print("{}\n", arguments.json ? json.dump() : printable(describe_scores(scores, model)));
+  return 0;
+}
+
+int run_export(const Arguments& arguments) {
+  const bool is_to_descriptor = descriptor_named(arguments.output).has_value();
+  if (!is_to_descriptor && arguments.output.extension() != ".safetensors")
+    refuse("-o {} must end in .safetensors. For ONNX, Python has model.to_onnx().",
+           arguments.output.string());
+  check_outputs(arguments);
+  const Model model = Model::load(arguments.model);
+  if (const std::optional<Message> obstacle = export_obstacle(model))
+    refuse("{}: {}", arguments.model.string(), *obstacle);
+  export_safetensors(model, arguments.output);
+  print_notes(export_notes(model));
+  if (is_to_descriptor) return 0;
+  print_line("layer",
+             fmt::format("torch.nn.Linear({}, {})", model.schema.features, model.outputs()));
+  print_line("prediction", prediction_from_outputs(model));
+  print_line("weights", arguments.output.string());
   return 0;
 }
 

@@ -2,75 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
-#include <limits>
 
 #include "base/refusal.hpp"
 #include "checkpoint/saved_fields.hpp"
+#include "cv/path_plan.hpp"
 #include "solvers/sgd/jobs.hpp"
-#include "train/plan.hpp"
 
 namespace descend {
 namespace {
 
-/// L2 leaves no weight at 0, so a thorough path starts where the weights gain this share of the
-/// loss.
-constexpr double first_l2_gain = 1e-3;
-/// A quick one starts where they could cost about a hundredth of it, if they held only noise.
-constexpr double first_prior_factor = 25;
-constexpr double safe_prior_factor = 2;
-
-/// A quick search takes its fits only so near their optimum, unless passes are cheap.
-constexpr double quick_gap = 5e-3;
-/// Held-out losses that differ by less than this are not told apart, and kinks are slow to close.
-constexpr double gap_with_kink = 1e-4;
-constexpr double quick_gap_with_kink = 1e-2;
-
-/// With fewer rows for each weight, a far weaker penalty is slow to fit and would mostly fit noise.
-constexpr double rows_to_probe = 4;
-
 constexpr double passes_in_quick_path = 40;
 constexpr double passes_in_thorough_path = 200;
-
-Goal goal_of_trials(const ResolvedFit& fit, const Folds& folds) {
-  Goal goal = goal_of(fit.options);
-  const bool has_kink = traits_of(fit.targets.loss.kind).has_kink;
-  if (fit.penalty.search == Search::quick) {
-    goal.gap = folds.is_cheap ? gap_with_kink : quick_gap;
-    // With a kink under L1, a bound takes several times as long to reach as the gap itself.
-    const bool has_l1 = make_rule(fit.options, fit.targets.loss.kind).l1 > 0;
-    goal.is_rough = !folds.is_cheap || (has_kink && has_l1);
-    if (has_kink) goal.gap = folds.is_cheap ? quick_gap : quick_gap_with_kink;
-  } else if (!goal.gap && has_kink) {
-    goal.gap = gap_with_kink;
-  }
-  return goal;
-}
-
-Ladder ladder_for(const ResolvedFit& fit, const FoldRows& rows) {
-  const TrainOptions& options = fit.options;
-  const Folds& folds = rows.folds();
-  // A score is too noisy to guess at between trials.
-  const bool is_quick = fit.penalty.search == Search::quick && options.choose_by == Criterion::loss;
-  Ladder ladder{options.alphas, is_quick, is_quick && !folds.is_cheap,
-                make_rule(options, rows.loss().kind).l1 > 0, classifies(rows.loss().kind)};
-  std::ranges::sort(ladder.listed, std::greater());
-  ladder.listed.erase(std::unique(ladder.listed.begin(), ladder.listed.end()), ladder.listed.end());
-  for (const Folds::Member& fold : folds.list) ladder.held_out_rows += fold.telling_rows;
-  const Index weights = rows.features() * rows.loss().outputs;
-  const double rows_for_weight = folds.rows_that_count / static_cast<double>(weights);
-  ladder.probes = weights <= small_hessian &&
-                  rows_for_weight >= (folds.is_cheap ? rows_to_probe / 2 : rows_to_probe);
-  if (folds.are_dealt)
-    ladder.trained_share = static_cast<double>(folds.list.front().trained_rows) /
-                           static_cast<double>(rows.problem().rows().rows());
-  return ladder;
-}
-
-/// JSON has no infinity.
-double finite_or_huge(double value) {
-  return std::isfinite(value) ? value : std::numeric_limits<double>::max();
-}
 
 }  // namespace
 
@@ -86,14 +28,14 @@ AlphaSearcher::AlphaSearcher(const Problem& problem, Folds folds, const Resolved
     : fit_(fit),
       options_(fit.options),
       rows_(problem, std::move(folds)),
-      ladder_(ladder_for(fit, rows_)),
+      ladder_(ladder_for(fit, problem, rows_.folds())),
       fits_(rows_, goal_of_trials(fit, rows_.folds()), ladder_.with_l1,
             ladder_.is_quick ? passes_in_quick_path : passes_in_thorough_path) {
-  const std::optional<double> prior = strength_by_prior();
-  if (prior) ladder_.safe_alpha = safe_prior_factor * *prior;
+  const std::optional<double> first = start_by_prior(
+      ladder_, problem.units(), problem.units().targets, rows_.folds().rows_that_count);
   if (!fit.resumed_search) {
-    if (prior || !ladder_.listed.empty()) {
-      begin(ladder_.first(first_prior_factor * usual_curvature(rows_.loss()) * prior.value_or(0)));
+    if (first) {
+      begin(*first);
     } else {
       fits_.begin_constant(options_.intercept);
     }
@@ -120,20 +62,6 @@ ObjectiveTerms AlphaSearcher::terms_at(double alpha) const {
   return ObjectiveTerms::of(rows_.features(), rows_.loss(), rule_at(alpha));
 }
 
-/// A strength of 1 / (rows × v) says that each weight has a variance of v. This spares the passes
-/// that the next takes, but only for L2 in scaled units.
-std::optional<double> AlphaSearcher::strength_by_prior() const {
-  const Units& units = rows_.problem().units();
-  if (!ladder_.is_quick || ladder_.with_l1 || units.scaling.identity()) return std::nullopt;
-  double row_length = 0;
-  for (std::size_t at = 0; at < units.seen.features.size(); ++at)
-    row_length +=
-        std::pow(units.scaling.multipliers[units.seen.features[at]] * units.seen.deviations[at], 2);
-  // Rare events are noisy beside their mean, which is their unit.
-  const double noise = std::max(std::pow(units.targets.deviation / units.targets.spread, 2), 1.0);
-  return noise * row_length / rows_.folds().rows_that_count;
-}
-
 /// Where the weights vanish, or under L2 all but do.
 double AlphaSearcher::start_by_gradient() {
   const ObjectiveTerms terms = terms_at(1);
@@ -147,7 +75,7 @@ double AlphaSearcher::start_by_gradient() {
     steepest = std::max(steepest, std::abs(gradient[at]));
     squares += gradient[at] * gradient[at] / rows_.count();
   }
-  return std::min(steepest / terms.l1, squares / (first_l2_gain * loss * terms.l2));
+  return std::min(steepest / terms.l1, start_of_l2(loss, squares) / terms.l2);
 }
 
 void AlphaSearcher::begin(double alpha) {

@@ -38,7 +38,6 @@ class AlphaSearcher final : public Solver {
  private:
   UpdateRule rule_at(double alpha) const;
   ObjectiveTerms terms_at(double alpha) const;
-  std::optional<double> strength_by_prior() const;
   double start_by_gradient();
   void begin(double alpha);
   void record(double alpha);

@@ -4,13 +4,12 @@
 #include <cmath>
 
 #include "base/json_fields.hpp"
+#include "cv/path_plan.hpp"
 #include "solvers/finish.hpp"
 
 namespace descend {
 namespace {
 
-/// It holds every weight at 0, and leaves the intercepts free.
-constexpr double overwhelming_l2 = 1e30;
 constexpr double most_move_growth = 1.8;
 
 }  // namespace

@@ -6,7 +6,6 @@
 #include "backends/host_vectors.hpp"
 
 namespace descend {
-namespace {
 
 LoadedRoles load_roles(const TrainingRows& rows, const Folds& folds) {
   std::vector<std::span<const Role>> roles;
@@ -17,8 +16,6 @@ LoadedRoles load_roles(const TrainingRows& rows, const Folds& folds) {
   }
   return {rows.backend(), roles, std::move(factors), rows.share().first};
 }
-
-}  // namespace
 
 void scale_symmetric(const Vector& matrix, std::span<const double> ratios) {
   std::vector<double> repeated(matrix.layout().width);

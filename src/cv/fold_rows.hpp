@@ -50,6 +50,8 @@ class FoldRows {
   std::shared_ptr<RowFindings> findings_ = std::make_shared<RowFindings>();
 };
 
+LoadedRoles load_roles(const TrainingRows& rows, const Folds& folds);
+
 /// Multiplies each row and column of a matrix by its ratio. The ratios repeat if it is larger.
 void scale_symmetric(const Vector& matrix, std::span<const double> ratios);
 

@@ -8,6 +8,7 @@
 #include "base/resources.hpp"
 #include "cv/copies.hpp"
 #include "cv/far_rows.hpp"
+#include "cv/target_folds.hpp"
 #include "data/forwarding_source.hpp"
 #include "prepare/held_out.hpp"
 #include "prepare/seen.hpp"
@@ -66,15 +67,20 @@ std::vector<Role> roles_in(const Fold& split, Index rows) {
   return roles;
 }
 
+/// Several targets share their folds, so those do not go by any one's values.
+std::shared_ptr<RowSource> for_folds(const std::shared_ptr<RowSource>& rows, const Units& units) {
+  return clipped(units.targets.each.empty() ? rows : with_blank_target(rows), units.wild);
+}
+
 class FoldPlanner {
  public:
   FoldPlanner(Backend& backend, const Split& rows, const Units& units, const ResolvedFit& fit)
-      : rows_{backend, clipped(rows.kept, units.wild), fit.options.communicator},
-        validation_(fit.validation ? clipped(rows.held_out, units.wild) : nullptr),
+      : rows_{backend, for_folds(rows.kept, units), fit.options.communicator},
+        validation_(fit.validation ? for_folds(rows.held_out, units) : nullptr),
         units_(units),
         fit_(fit),
         options_(fit.options),
-        classes_(units.targets.class_values),
+        classes_(units.targets.strata()),
         stats_(options_.scale == Scale::none
                    ? measure(*rows_.source)
                    : columns_in(units.seen, rows.kept->shape().features)) {}
@@ -83,7 +89,7 @@ class FoldPlanner {
     const double values =
         std::reduce(stats_.nonzeros.begin(), stats_.nonzeros.end()) +
         values_for_row_or_weight * static_cast<double>(units_.seen.rows + stats_.features());
-    folds_.is_cheap = values * units_.targets.loss.outputs <= most_cheap_values;
+    folds_.is_cheap = values * of_one_target(units_.targets.loss).outputs <= most_cheap_values;
     make_folds(true);
     // Each class may be one row, many times over.
     if (folds_.list.empty() && has_copies_) make_folds(false);
@@ -96,6 +102,7 @@ class FoldPlanner {
 
  private:
   bool is_thorough() const { return fit_.penalty.search == Search::thorough; }
+  bool has_several_targets() const { return !units_.targets.each.empty(); }
   bool has_groups() const { return rows_.source->shape().has_groups; }
 
   ColumnStats measure(const RowSource& rows) const {
@@ -119,7 +126,7 @@ class FoldPlanner {
   /// Lone rows of a class, or a lone event, call for caution. But a line might as well go through
   /// two points.
   double fallback_alpha() const {
-    if (!classes_.empty()) return 1 / static_cast<double>(units_.seen.rows);
+    if (!units_.targets.class_values.empty()) return 1 / static_cast<double>(units_.seen.rows);
     const bool has_lone_event = units_.targets.needs_positive_mean() && has_zero_targets_;
     return has_lone_event ? static_cast<double>(stats_.features()) : alpha_of({});
   }
@@ -176,16 +183,38 @@ class FoldPlanner {
     });
     rows_.ranks.add_up(sums);
     const double total = std::reduce(sums.begin(), sums.end() - 1);
-    const double largest = classes_.empty() ? 0 : *std::max_element(sums.begin(), sums.end() - 1);
+    const double largest = classes_.empty() ? usual_majority() * total
+                                            : *std::max_element(sums.begin(), sums.end() - 1);
     const double telling = std::min(total * total / squares, static_cast<double>(sets)) *
                            std::min(1.0, 2.5 * (1 - largest / total));
     const double share =
         has_groups() ? std::max(enough_held_out_groups / static_cast<double>(sets),
                                 enough_held_out_rows / static_cast<double>(units_.seen.rows))
-                     : enough_held_out_rows / telling;
+                     : std::max(enough_held_out_rows / telling, share_for_rare_labels());
     if (share * parts_of_large_data <= 1 && !folds_.is_cheap) return {parts_of_large_data, 1};
     return {parts,
             folds_.is_cheap ? parts : static_cast<int>(std::ceil(std::min(share, 1.0) * parts))};
+  }
+
+  /// Of several labels: the median share of the commoner class. Otherwise 0.
+  double usual_majority() const {
+    if (!has_several_targets() || units_.targets.class_values.empty()) return 0;
+    std::vector<double> shares;
+    for (const TargetCoding& own : units_.targets.each) shares.push_back(1 - own.rarest_share);
+    const auto middle = shares.begin() + std::ssize(shares) / 2;
+    std::ranges::nth_element(shares, middle);
+    return *middle;
+  }
+
+  /// Of several labels: the share to hold out that serves all but the rarest tenth. Otherwise 0.
+  double share_for_rare_labels() const {
+    if (!has_several_targets() || units_.targets.class_values.empty()) return 0;
+    std::vector<double> rows;
+    for (const TargetCoding& own : units_.targets.each)
+      if (scarce_rows(own) > 0) rows.push_back(scarce_rows(own));
+    const auto tenth = rows.begin() + std::ssize(rows) / 10;
+    std::ranges::nth_element(rows, tenth);
+    return rows.empty() ? 0 : least_rare_held_out_rows / *tenth;
   }
 
   /// A row that cannot judge a fold trains it instead, unless that would give its neighbours away.
@@ -203,8 +232,9 @@ class FoldPlanner {
     for (const std::span<const Role> roles : all)
       for (std::size_t row = 0; row < roles.size(); ++row)
         if (roles[row] == Role::held_out) held_out[row] = true;
-    for (const Index row : find_far_rows(
-             rows, held_out, validation_ ? measure(*validation_) : stats_, classes_.empty()))
+    for (const Index row :
+         find_far_rows(rows, held_out, validation_ ? measure(*validation_) : stats_,
+                       units_.targets.class_values.empty()))
       for (const std::span<Role> roles : all)
         if (roles[row] == Role::held_out) roles[row] = role_of_unjudged();
   }
@@ -303,7 +333,7 @@ class FoldPlanner {
     for (std::size_t j = 0; j < common.size(); ++j)
       fold.ratios[j] = common[j] > 0 ? fold.ratios[j] / common[j] : 0;
     fold.ratios.push_back(1);
-    if (!classes_.empty()) return;
+    if (!classes_.empty() || has_several_targets()) return;
 
     // The target's unit is in the loss to one power, and in the penalty to another.
     TargetCoding own = fit_.targets;

@@ -134,6 +134,7 @@ void for_each_class(const RowSource& source, std::span<const double> classes, Vi
 
 /// The first row whose weight is above 0, if there is one.
 inline std::optional<Index> first_row_that_counts(const RowSource& source) {
+  if (source.shape().rows == 0) return std::nullopt;
   if (!source.shape().has_sample_weights) return 0;
   std::optional<Index> found;
   for_each_label_block(source, [&](Index first, const LabelBlock& labels) {

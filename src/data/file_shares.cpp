@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "base/refusal.hpp"
-#include "data/table/table_file.hpp"
+#include "data/arrays/array_file.hpp"
 #include "ranks/wire.hpp"
 
 namespace descend {
@@ -22,17 +22,17 @@ std::vector<std::size_t> fill_ranks(std::span<const Index> sizes, int ranks, Ind
   return starts;
 }
 
-bool is_npy(const fs::path& path) {
-  std::error_code unknown;
-  return fs::is_regular_file(path, unknown) &&
-         unpacked(open_input(path).bytes).peek(std::ssize(npy_magic)) == npy_magic;
+bool is_array_file(const fs::path& path) {
+  if (std::error_code unknown; !fs::is_regular_file(InputPath(path).file, unknown)) return false;
+  OpenedFile file = unpacked(open_input(path));
+  return holds_arrays(file);
 }
 
 }  // namespace
 
 Index size_of_file(const fs::path& path) {
   std::error_code unknown;
-  const auto size = static_cast<Index>(fs::file_size(path, unknown));
+  const auto size = static_cast<Index>(fs::file_size(InputPath(path).file, unknown));
   return unknown ? 0 : size;
 }
 
@@ -52,7 +52,7 @@ std::vector<std::size_t> divide_files(std::span<const Index> sizes, int ranks) {
 FileShare::FileShare(std::span<const fs::path> paths, const Ranks& ranks) : own(paths) {
   std::vector<Index> sizes;
   for (const fs::path& path : paths) {
-    all_names.push_back(path == "-" ? "standard input" : path.string());
+    all_names.push_back(input_name(path));
     if (ranks.is_first()) sizes.push_back(size_of_file(path));
   }
   sizes = joined(ranks, std::move(sizes));
@@ -61,9 +61,9 @@ FileShare::FileShare(std::span<const fs::path> paths, const Ranks& ranks) : own(
 
   if (const std::string own_names = to_wire(all_names); ranks.bytes_from(0, own_names) != own_names)
     refuse("its files are not rank 0's. Give every rank the list of all the files.");
-  if (std::ranges::count(paths, "-") > 0)
+  if (std::ranges::count(paths, "-", [](auto& path) { return InputPath(path).file; }) > 0)
     refuse("standard input reaches only one rank, so it cannot go with --distributed");
-  by_rows = paths.size() == 1 && ranks.any(ranks.is_first() && is_npy(paths.front()));
+  by_rows = paths.size() == 1 && ranks.any(ranks.is_first() && is_array_file(paths.front()));
   for (Index& size : sizes) size += 1;  // Those of unknown size are then dealt evenly.
   const std::vector<std::size_t> starts = divide_files(sizes, ranks.count());
   const std::size_t first = by_rows ? 0 : starts[ranks.rank()];

@@ -24,7 +24,7 @@ struct FileShare {
   std::span<const std::filesystem::path> own;
   std::vector<std::string> all_names;
   Index all_bytes = 0;
-  bool by_rows = false;  ///< There is one .npy file, and every rank reads some of it.
+  bool by_rows = false;  ///< There is one array, and every rank reads some of it.
   int idle_ranks = 0;
 };
 

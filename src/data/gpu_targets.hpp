@@ -5,8 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "math/moments.hpp"
+#include "descend/cuda_array.hpp"
 #include "math/rows.hpp"
+#include "math/target_summary.hpp"
 
 namespace descend {
 
@@ -33,6 +34,15 @@ struct GpuTargets {
   double spread = 1;
 
   bool are_counted() const { return std::ssize(distinct) <= most_counted; }
+};
+
+/// The same for several targets, which stay in the caller's array.
+struct GpuTargetMatrix {
+  CudaArray values;
+  std::vector<TargetSummary> summaries;  ///< Their later class is `most`.
+  double most = 0;
+  std::vector<double> few_values;  ///< All the different ones, if there are one or two.
+  std::vector<TargetCode> codes;   ///< How the source gives them. Empty if as they are.
 };
 
 }  // namespace descend

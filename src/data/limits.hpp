@@ -14,5 +14,6 @@ inline constexpr int hash_bits = 24;          ///< float32 holds every such hash
 inline constexpr Index late_values = 10'000'000;
 inline constexpr Index crosses = 1000;
 inline constexpr Index category_bytes = 1000;
+inline constexpr Index array_header_bytes = 16 << 20;  ///< Of a .npy or .safetensors file.
 
 }  // namespace descend::limits

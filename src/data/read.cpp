@@ -3,7 +3,9 @@
 #include <map>
 
 #include "base/resources.hpp"
+#include "data/arrays/rows_in_file.hpp"
 #include "data/blocks.hpp"
+#include "data/labels/label_file.hpp"
 #include "data/libsvm/lines.hpp"
 #include "data/readers.hpp"
 #include "ranks/ranks.hpp"
@@ -13,19 +15,26 @@ namespace {
 
 void refuse_other_formats(ByteStream& bytes) {
   const std::string_view start = bytes.peek(16);
-  for (const auto& [magic, format] :
-       {std::pair{"PK\x03\x04", "a zip archive, such as an Excel workbook or an .npz file"},
-        {"\xD0\xCF\x11\xE0", "an Excel workbook"},
-        {"PAR1\x15", "a Parquet file"},
-        {"BZh91AY", "packed with bzip2"},
-        {"\xFD\x37zXZ", "packed with xz"},
-        {"{\"", "JSON"},
-        {"[{\"", "JSON"},
-        {"{\n", "JSON"},
-        {"[\n", "JSON"}})
+  for (const auto& [magic, format] : {std::pair{"\xD0\xCF\x11\xE0", "an Excel workbook"},
+                                      {"\x80\x02", "a pickle"},
+                                      {"\x80\x04\x95", "a pickle"},
+                                      {"\x80\x05\x95", "a pickle"},
+                                      {"PAR1\x15", "a Parquet file"},
+                                      {"BZh91AY", "packed with bzip2"},
+                                      {"\xFD\x37zXZ", "packed with xz"},
+                                      {"{\"", "JSON"},
+                                      {"[{\"", "JSON"},
+                                      {"{\n", "JSON"},
+                                      {"[\n", "JSON"}})
     if (start.starts_with(magic))
       refuse_input(bytes.origin().name,
                    "this is {}. Save or unpack it as CSV, TSV, LIBSVM text or .npy.", format);
+}
+
+TextStream open_text(OpenedFile file, const ReadOptions& options) {
+  if (!file.array.empty()) refuse_array_name(file);
+  refuse_other_formats(file.bytes);
+  return TextStream(as_utf8(std::move(file.bytes), options.encoding));
 }
 
 HeaderHints hints_in_schema(const Schema& schema, Targets targets, const ReadOptions& options) {
@@ -40,16 +49,52 @@ HeaderHints hints_in_schema(const Schema& schema, Targets targets, const ReadOpt
   return hints;
 }
 
+/// Each piece gets its targets from the file of labels.
+void read_with_labels(const std::filesystem::path& path, const Schema& schema,
+                      const ReadOptions& options, const ConsumePiece& consume) {
+  const LabelFile labels(options, schema);
+  Index rows = 0;
+  bool any_target = false;
+  read_opened_in_pieces(open_input(path), schema, Targets::ignored, options,
+                        [&](const Dataset& piece) {
+                          rows += piece.rows();
+                          if (rows > labels.rows())
+                            return;  // The rest are only counted, for the message.
+                          const Dataset joined = labels.joined_to(piece, rows - piece.rows());
+                          any_target |= joined.rows() > 0;
+                          if (joined.rows() > 0) consume(joined);
+                        });
+  labels.require_rows(rows, input_name(path));
+  if (!any_target) refuse_input(input_name(options.labels), "there are no rows with a target.");
+}
+
 }  // namespace
 
-RecognisedFile recognise(ByteStream bytes, const ReadOptions& options, const HeaderHints& hints,
+RecognisedFile recognise(OpenedFile file, const ReadOptions& options, const HeaderHints& hints,
                          bool expect_libsvm, int part, int parts) {
-  if (bytes.peek(std::ssize(npy_magic)) == npy_magic)
-    return open_npy_table(std::move(bytes), hints.missing, part, parts);
-  refuse_other_formats(bytes);
-  TextStream text(as_utf8(std::move(bytes), options.encoding));
+  if (holds_arrays(file))
+    return open_array_table(open_array(std::move(file), false), hints.missing, part, parts);
+  TextStream text = open_text(std::move(file), options);
   if (is_libsvm(text.sample()).value_or(expect_libsvm)) return text;
   return open_text_table(std::move(text), hints);
+}
+
+std::unique_ptr<TableFile> open_labels(const ReadOptions& options,
+                                       const std::filesystem::path& path, HeaderHints hints) {
+  hints.is_labels = true;
+  OpenedFile file = unpacked(open_input(path));
+  if (!holds_arrays(file)) return open_text_table(open_text(std::move(file), options), hints);
+  ArrayFile array = open_array(std::move(file), true);
+  if (array.type.letter_bytes == 0) return open_array_table(std::move(array), hints.missing);
+  return open_text_table(
+      TextStream(as_csv(std::move(array))),
+      {.guess_among_words = false, .missing = hints.missing, .rules = hints.rules});
+}
+
+std::shared_ptr<RowSource> finite_rows_in_place(const TableFile& file, const ReadJob& job) {
+  std::shared_ptr<RowSource> rows = file.rows_in_place(job.storage.memory);
+  return rows ? with_column_sums(std::move(rows), job.run.threads, job.options.on_progress)
+              : nullptr;
 }
 
 ReadJob job_for(const ReadOptions& options, std::function<void()> after_batch) {
@@ -68,11 +113,11 @@ ReadJob job_for(const ReadOptions& options, std::function<void()> after_batch) {
 
 void read_opened_in_pieces(OpenedFile file, const Schema& schema, Targets targets,
                            const ReadOptions& options, const ConsumePiece& consume) {
-  const ReadJob job = job_for(options, [&] {
-    if (options.on_progress) options.on_progress(*file.bytes_read, file.size);
+  const ReadJob job = job_for(options, [&options, bytes_read = file.bytes_read, size = file.size] {
+    if (options.on_progress) options.on_progress(*bytes_read, size);
   });
   RecognisedFile input =
-      recognise(unpacked(std::move(file.bytes)), options, hints_in_schema(schema, targets, options),
+      recognise(unpacked(std::move(file)), options, hints_in_schema(schema, targets, options),
                 schema.format == Format::libsvm && schema.features > 1, 0, 1);
   if (auto* text = std::get_if<TextStream>(&input))
     return read_libsvm_in_pieces(*text, schema, targets, job, consume);
@@ -81,6 +126,8 @@ void read_opened_in_pieces(OpenedFile file, const Schema& schema, Targets target
 
 void read_in_pieces(const std::filesystem::path& path, const Schema& schema, Targets targets,
                     const ReadOptions& options, const ConsumePiece& consume) {
+  if (targets == Targets::required && !options.labels.empty())
+    return read_with_labels(path, schema, options, consume);
   read_opened_in_pieces(open_input(path), schema, targets, options, consume);
 }
 
@@ -88,20 +135,30 @@ Dataset read_dataset_like(const std::filesystem::path& path, const Schema& schem
                           const ReadOptions& options) {
   ReadOptions alone = options;
   alone.communicator = {};
-  const auto store = std::make_shared<RowStore>(job_for(alone, {}).storage);
+  return gather_pieces(path.string(), schema, job_for(alone, {}).storage,
+                       [&](const ConsumePiece& consume) {
+                         read_in_pieces(path, schema, Targets::required, alone, consume);
+                       });
+}
+
+Dataset gather_pieces(const std::string& name, const Schema& schema, const StoreSettings& storage,
+                      const std::function<void(const ConsumePiece&)>& read) {
+  const auto store = std::make_shared<RowStore>(storage);
   std::map<std::string, std::int32_t> codes;  // Each piece numbers its own labels.
   std::optional<bool> has_text;
-  read_in_pieces(path, schema, Targets::required, alone, [&](const Dataset& piece) {
+  read([&](const Dataset& piece) {
     const std::vector<std::string>& labels = piece.text_labels();
-    if (std::exchange(has_text, !labels.empty()) == labels.empty())
-      refuse_input(path.string(), "the target holds both numbers and text.");
     ParsedRows rows;
     for_each_block(*piece.source(), 1, [&](Index first, RowBlock& block, int) {
       std::swap(rows.block, block);
       piece.source()->read_labels(first, rows.block.rows, rows.labels);
-      for (double& target :
-           std::span(rows.labels.targets).first(labels.empty() ? 0 : rows.block.rows))
+      for (double& target : rows.labels.targets) {
+        if (std::isnan(target)) continue;
+        if (std::exchange(has_text, !labels.empty()) == labels.empty())
+          refuse_input(name, "the target holds both numbers and text.");
+        if (labels.empty()) break;
         target = codes.emplace(labels[static_cast<Index>(target)], codes.size()).first->second;
+      }
       store->append(std::span(&rows, 1));
     });
   });

@@ -4,25 +4,16 @@
 
 #include "base/clock.hpp"
 #include "base/wording.hpp"
+#include "data/arrays/last_column.hpp"
 #include "data/file_shares.hpp"
+#include "data/labels/label_file.hpp"
 #include "data/readers.hpp"
+#include "data/table/column_names.hpp"
 #include "data/table/table_reader.hpp"
 #include "ranks/wire.hpp"
 
 namespace descend {
 namespace {
-
-/// The names among the options' columns, which the header must hold. Numbers may be positions.
-HeaderHints hints_in_options(const ReadOptions& options, ReadingRules rules) {
-  std::vector<std::string> names{options.target, options.weight, options.group};
-  for (const auto* more : {&options.ignore, &options.categorical, &options.numeric, &options.text})
-    names.insert(names.end(), more->begin(), more->end());
-  HeaderHints hints{.missing = MissingValues(options.missing), .rules = rules};
-  std::erase(names, "");
-  std::ranges::partition_copy(names, std::back_inserter(hints.numbers),
-                              std::back_inserter(hints.names), is_all_digits);
-  return hints;
-}
 
 /// Reports the bytes that all the ranks have read. That is also how a rank with much left to read
 /// learns that another has failed.
@@ -103,6 +94,10 @@ class TrainingReader {
       opened.push_back(*std::move(file));
     }
     begin(opened.empty() ? nullptr : &opened.back());
+    if (!is_libsvm_ && names_.size() == 1)
+      if (std::optional<Dataset> rows = table_.read_in_place(
+              opened.empty() ? nullptr : std::get<0>(opened.front()).get(), job_))
+        return *std::move(rows);
     for (RecognisedFile& file : opened) add(file);
     while (std::optional<RecognisedFile> file = next()) add(*file);
     progress_.wait_for_other_ranks();
@@ -112,11 +107,10 @@ class TrainingReader {
  private:
   std::optional<RecognisedFile> next() {
     while (next_ < count_) {
-      OpenedFile file = open_(next_++);
+      OpenedFile file = unpacked(open_(next_++));
       progress_.watch(file);
-      ByteStream bytes = unpacked(std::move(file.bytes));
-      if (names_.size() == 1 || !is_blank(bytes))
-        return recognise(std::move(bytes), options_, hints_in_options(options_, rules_), is_libsvm_,
+      if (names_.size() == 1 || !is_blank(file.bytes))
+        return recognise(std::move(file), options_, hints_in_options(options_, rules_), is_libsvm_,
                          readers_of_a_file_.rank(), readers_of_a_file_.count());
     }
     return std::nullopt;
@@ -156,7 +150,33 @@ class TrainingReader {
   LibsvmReader libsvm_;
 };
 
+/// `data` is this rank's share, and has no targets yet.
+Dataset with_label_file(const Dataset& data, const TrainingFiles& files, ReadingRules rules) {
+  const Ranks ranks(files.options.communicator);
+  const Share share = ranks.share(data.rows());
+  const LabelFile labels(files.options, rules, share.all);
+  labels.require_rows(share.all, files.paths.size() > 1 ? "the data" : input_name(files.paths[0]));
+  const Dataset joined = labels.joined_for_training(data, share.first);
+  ReadSummary summary = joined.summary();
+  summary.rows_without_target = ranks.sum(summary.rows_without_target);
+  if (summary.rows_without_target == share.all)
+    refuse_input(input_name(files.options.labels), "there are no rows with a target.");
+  return {joined.source(), joined.schema(), joined.text_labels(), std::move(summary)};
+}
+
 }  // namespace
+
+HeaderHints hints_in_options(const ReadOptions& options, ReadingRules rules) {
+  std::vector<std::string> names{options.target, options.weight, options.group};
+  for (const std::string& target : split_at_commas(options.target)) names.push_back(target);
+  for (const auto* more : {&options.ignore, &options.categorical, &options.numeric, &options.text})
+    names.insert(names.end(), more->begin(), more->end());
+  HeaderHints hints{.missing = MissingValues(options.missing), .rules = rules};
+  std::erase(names, "");
+  std::ranges::partition_copy(names, std::back_inserter(hints.numbers),
+                              std::back_inserter(hints.names), is_all_digits);
+  return hints;
+}
 
 Dataset read_opened(OpenedFile file, const ReadOptions& options, ReadingRules rules) {
   const auto open = [&](std::size_t) { return std::move(file); };
@@ -167,18 +187,31 @@ Dataset read_opened(OpenedFile file, const ReadOptions& options, ReadingRules ru
 Dataset TrainingFiles::read(ReadingRules rules) const {
   const Ranks ranks(options.communicator);
   int idle_ranks = 0;
-  const Dataset data = ranks.together([&] {
+  ReadOptions of_data = options;
+  if (!options.labels.empty()) of_data.target.clear();
+  Dataset data = ranks.together([&] {
+    if (!options.labels.empty() && can_be_read_again(options.labels))
+      open_labels(options, options.labels, {});  // A fault in it need not wait for all the data.
     if (paths.empty()) refuse("there is no file to read");
     if (paths.size() == 1 && !options.communicator)
-      return read_opened(open_input(paths[0]), options, rules);
+      return read_opened(open_input(paths[0]), of_data, rules);
     const FileShare files(paths, ranks);
     idle_ranks = files.idle_ranks;
     const auto open = [&](std::size_t at) { return open_input(files.own[at]); };
-    return TrainingReader(options, rules, files.own.size(), open, files.all_names, files.all_bytes,
+    return TrainingReader(of_data, rules, files.own.size(), open, files.all_names, files.all_bytes,
                           files.by_rows)
         .read();
   });
+  if (!options.labels.empty())
+    data = ranks.together([&] { return with_label_file(data, *this, rules); });
   ReadSummary summary = data.summary();
+  if (data.schema().format == Format::array && options.target.empty() && options.labels.empty() &&
+      target_looks_like_feature(*data.source()))
+    summary.notes.push_back(
+        say("The array's last column is taken for the target, but it looks like just another "
+            "feature. If the targets are in a file of their own, pass --labels FILE. If it is the "
+            "target, --target={} says so.",
+            data.schema().file_columns));
   if (idle_ranks > 0)
     summary.notes.push_back(
         fmt::format("{} no file to read. To use every rank, give as many files, or one .npy file.",

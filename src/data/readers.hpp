@@ -17,7 +17,15 @@ struct ReadJob {
   const ReadOptions& options;
   BatchRun run;
   StoreSettings storage;
+  bool is_labels = false;  ///< The file holds only targets.
 };
+
+/// TableFile::rows_in_place(), with their column sums. Null if a value is not finite.
+std::shared_ptr<RowSource> finite_rows_in_place(const TableFile& file, const ReadJob& job);
+
+/// One dataset of all the pieces that `read` hands over. `name` is their file's.
+Dataset gather_pieces(const std::string& name, const Schema& schema, const StoreSettings& storage,
+                      const std::function<void(const ConsumePiece&)>& read);
 
 void read_table_in_pieces(TableFile& file, const Schema& schema, Targets targets,
                           const ReadJob& job, const ConsumePiece& consume);
@@ -51,10 +59,17 @@ void read_libsvm_in_pieces(TextStream& text, const Schema& schema, Targets targe
 
 using RecognisedFile = std::variant<std::unique_ptr<TableFile>, TextStream>;
 
-/// Opens unpacked bytes as a table, or as LIBSVM text. Of a .npy file it takes the rows of one
+/// Opens an unpacked file as a table, or as LIBSVM text. Of an array it takes the rows of one
 /// `part` out of so many.
-RecognisedFile recognise(ByteStream bytes, const ReadOptions& options, const HeaderHints& hints,
+RecognisedFile recognise(OpenedFile file, const ReadOptions& options, const HeaderHints& hints,
                          bool expect_libsvm, int part, int parts);
+
+/// Opens a file of labels, which is a table or an array.
+std::unique_ptr<TableFile> open_labels(const ReadOptions& options,
+                                       const std::filesystem::path& path, HeaderHints hints);
+
+/// The names among the options' columns, which the header must hold. Numbers may be positions.
+HeaderHints hints_in_options(const ReadOptions& options, ReadingRules rules);
 
 /// `after_batch` is called now and then.
 ReadJob job_for(const ReadOptions& options, std::function<void()> after_batch);

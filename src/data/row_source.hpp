@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -12,6 +13,7 @@
 namespace descend {
 
 struct CudaArray;
+struct GpuTargetMatrix;
 struct GpuTargets;
 
 /// Consecutive rows in the user's units: categories one-hot encoded, missing numbers filled.
@@ -53,13 +55,31 @@ struct LabelBlock {
   /// missing one of several.
   std::vector<double> targets;
   std::vector<double> sample_weights;  ///< Finite and not negative. Empty if the source has none.
+  std::vector<double> target_weights;  ///< Like `targets`. See LabelLayout::weighs_each.
   std::vector<std::int64_t> groups;    ///< Set only if the source has them.
 
   void append(const LabelBlock& more) {
+    target_weights.insert(target_weights.end(), more.target_weights.begin(),
+                          more.target_weights.end());
     groups.insert(groups.end(), more.groups.begin(), more.groups.end());
     targets.insert(targets.end(), more.targets.begin(), more.targets.end());
     sample_weights.insert(sample_weights.end(), more.sample_weights.begin(),
                           more.sample_weights.end());
+  }
+
+  /// Writes them as Labels are laid out.
+  template <class T>
+  void pack(LabelLayout layout, Index rows, T* out) const {
+    const int count = layout.targets;
+    if (layout.width() == count) {
+      std::copy_n(targets.begin(), rows * count, out);
+      return;
+    }
+    for (Index row = 0; row < rows; ++row) {
+      out = std::copy_n(&targets[row * count], count, out);
+      *out++ = static_cast<T>(sample_weights[row]);
+      if (layout.weighs_each) out = std::copy_n(&target_weights[row * count], count, out);
+    }
   }
 };
 
@@ -87,8 +107,10 @@ class RowSource {
     bool gpu_only = false;  ///< The host has no copy of the features, and `read` fetches them.
     bool rounded = false;   ///< A reader has stored the features as float32.
     bool has_groups = false;
-    int targets = 1;  ///< Of each row.
+    int targets = 1;                  ///< Of each row.
+    bool weighs_each_target = false;  ///< Only coded labels can.
 
+    LabelLayout labels() const { return {has_sample_weights, targets, weighs_each_target}; }
     Index values_per_row() const { return rows > 0 ? divide_up(stored_values, rows) : 0; }
   };
 
@@ -96,15 +118,6 @@ class RowSource {
   virtual Shape shape() const = 0;
   virtual void read(Index first, Index count, RowBlock& block) const = 0;
   virtual void read_labels(Index first, Index count, LabelBlock& block) const = 0;
-
-  /// The same with only one of the targets.
-  virtual void read_labels_of(int target, Index first, Index count, LabelBlock& block) const {
-    read_labels(first, count, block);
-    const int targets = shape().targets;
-    for (Index row = 0; row < count; ++row)
-      block.targets[row] = block.targets[row * targets + target];
-    block.targets.resize(count);
-  }
 
   virtual void read_listed(std::span<const Index> rows, RowBlock& block) const {
     block.clear();
@@ -138,6 +151,7 @@ class RowSource {
   /// If a GPU holds exactly these rows' targets, and no weights came with them. Else null. Reading
   /// more than a few labels then brings them all to the host.
   virtual const GpuTargets* gpu_targets() const { return nullptr; }
+  virtual const GpuTargetMatrix* gpu_target_matrix() const { return nullptr; }  ///< Likewise.
   /// Replaces row numbers with those in gpu_array().
   virtual void locate(std::span<Index> /*rows*/) const {}
 

@@ -7,6 +7,7 @@
 #include "base/refusal.hpp"
 #include "data/array_source.hpp"
 #include "data/forwarding_source.hpp"
+#include "data/several_targets.hpp"
 #include "data/subset.hpp"
 #include "data/text/hashing.hpp"
 #include "ranks/wire.hpp"
@@ -43,6 +44,7 @@ std::uint64_t hash_of_names(const Dataset& data) {
     hash = hash_text(column.name, hash);
     for (const std::string& category : column.categories) hash = hash_text(category, hash);
   }
+  for (const Column& target : data.schema().targets) hash = hash_text(target.name, hash);
   for (const std::string& label : data.text_labels()) hash = hash_text(label, hash);
   return hash;
 }
@@ -92,12 +94,16 @@ Dataset sample_of_all(const Dataset& data, Index count, const Ranks& ranks) {
   const std::shared_ptr<RowSource> own = sample_rows(data.source(), count, ranks);
   LabelBlock labels;
   if (own->shape().rows > 0) own->read_labels(0, own->shape().rows, labels);
-  const auto sample = std::make_shared<std::pair<RowBlock, std::vector<double>>>();
-  sample->first = read_sample(*data.source(), count, ranks);
-  sample->second = joined(ranks, std::move(labels.targets));
-  return {std::make_shared<ArraySource>(sample->first.view(), sample->second,
-                                        std::span<const double>(), sample),
-          data.schema(), data.text_labels(), data.summary()};
+  const auto owning = [](RowBlock block) {
+    const auto kept = std::make_shared<const RowBlock>(std::move(block));
+    return std::make_shared<ArraySource>(kept->view(), std::span<const double>(),
+                                         std::span<const double>(), kept);
+  };
+  RowBlock features = read_sample(*data.source(), count, ranks);
+  RowBlock targets{features.rows, data.schema().target_count(),
+                   joined(ranks, std::move(labels.targets))};
+  return {with_targets(owning(std::move(features)), owning(std::move(targets))), data.schema(),
+          data.text_labels(), data.summary()};
 }
 
 }  // namespace descend

@@ -145,7 +145,8 @@ Scores validation_scores(const Problem& problem, const ResolvedFit& resolved, co
   return scores;
 }
 
-/// The device was asked for at the time `asked`, and the whole fit at `began`.
+}  // namespace
+
 Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const ResolvedFit& given,
            Supervisor& supervisor, double began, double asked) {
   Fit fit;
@@ -187,7 +188,7 @@ Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const ResolvedFit&
   const Index age = std::max(trainer.steps_taken(), finishes(options) ? settled_steps : 0);
   fit.model =
       problem.units().to_model(resolved.schema.input, weights, age, options.initial_weights);
-  if (resolved.hashed_names)
+  if (resolved.hashed_names && resolved.schema.input.targets.empty())
     fit.model.schema.hashed_names =
         merge_all(options.communicator, names_of_largest(*resolved.hashed_names, fit.model));
   fit.rows = problem.rows().rows();
@@ -202,17 +203,16 @@ Fit fit_on(Backend& backend, std::shared_ptr<RowSource> rows, const ResolvedFit&
   fit.warnings = warnings_for(fit, trainer, options, weights);
   fit.seconds.fit = host_clock() - began;
 
+  if (resolved.has_several_targets()) score_targets_on_device(problem, weights, options, fit);
+  if (!resolved.schema.input.targets.empty()) return fit;
   if (options.score) fit.train = problem.score(problem.rows(), weights);
   if (problem.validation())
     fit.validation = validation_scores(problem, resolved, fit.model, weights);
   return fit;
 }
 
-}  // namespace
-
 Fit train_used_columns(Dataset data, const TrainOptions& options, const Observer& observer,
                        std::shared_ptr<const Checkpoint> loaded) {
-  if (data.schema().target_count() > 1) return train_one_by_one(data, options, observer);
   const double began = host_clock();
   const Ranks ranks(options.communicator);
   return ranks.together([&] {
@@ -225,11 +225,13 @@ Fit train_used_columns(Dataset data, const TrainOptions& options, const Observer
     const double asked = host_clock();
     Supervisor supervisor(resolved.options, observer);
     Fit fit;
-    Placement placement = run_on_device(
-        std::move(rows), resolved.precision, resolved.targets.loss, resolved.options, estimate_fit,
-        [&](Backend& backend, std::shared_ptr<RowSource> uploaded) {
-          fit = fit_on(backend, std::move(uploaded), resolved, supervisor, began, asked);
-        });
+    Placement placement =
+        run_on_device(std::move(rows), resolved.precision, resolved.targets.loss, resolved.options,
+                      estimate_fit, [&](Backend& backend, std::shared_ptr<RowSource> uploaded) {
+                        supervisor.whole.reset();
+                        fit = (resolved.has_several_targets() ? fit_several_on : fit_on)(
+                            backend, std::move(uploaded), resolved, supervisor, began, asked);
+                      });
     placement.kernel = fit.placement.kernel;
     placement.ranks = ranks.count();
     placement.exchanges = ranks.traffic().first - exchanges_before;

@@ -31,20 +31,22 @@ class Supervisor {
     const bool saves = !options_.checkpoint.empty();
     const auto before_steps = [&] {
       const SolverStatus status = solver.status();
-      progress_ = {steps_before + status.steps, steps_before + status.planned_steps};
+      progress_ = whole
+                      ? whole->progress()
+                      : Progress{steps_before + status.steps, steps_before + status.planned_steps};
       has_run_ = true;
       const bool was_asked = interruption_ && interruption_->was_asked_to_stop();
       const bool goes_on = ranks.all(!was_asked && (!observer_ || observer_(progress_)));
       if (!goes_on || (saves && ranks.any(ranks.is_first() && timer_.is_due())))
-        timer_.save([&] { save(solver, describe); });
-      if (!goes_on) throw Interrupted(interrupted(place(status)));
+        timer_.save([&] { whole ? save(whole->describe) : save(solver, describe); });
+      if (!goes_on) throw Interrupted(interrupted(whole ? whole->place() : place(status)));
     };
-    timer_ = {};
+    if (!whole) timer_ = {};
     drive({&solver}, {before_steps});
   }
 
   void save(const Solver& solver, const std::function<Checkpoint()>& describe) const {
-    if (options_.checkpoint.empty()) return;
+    if (options_.checkpoint.empty() || whole) return;
     Json progress = solver.save();
     if (progress.is_null()) return;  // The run is about to be found diverged.
     if (options_.communicator.rank() > 0) return;
@@ -52,6 +54,20 @@ class Supervisor {
     checkpoint.progress = std::move(progress);
     checkpoint.save(options_.checkpoint);
   }
+
+  /// `describe` gives a checkpoint with its progress.
+  void save(const std::function<Checkpoint()>& describe) const {
+    if (!options_.checkpoint.empty() && options_.communicator.rank() == 0)
+      describe().save(options_.checkpoint);
+  }
+
+  /// A fit of several targets, of which each run is a part. It is what is shown and saved.
+  struct Whole {
+    std::function<Progress()> progress;
+    std::function<Checkpoint()> describe;
+    std::function<Message()> place;
+  };
+  std::optional<Whole> whole;
 
   Index steps_before = 0;  ///< Those of a search, which progress counts on from.
 

@@ -39,6 +39,8 @@ Message gap_warning(const Fit& fit, const SolverStatus& status, const TrainOptio
              options.gap.value_or(usual_gap), remedy);
 }
 
+}  // namespace
+
 std::string wild_cells_warning(const std::vector<WildColumn>& wild, const Model& model) {
   const WildColumn& first = wild.front();
   return fmt::format(
@@ -50,8 +52,6 @@ std::string wild_cells_warning(const std::vector<WildColumn>& wild, const Model&
       wild.size() > 1 ? fmt::format(" ({} likewise)", counted(std::ssize(wild) - 1, "more column"))
                       : "");
 }
-
-}  // namespace
 
 Messages warnings_for(const Fit& fit, const Trainer& trainer, const TrainOptions& options,
                       std::span<const double> weights) {
@@ -74,7 +74,8 @@ Messages warnings_for(const Fit& fit, const Trainer& trainer, const TrainOptions
   if (trainer.sgd() != nullptr && fit.steps < options.warmup)
     warnings.push_back(say("the run ended after {}, inside its --warmup of {}",
                            counted(fit.steps, "step"), options.warmup));
-  if (const std::vector<WildColumn>& wild = trainer.problem().units().wild; !wild.empty())
+  if (const std::vector<WildColumn>& wild = trainer.problem().units().wild;
+      !wild.empty() && !is_part_of_several(fit.model))
     warnings.push_back(wild_cells_warning(wild, fit.model));
   const auto is_zero = [](double weight) { return weight == 0; };
   if (trainer.plan().objective.l1 > 0 && !fit.alpha_search && !cross_validates(options) &&

@@ -59,9 +59,22 @@ void least_squares(View matrix, const double* wanted, double* out) {
   Eigen::VectorXd::Map(out, matrix.columns) = solved;
 }
 
+/// From one storage order to the other, tile by tile, which keeps both in cache.
+void copy_square(const auto& from, auto&& to) {
+  constexpr Eigen::Index tile = 32;
+  const auto size_at = [&](Eigen::Index at) {
+    return to.rows() - at < tile ? to.rows() - at : tile;
+  };
+  for (Eigen::Index row = 0; row < to.rows(); row += tile)
+    for (Eigen::Index column = 0; column < to.rows(); column += tile)
+      to.block(row, column, size_at(row), size_at(column)) =
+          from.block(row, column, size_at(row), size_at(column));
+}
+
 bool cholesky(View symmetric, double raise, void (*pause)(), View out) {
   // Eigen's own memory is aligned alike every time, so the bits are the same too.
-  Eigen::MatrixXd copy = mapped(symmetric);
+  Eigen::MatrixXd copy(out.rows, out.rows);
+  copy_square(mapped(symmetric), copy);
   copy.diagonal() *= 1 + raise;
   constexpr Eigen::Index panel = 256;
   for (Eigen::Index first = 0; first < copy.rows(); first += panel) {
@@ -75,7 +88,7 @@ bool cholesky(View symmetric, double raise, void (*pause)(), View out) {
     corner.transpose().triangularView<Eigen::Upper>().solveInPlace<Eigen::OnTheRight>(below);
     copy.bottomRightCorner(rest, rest).selfadjointView<Eigen::Lower>().rankUpdate(below, -1);
   }
-  mapped(out) = copy;
+  copy_square(copy, mapped(out));
   return true;
 }
 
@@ -87,6 +100,20 @@ void solve_by_cholesky(View factor, View sides) {
   };
   if (sides.rows == 1) return solve(Eigen::VectorXd(mapped(sides).transpose()));
   solve(Eigen::MatrixXd(mapped(sides).transpose()));
+}
+
+/// Each panel of columns starts at the diagonal, which leaves a third of the work.
+void inverse_of_factor(View factor, View out) {
+  constexpr Eigen::Index panel = 96;
+  for (Eigen::Index first = 0; first < out.rows; first += panel) {
+    const Eigen::Index rest = out.rows - first;
+    Eigen::MatrixXd columns = Eigen::MatrixXd::Identity(rest, rest < panel ? rest : panel);
+    mapped(factor)
+        .bottomRightCorner(rest, rest)
+        .triangularView<Eigen::Lower>()
+        .solveInPlace(columns);
+    mapped(out).block(first, first, rest, columns.cols()) = columns;
+  }
 }
 
 double dot(const double* left, const double* right, std::int64_t size) {
@@ -110,6 +137,7 @@ const Routines DESCEND_ROUTINES{product,
                                 least_squares,
                                 cholesky,
                                 solve_by_cholesky,
+                                inverse_of_factor,
                                 dot,
                                 add_multiple};
 

@@ -24,6 +24,7 @@ struct Routines {
   /// It calls `pause` now and then, which may throw.
   bool (*cholesky)(View symmetric, double raise, void (*pause)(), View out);
   void (*solve_by_cholesky)(View factor, View sides);
+  void (*inverse_of_factor)(View factor, View out);
   double (*dot)(const double* left, const double* right, std::int64_t size);
   void (*add_multiple)(double factor, const double* from, std::int64_t size, double* to);
 };

@@ -74,6 +74,13 @@ Matrix product(const Matrix& left, const Matrix& right) {
   return out;
 }
 
+void multiply_rows(std::span<const double> rows, const double* matrix, std::int64_t size,
+                   double* out) {
+  const std::int64_t count = std::ssize(rows) / size;
+  routines().product({const_cast<double*>(rows.data()), count, size},
+                     {const_cast<double*>(matrix), size, size}, {out, count, size});
+}
+
 Matrix triangular_product(const Matrix& left, const Matrix& right) {
   Matrix out{left.rows, right.columns};
   routines().triangular_product(view_of(left), view_of(right), view_of(out));
@@ -130,6 +137,12 @@ void solve_by_cholesky(const double* factor, std::int64_t size, std::span<double
   if (vectors.empty()) return;
   routines().solve_by_cholesky({const_cast<double*>(factor), size, size},
                                {vectors.data(), std::ssize(vectors) / size, size});
+}
+
+Matrix inverse_of_factor(const Matrix& factor) {
+  Matrix out{factor.rows, factor.rows};
+  routines().inverse_of_factor(view_of(factor), view_of(out));
+  return out;
 }
 
 Matrix triangular_factor(const Matrix& matrix) {

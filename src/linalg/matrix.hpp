@@ -60,7 +60,11 @@ void fill_upper_triangle(double* matrix, std::int64_t size);
 
 Matrix product(const Matrix& left, const Matrix& right);
 
-/// The same for half the work, where `right` is upper triangular.
+/// Each of some rows of `size` values, times a square matrix.
+void multiply_rows(std::span<const double> rows, const double* matrix, std::int64_t size,
+                   double* out);
+
+/// As product() for half the work, where `right` is upper triangular.
 Matrix triangular_product(const Matrix& left, const Matrix& right);
 
 /// Adds factor × Σ row rowᵀ to the lower triangle of `sums`. Each row has `size` values.
@@ -87,6 +91,9 @@ Cholesky raised_cholesky(const Matrix& symmetric);
 
 /// Multiplies each of some vectors, which lie one after another, by the inverse of factor factorᵀ.
 void solve_by_cholesky(const double* factor, std::int64_t size, std::span<double> vectors);
+
+/// Of such a factor. It is lower triangular.
+Matrix inverse_of_factor(const Matrix& factor);
 
 /// `matrix` times a rotation: an upper triangular T with T Tᵀ = `matrix` `matrix`ᵀ. It is square,
 /// and starts with columns of zeros if `matrix` has fewer columns than rows.

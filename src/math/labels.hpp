@@ -10,8 +10,20 @@ namespace descend {
 struct LabelLayout {
   bool weighted = false;
   int targets = 1;
+  /// A weight for each target follows, which is 0 where it is missing. The row's is their largest.
+  bool weighs_each = false;
 
-  DESCEND_HOST_DEVICE int width() const { return targets + weighted; }
+  DESCEND_HOST_DEVICE int width() const { return targets + weighted + (weighs_each ? targets : 0); }
+  /// Where a target's weight lies, if they are `weighted`.
+  DESCEND_HOST_DEVICE int weight_place(int target) const {
+    return weighs_each ? targets + 1 + target : targets;
+  }
+};
+
+/// One target of one row.
+struct TargetLabel {
+  double target = 0;
+  double weight = 1;
 };
 
 /// A view of some rows' labels, one row's after another. A target is a number, -1 or +1 for two
@@ -29,6 +41,9 @@ struct Labels : LabelLayout {
   DESCEND_HOST_DEVICE Labels from(std::int64_t row) const { return {*this, of(row)}; }
   DESCEND_HOST_DEVICE T target(std::int64_t row) const { return *of(row); }
   DESCEND_HOST_DEVICE T weight(std::int64_t row) const { return weighted ? of(row)[targets] : 1; }
+  DESCEND_HOST_DEVICE TargetLabel label(std::int64_t row, int target) const {
+    return {of(row)[target], weighted ? of(row)[weight_place(target)] : 1};
+  }
 };
 
 }  // namespace descend

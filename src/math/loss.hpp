@@ -6,6 +6,7 @@
 
 #include "descend/options.hpp"
 #include "math/host_device.hpp"
+#include "math/labels.hpp"
 #include "math/tweedie.hpp"
 
 namespace descend {
@@ -20,10 +21,19 @@ struct LossFunction {
   double parameter = 0;  ///< Tweedie's power, or the quantile.
   /// Under a log link the curvature grows with the targets. This is the largest, and at least 1.
   double largest_target = 1;
+  /// The outputs are not classes, but models of the rows' several targets.
+  bool several_targets = false;
 };
 
 constexpr bool has_class_outputs(const LossFunction& loss) {
-  return loss.outputs > 1 && !loss.same_target;
+  return loss.outputs > 1 && !loss.same_target && !loss.several_targets;
+}
+
+/// The loss of any one among several targets.
+constexpr LossFunction of_one_target(LossFunction loss) {
+  if (loss.several_targets) loss.outputs = 1;
+  loss.several_targets = false;
+  return loss;
 }
 
 constexpr int outputs_for(std::int64_t classes) {
@@ -412,6 +422,20 @@ DESCEND_HOST_DEVICE void to_derivatives(const LossFunction& loss, T* predictions
   const int label = static_cast<int>(target);
   for (int k = threads.first; k < loss.outputs; k += threads.count)
     predictions[k] = weight * loss_derivative(loss, predictions[k], k == label ? T{1} : T{-1});
+}
+
+/// The same from a row's labels, which may hold several targets.
+template <class T, class Label, class Threads = OneThread>
+DESCEND_HOST_DEVICE void to_derivatives(const LossFunction& loss, T* predictions,
+                                        const Labels<Label>& labels, std::int64_t row,
+                                        Threads threads = {}) {
+  if (!loss.several_targets)
+    return to_derivatives<T>(loss, predictions, labels.target(row), labels.weight(row), threads);
+  for (int k = threads.first; k < loss.outputs; k += threads.count) {
+    const TargetLabel own = labels.label(row, k);
+    predictions[k] = static_cast<T>(own.weight) *
+                     loss_derivative(loss, predictions[k], static_cast<T>(own.target));
+  }
 }
 
 /// The loss that to_derivatives differentiates.

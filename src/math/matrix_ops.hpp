@@ -31,6 +31,15 @@ struct BalanceBlocks {
   }
 };
 
+/// Makes it symmetric.
+struct FillUpperTriangle {
+  double* matrix;
+  Index size;
+  DESCEND_HOST_DEVICE void operator()(Place p) const {
+    if (p.column > p.part) matrix[p.at] = matrix[p.column * size + p.part];
+  }
+};
+
 // For PooledPreconditioner.
 
 /// Turns Σ c z zᵀ into the covariance about `mean`. The intercept's row becomes 0.
@@ -74,6 +83,12 @@ struct AddOuterProducts {
   double* matrix;
   const double* rows;
   double factor;
+};
+
+/// Run on some rows: multiplies each by a square matrix, all of which counts.
+struct MultiplyByMatrix {
+  double* out;
+  const double *rows, *matrix;
 };
 
 /// As try_cholesky() in linalg/matrix.hpp. Its one sum is what that returns.

@@ -40,6 +40,41 @@ struct SplitScored {
   }
 };
 
+/// Run on `out`, which gets every so many of some ScoredRows.
+struct PickScored {
+  double* out;
+  const double* scored;
+  Index every;
+  DESCEND_HOST_DEVICE void operator()(Place p) const {
+    out[p.at] = scored[p.at / ScoredRow::size * every * ScoredRow::size + p.at % ScoredRow::size];
+  }
+};
+
+/// Has a part for each of these sums, and in it a place for each ScoredRow of one output. The
+/// targets' moments are about `shift`.
+struct SumOfScored {
+  enum Part { counted, weight, targets, squares, error, absolute_error, loss, parts };
+  const double *scored, *class_weights;
+  LossFunction of_output;
+  double shift;
+  DESCEND_HOST_DEVICE double operator()(Place p) const {
+    ScoredRow row = reinterpret_cast<const ScoredRow*>(scored)[p.column];
+    if (row.sample_weight == 0) return 0;
+    const double s = without_class_weight(of_output, class_weights, row.target, row.sample_weight);
+    const double moved = row.target - shift;
+    if (p.part < error)
+      return p.part == counted   ? 1
+             : p.part == weight  ? s
+             : p.part == targets ? s * moved
+                                 : s * moved * moved;
+    RowPass pass{of_output};
+    pass.loss.outputs = 1;  // The compiler then knows it.
+    ScoreSums own;
+    own.add_row(pass, PredictedRow<>{&row.prediction, row.target, s});
+    return p.part == error ? own.error : p.part == absolute_error ? own.absolute_error : own.loss;
+  }
+};
+
 /// To the nearest multiple of `unit`, but never to 0 from above it.
 struct RoundToUnit {
   double* x;

@@ -76,12 +76,17 @@ struct RowPass {
 
   /// Outputs of the same target are one fold after another. Classes are all of the first.
   RowRoles roles;
+  /// With several targets: each output's, in the back end's memory. Null if it is all, in order.
+  const double* targets = nullptr;
 
   static RowPass of_squares(bool intercept, double heavy = 0) {
     return {.wanted = Wanted::squares, .intercept = intercept, .heavy = heavy};
   }
 
   DESCEND_HOST_DEVICE int fold_of(int output) const { return loss.same_target ? output : 0; }
+  DESCEND_HOST_DEVICE int target_of(int output) const {
+    return targets != nullptr ? static_cast<int>(targets[output]) : output;
+  }
   /// What a loaded row counts for.
   DESCEND_HOST_DEVICE double weigh(Index row, double sample_weight, int output = 0) const {
     return roles.weigh(fold_of(output), first_row + row, sample_weight);

@@ -112,6 +112,11 @@ inline double target_of(const Rows& rows, Index row) {
                         [&]<class T>(T) { return double{rows.labels.as<T>().target(row)}; });
 }
 
+inline TargetLabel label_of(const Rows& rows, Index row, int target) {
+  return with_precision(rows.precision,
+                        [&]<class T>(T) { return rows.labels.as<T>().label(row, target); });
+}
+
 inline double sample_weight_of(const Rows& rows, Index row) {
   return with_precision(rows.precision,
                         [&]<class T>(T) { return double{rows.labels.as<T>().weight(row)}; });

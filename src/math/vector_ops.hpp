@@ -26,13 +26,15 @@ concept AtEachPlace = std::is_invocable_v<Op, Place>;
 template <class Op>
 concept Summed = AtEachPlace<Op> && !std::is_void_v<std::invoke_result_t<Op, Place>>;
 
-using Any = std::variant<Fill, Combine, Scale, Multiply, Invert, Total, Dot, Norms, Gather, Scatter,
-                         CentreColumns, AddL2, AddL1, AbsoluteChange, Priority, AlignStep,
-                         StopAtZero, SubtractByPart, NegateAndDivide, InvertDiagonal, SolveDiagonal,
-                         SubtractFromLast, Put, PlacesInParts, ScaleSymmetric, BalanceBlocks,
-                         ToCovariance, ScaleParts, SpreadOfParts, AddOuterProducts, FactorCholesky,
-                         SolveCholesky, SplitScored, RoundToUnit, LastUpTo, SumOverTies,
-                         LossOfConstant, SortOrder, RunningTotals, Copy>;
+using Any =
+    std::variant<Fill, Combine, Scale, Multiply, Invert, Total, Dot, Norms, Gather, Scatter,
+                 CentreColumns, AddL2, AddL1, AbsoluteChange, Priority, AlignStep, StopAtZero,
+                 SubtractByPart, NegateAndDivide, InvertDiagonal, SolveDiagonal, SubtractFromLast,
+                 Put, MultiplyRepeated, AddL2ByPart, CopyMarkedParts, GatherParts, PutParts,
+                 FillUpperTriangle, MultiplyByMatrix, ScaleSymmetric, BalanceBlocks, ToCovariance,
+                 ScaleParts, SpreadOfParts, AddOuterProducts, FactorCholesky, SolveCholesky,
+                 SplitScored, PickScored, SumOfScored, RoundToUnit, LastUpTo, SumOverTies,
+                 LossOfConstant, SortOrder, RunningTotals, Copy>;
 
 /// What an operation adds to its part's sum.
 template <AtEachPlace Op>

@@ -36,6 +36,14 @@ struct Multiply {
   DESCEND_HOST_DEVICE void operator()(Place p) const { out[p.at] = x[p.at] * y[p.at]; }
 };
 
+/// The factors start again after so many.
+struct MultiplyRepeated {
+  double* x;
+  const double* factors;
+  Index period;
+  DESCEND_HOST_DEVICE void operator()(Place p) const { x[p.at] *= factors[p.at % period]; }
+};
+
 /// What is not positive becomes 0.
 struct Invert {
   double* x;
@@ -89,16 +97,6 @@ struct Put {
   const double *places, *x;
   DESCEND_HOST_DEVICE void operator()(Place p) const {
     to[static_cast<Index>(places[p.at])] = x[p.at];
-  }
-};
-
-/// The places of all the numbers in the listed parts of a vector of this width.
-struct PlacesInParts {
-  double* out;
-  const double* parts;
-  Index width;
-  DESCEND_HOST_DEVICE void operator()(Place p) const {
-    out[p.at] = parts[p.part] * static_cast<double>(width) + static_cast<double>(p.column);
   }
 };
 
@@ -194,6 +192,48 @@ struct NegateAndDivide {
   const double* divisors;
   DESCEND_HOST_DEVICE void operator()(Place p) const {
     x[p.at] /= divisors[p.part] > 0 ? -divisors[p.part] : -1;
+  }
+};
+
+// For several targets, each of which is a part.
+
+/// As AddL2, with a strength for each part.
+struct AddL2ByPart {
+  double* out;
+  const double *gradient, *weights, *l2;
+  bool intercept;
+  DESCEND_HOST_DEVICE void operator()(Place p) const {
+    out[p.at] =
+        p.is_last ? (intercept ? gradient[p.at] : 0) : gradient[p.at] + l2[p.part] * weights[p.at];
+  }
+};
+
+/// Copies the parts whose mark is not 0. A null `from` gives zeros.
+struct CopyMarkedParts {
+  double* to;
+  const double *marks, *from;
+  DESCEND_HOST_DEVICE void operator()(Place p) const {
+    if (marks[p.part] != 0) to[p.at] = from != nullptr ? from[p.at] : 0;
+  }
+};
+
+/// Run on `out`, which gets the listed parts of a vector of the same width.
+struct GatherParts {
+  double* out;
+  const double *from, *parts;
+  Index width;
+  DESCEND_HOST_DEVICE void operator()(Place p) const {
+    out[p.at] = from[static_cast<Index>(parts[p.part]) * width + p.column];
+  }
+};
+
+/// The reverse. Run on `some`.
+struct PutParts {
+  double* to;
+  const double *some, *parts;
+  Index width;
+  DESCEND_HOST_DEVICE void operator()(Place p) const {
+    to[static_cast<Index>(parts[p.part]) * width + p.column] = some[p.at];
   }
 };
 

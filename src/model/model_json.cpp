@@ -8,6 +8,7 @@
 #include "math/loss.hpp"
 #include "math/moments.hpp"
 #include "model/listed_form.hpp"
+#include "model/model_view.hpp"
 #include "model/seen_fields.hpp"
 
 namespace descend {
@@ -66,6 +67,7 @@ Moments as_indicator(const Seen& seen, std::size_t at) {
 /// In `brief`, a feature of 0s and 1s has null as its mean and deviation, which its count implies.
 Json seen_to_json(const Seen& seen, bool brief) {
   Json json = json_of(seen);
+  if (seen.targets.empty()) json.erase("targets");
   Json& means = json["means"];
   Json& deviations = json["deviations"];
   for (std::size_t at = 0; brief && at < seen.features.size(); ++at)
@@ -119,8 +121,12 @@ bool is_consistent(const Model& model) {
   const Seen& seen = model.seen;
   for (const std::size_t size : {seen.means.size(), seen.deviations.size(), seen.nonzeros.size()})
     if (size != seen.features.size()) return false;
+  const std::size_t targets = model.schema.targets.size();
+  if (targets == 1 || (targets > 1 && classes > 2) ||
+      (!seen.targets.empty() && seen.targets.size() != targets))
+    return false;
   return model.loss != Loss::automatic && (classifies(model.loss) ? classes >= 2 : classes == 0) &&
-         model.outputs() == outputs_for(classes) &&
+         model.outputs() == outputs_for(classes, model.targets()) &&
          std::ssize(model.coef) == model.outputs() * listed_features(model) &&
          is_consistent(model.schema, listed_features(model));
 }
@@ -181,6 +187,7 @@ Json schema_to_json(const Schema& schema) {
             {"decimal_comma", schema.decimal_comma}, {"columns", Json::array()}};
   for (const Column& column : schema.columns) json["columns"].push_back(column_to_json(column));
   if (schema.target) json["target"] = column_to_json(*schema.target);
+  for (const Column& column : schema.targets) json["targets"].push_back(column_to_json(column));
   if (schema.weight) json["weight"] = column_to_json(*schema.weight);
   if (!schema.missing.empty()) json["missing"] = schema.missing;
   if (!schema.label_spellings.empty()) json["label_spellings"] = schema.label_spellings;
@@ -226,6 +233,8 @@ Schema schema_from_json(const Json& json, std::int64_t features, const std::stri
     json.at("hashed_names").get_to(schema.hashed_names);
   }
   if (json.contains("target")) schema.target = column_from_json(json["target"]);
+  for (const Json& column : json.value("targets", Json::array()))
+    schema.targets.push_back(column_from_json(column));
   if (json.contains("weight")) schema.weight = column_from_json(json["weight"]);
   return schema;
 }
@@ -237,7 +246,7 @@ Json coef_of_class(const Model& model, Index output) {
   return std::vector<double>(first, first + listed_features(model));
 }
 
-/// With several classes, `coef` is left empty.
+/// With several outputs, `coef` is left empty.
 Json outline_of(const Model& model) {
   const Schema& schema = model.schema;
   const Index width = listed_features(model);
@@ -247,6 +256,7 @@ Json outline_of(const Model& model) {
   Json json = roomy_object({{"features", std::move(names)}});
   for (const std::string& label : model.classes)
     json["classes"].push_back(model.text_classes ? Json(label) : Json::parse(label));
+  for (const Column& target : schema.targets) json["target_names"].push_back(target.name);
   if (model.outputs() == 1) {
     json["coef"] = model.coef;
     json["intercept"] = model.intercept[0];

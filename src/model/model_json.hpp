@@ -5,7 +5,7 @@
 
 namespace descend {
 
-/// `features`, `classes` (for a classifier), `coef` and `intercept`, as users see them.
+/// `features`, `coef` and `intercept`, and any `classes` and `target_names`, as users see them.
 Json weights_to_json(const Model& model);
 
 Json schema_to_json(const Schema& schema);

@@ -10,6 +10,7 @@
 #include "data/column_map.hpp"
 #include "data/subset.hpp"
 #include "descend/names.hpp"
+#include "simd/decisions.hpp"
 
 namespace descend {
 namespace {
@@ -18,21 +19,37 @@ constexpr Index most_decisions_at_once = 1 << 20;
 
 }  // namespace
 
-std::vector<double> ModelView::with_intercepts(std::span<const double> some) const {
-  const Index width = std::ssize(some) / outputs();
-  std::vector<double> weights;
-  weights.reserve(some.size() + outputs());
-  for (int k = 0; k < outputs(); ++k) {
-    weights.insert(weights.end(), some.begin() + k * width, some.begin() + (k + 1) * width);
-    weights.push_back(intercept[k]);
+void apply_rule(const PredictionRule& rule, const double* decisions, Index rows, double* out) {
+  constexpr int least_classes_for_vectors = 8;
+  const int outputs = rule.loss.outputs;
+  const Index cells = rows * rule.targets;
+  const bool has_many_classes = outputs >= least_classes_for_vectors;
+  const bool is_softmax = rule.wanted == Predicted::probabilities &&
+                          traits_of(rule.loss.kind).probabilities == Probabilities::softmax;
+  if (rule.wanted == Predicted::decisions) {
+    if (out != decisions) std::copy_n(decisions, cells * outputs, out);
+  } else if (is_softmax && rule.targets > 1) {
+    chances_of_yes(decisions, cells, out);
+  } else if (is_softmax && has_many_classes) {
+    softmax_of_rows(decisions, rows, outputs, out);
+  } else if (rule.wanted == Predicted::targets && has_many_classes) {
+    for (Index row = 0; row < rows; ++row)
+      out[row] = static_cast<double>(place_of_largest(decisions + row * outputs, outputs));
+  } else if (rule.wanted == Predicted::targets && outputs == 1 && classifies(rule.loss.kind)) {
+    for (Index at = 0; at < cells; ++at) out[at] = best_class(decisions + at, 1);
+  } else {
+    const int width = rule.width();
+    for (Index at = 0; at < cells; ++at) rule.apply(decisions + at * outputs, out + at * width);
   }
-  return weights;
 }
 
 Predictor::Predictor(const ModelView& model, DeviceName device, std::optional<int> threads)
-    : model_(model), backend_(open_backend(device, thread_count(threads))) {
+    : model_(model), threads_(thread_count(threads)), far_values_(model) {
+  if (device.kind == DeviceName::Kind::cuda || device.kind == DeviceName::Kind::reference)
+    backend_ = open_backend(device, threads_);
   const Index width = model.used_columns ? model.used_columns->set.size() : model.features;
-  if (model.outputs() == 0 || std::ssize(model.coef) != model.outputs() * width)
+  if (model.outputs() == 0 || std::ssize(model.coef) != model.outputs() * width ||
+      (model.targets > 1 && model.outputs() != model.targets))
     refuse("the model's coefficients do not match its features and intercepts");
 }
 
@@ -45,74 +62,96 @@ void Predictor::require_width(const Dataset& data) const {
     refuse("the model has {} features, but the data has {}", model_.features, data.features());
 }
 
-void Predictor::require_probabilities() const {
-  if (!has_probabilities(model_.loss))
+PredictionRule Predictor::rule(Predicted wanted) const {
+  if (wanted == Predicted::probabilities && !has_probabilities(model_.loss))
     refuse("--proba needs a model trained with log_loss or modified_huber, and this one has {}",
            name(model_.loss));
+  const bool is_decision = wanted == Predicted::targets && model_.is_linear();
+  return model_.rule(is_decision ? Predicted::decisions : wanted);
 }
 
-/// `rows` are some or all of `whole`.
-std::vector<double> Predictor::decide(std::shared_ptr<RowSource> rows, const RowSource& whole) {
-  const std::shared_ptr<RowSource> bounded = clipped(std::move(rows), model_.bounds);
-  rows = mapped(bounded, model_.used_columns);
-  const RowSource::Shape shape = rows->shape();
-  std::vector<double> decisions;
-  const auto predict = [&](const RowSource& source, std::span<const double> weights) {
-    decisions = backend_->predict(source, weights, model_.outputs());
-    check_predictions(*backend_, source, weights, model_.outputs(), decisions);
-  };
-  // A few sparse rows need only a few of the weights.
-  if (shape.sparse && shape.features >= least_mapped_width &&
-      16 * shape.stored_values < shape.features) {
-    const auto map = std::make_shared<const ColumnMap>(used_columns(*rows, shape.features).value(),
-                                                       shape.features);
-    predict(*mapped(rows, map), model_.with_intercepts(map->gather(model_.coef, 0)));
-  } else {
-    if (weights_.empty()) weights_ = model_.with_intercepts(model_.coef);
-    predict(*rows, weights_);
-  }
-  if (!all_finite(decisions)) require_finite(*backend_, whole);
-  look_for_far_value(*bounded, decisions);
-  return decisions;
+void Predictor::write(const Dataset& data, Predicted wanted, Index first, Index count,
+                      double* out) {
+  const PredictionRule used = rule(wanted);
+  require_width(data);
+  if (count == 0) return;
+  const std::shared_ptr<RowSource> bounded = clipped(data.source(), model_.bounds);
+  const std::shared_ptr<RowSource> rows = mapped(bounded, model_.used_columns);
+  const ExtremeRow extreme = backend_ ? write_by_backend(rows, used, first, count, out)
+                                      : write_on_host(*rows, used, first, count, out);
+  if (!extreme.all_finite) require_finite(backend_ ? *backend_ : host_backend(), *data.source());
+  far_values_.look_at(*bounded, extreme);
 }
 
-/// Such a value matters only if it makes a prediction extreme, so only that row is read again.
-void Predictor::look_for_far_value(const RowSource& rows, std::span<const double> decisions) {
-  constexpr double extreme_prediction = 30;
-  constexpr double far_deviations = 1000;
-  if (model_.seen == nullptr || model_.seen->features.empty() || decisions.empty() || far_value_)
-    return;
-  const Seen& seen = *model_.seen;
-  // Other predictions are logarithms, of odds or of a mean.
-  const bool is_linear = !classifies(model_.loss) && predicted_target(model_.loss, 0) == 0;
-  const auto distance = [&](double decision) {
-    return is_linear ? std::abs(decision - seen.target_centre) / seen.target_spread
-                     : std::abs(decision);
+ExtremeRow Predictor::write_on_host(const RowSource& rows, const PredictionRule& rule, Index first,
+                                    Index count, double* out) {
+  const HostDecider& decider = host_ ? *host_ : host_.emplace(model_, rows, least_precision_);
+  const Index block_rows = decider.block_rows(rows.shape());
+  const Index blocks = divide_up(count, block_rows);
+  struct Worker {
+    HostDecider::Spare spare;
+    std::vector<double> decisions;
+    ExtremeRow extreme;
   };
-  const auto extreme = std::ranges::max_element(decisions, {}, distance);
-  if (!(distance(*extreme) > extreme_prediction)) return;
-  RowBlock row;
-  rows.read((extreme - decisions.begin()) / model_.outputs(), 1, row);
-  const auto measured = static_cast<double>(seen.measured_rows);
-  for_each_value(row.view(), 0, [&](Index j, double value) {
-    const Index at = std::ranges::lower_bound(seen.features, j) - seen.features.begin();
-    if (at == std::ssize(seen.features) || seen.features[at] != j || seen.deviations[at] == 0)
-      return;
-    // No training value lies beyond the second, and a rare column's are large beside its deviation.
-    const double limit =
-        std::max(far_deviations * std::sqrt(measured / static_cast<double>(seen.nonzeros[at])),
-                 2 * std::sqrt(measured));
-    if (std::abs(value - seen.means[at]) > limit * seen.deviations[at])
-      far_value_.emplace(j, value);
+  std::vector<Worker> workers(std::min<Index>(threads_, blocks));
+  parallel_for(blocks, static_cast<int>(workers.size()), [&](Index block, int index) {
+    check_interruption();
+    Worker& worker = workers[index];
+    const Index start = block * block_rows;
+    const Index size = std::min(block_rows, count - start);
+    worker.decisions.resize(size * model_.outputs());
+    double* decisions = worker.decisions.data();
+    decider.decide(view_or_read(rows, first + start, size, worker.spare.rows), worker.spare,
+                   decisions);
+    worker.extreme.add(far_values_.extreme_of(decisions, first + start, size));
+    apply_rule(rule, decisions, size, out + start * rule.targets * rule.width());
   });
+  ExtremeRow extreme;
+  for (const Worker& worker : workers) extreme.add(worker.extreme);
+  return extreme;
 }
 
-Messages Predictor::notes(const Schema& schema) const {
-  if (!far_value_) return {};
-  return {
-      say("\"{}\" has the value {}, which is far beyond any in training, and decides that row's "
-          "prediction. Check its unit, or make it a missing value.",
-          schema.feature_name(far_value_->first), far_value_->second)};
+ExtremeRow Predictor::write_by_backend(const std::shared_ptr<RowSource>& rows,
+                                       const PredictionRule& rule, Index first, Index count,
+                                       double* out) {
+  // Each call sends the weights, so it should have as many decisions to make.
+  const Index at_once = divide_up<Index>(
+      std::max(4 * most_decisions_at_once, std::ssize(model_.coef)), model_.outputs());
+  ExtremeRow extreme;
+  for (Index start = 0; start < count; start += at_once) {
+    const Index size = std::min(at_once, count - start);
+    const std::vector<double> decisions = decide_by_backend(row_range(rows, first + start, size));
+    extreme.add(far_values_.extreme_of(decisions.data(), first + start, size));
+    apply_rule(rule, decisions.data(), size, out + start * rule.targets * rule.width());
+  }
+  return extreme;
+}
+
+std::vector<double> Predictor::decide_by_backend(const std::shared_ptr<RowSource>& rows) {
+  const auto predict = [&](const RowSource& source, std::span<const double> weights) {
+    std::vector<double> decisions = backend_->predict(source, weights, model_.outputs());
+    check_predictions(*backend_, source, weights, model_.outputs(), decisions);
+    return decisions;
+  };
+  const RowSource::Shape shape = rows->shape();
+  if (!shape.sparse || shape.features < least_mapped_width ||
+      16 * shape.stored_values >= shape.features)
+    return predict(*rows, joined_weights());
+  // A few sparse rows need only a few of the weights.
+  const auto map = std::make_shared<const ColumnMap>(used_columns(*rows, shape.features).value(),
+                                                     shape.features);
+  return predict(*mapped(rows, map), model_.with_intercepts(map->gather(model_.coef, 0)));
+}
+
+std::span<const double> Predictor::joined_weights() {
+  if (weights_.empty()) weights_ = model_.with_intercepts(model_.coef);
+  return weights_;
+}
+
+std::vector<double> Predictor::all(const Dataset& data, Predicted wanted) {
+  std::vector<double> values(data.rows() * model_.targets * rule(wanted).width());
+  write(data, wanted, 0, data.rows(), values.data());
+  return values;
 }
 
 void Predictor::for_each_row(const Dataset& data,
@@ -120,40 +159,27 @@ void Predictor::for_each_row(const Dataset& data,
   require_width(data);
   const Index rows = data.rows();
   const Index at_once = divide_up<Index>(most_decisions_at_once, model_.outputs());
+  std::vector<double> decisions(std::min(at_once, rows) * model_.outputs());
   for (Index first = 0; first < rows; first += at_once) {
     const Index count = std::min(at_once, rows - first);
-    std::vector<double> decisions = decide(row_range(data.source(), first, count), *data.source());
+    write(data, Predicted::decisions, first, count, decisions.data());
     for (Index row = 0; row < count; ++row) visit(first + row, &decisions[row * model_.outputs()]);
   }
 }
 
-std::vector<double> Predictor::decision_function(const Dataset& data) {
+std::shared_ptr<const void> Predictor::keep_on_gpu(const Dataset& data, Predicted wanted,
+                                                   std::span<const std::int64_t> class_values) {
   require_width(data);
-  return decide(data.source(), *data.source());
-}
-
-std::vector<double> Predictor::predict(const Dataset& data) {
-  if (!classifies(model_.loss)) {
-    std::vector<double> values = decision_function(data);
-    for (double& value : values) value = predicted_target(model_.loss, value);
-    return values;
-  }
-  std::vector<double> classes(data.rows());
-  for_each_row(data, [&](Index row, const double* decisions) {
-    classes[row] = best_class(decisions, model_.outputs());
-  });
-  return classes;
-}
-
-std::vector<double> Predictor::predict_proba(const Dataset& data) {
-  require_probabilities();
-  std::vector<double> probabilities;
-  probabilities.reserve(data.rows() * std::max(model_.outputs(), 2));
-  for_each_row(data, [&](Index, const double* decisions) {
-    const ClassProbabilities classes(model_.loss_function(), decisions);
-    for (int k = 0; k < classes.classes(); ++k) probabilities.push_back(classes.of(k));
-  });
-  return probabilities;
+  const std::shared_ptr<RowSource> rows = clipped(data.source(), model_.bounds);
+  if (rows->gpu_array() == nullptr || model_.used_columns) refuse("the rows are not on a GPU");
+  const GpuPredictions kept =
+      cuda_module_with(rows->gpu_array()->device)
+          .predict_in_place(*rows, joined_weights(), rule(wanted), class_values);
+  if (!kept.all_finite) require_finite(*backend_, *data.source());
+  check_predictions(*backend_,
+                    *row_range(rows, 0, std::ssize(kept.first_decisions) / model_.outputs()),
+                    joined_weights(), model_.outputs(), kept.first_decisions);
+  return kept.values;
 }
 
 }  // namespace descend

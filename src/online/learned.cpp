@@ -14,7 +14,7 @@ namespace {
 constexpr FileKind learner_file{"online learner", 2, migrate_online_learner};
 
 Json triple_of(const Moments& m) { return {m.weight, m.mean, m.squared_deviations}; }
-Moments moments_in(const Json& triple) { return {triple.at(0), triple.at(1), triple.at(2)}; }
+Moments moments_from(const Json& triple) { return {triple.at(0), triple.at(1), triple.at(2)}; }
 
 }  // namespace
 
@@ -26,6 +26,7 @@ Model Learned::model(const TrainOptions& options) const {
   Model model = coding.to_model(schema, model_weights(layout(options), state));
   model.seen = seen_in(rows, targets, columns);
   model.seen.steps = steps;
+  for (const Moments& own : each_target) model.seen.targets.push_back(seen_of(own));
   return model;
 }
 
@@ -46,7 +47,9 @@ IndexSet Learned::features_in_play(const RowSource& sparse_rows,
 
 Learned Learned::part(const ColumnMap& map) const {
   Learned part{steps, rows, l1_total, map.gather(state, 1), coding, targets};
+  part.each_target = each_target;
   part.schema.features = map.set.size();
+  part.schema.targets = schema.targets;
   part.columns.rows = columns.rows;
   if (columns.features() == 0) return part;
   for (const std::int32_t j : map.list) part.columns.stored.push_back(columns.stored[j]);
@@ -61,6 +64,7 @@ void Learned::take_back(const Learned& part, const ColumnMap& map, double decay,
   l1_total = part.l1_total;
   coding = part.coding;
   targets = part.targets;
+  each_target = part.each_target;
   const Job job = layout(options);
   state.resize(job.rule.slots() * job.weight_count());
   if (decay != 1)
@@ -86,6 +90,7 @@ std::string Learned::to_text(const TrainOptions& options) const {
             {"coding", json_of(coding)},
             {"targets", triple_of(targets)},
             {"measured_rows", columns.rows}};
+  for (const Moments& own : each_target) json["each_target"].push_back(triple_of(own));
   IndexSet known(schema.features);
   insert_nonzero_features(state, schema.features, known);
   for (Index j = 0; j < columns.features(); ++j)
@@ -111,13 +116,17 @@ Learned Learned::from_text(const std::string& text, const TrainOptions& options)
     Learned listed{.steps = json.at("steps"),
                    .rows = json.at("rows"),
                    .l1_total = json.at("l1_total"),
-                   .targets = moments_in(json.at("targets")),
+                   .targets = moments_from(json.at("targets")),
                    .schema = {.features = map->set.size()}};
     read_json(json.at("coding"), listed.coding);
+    for (const Json& own : json.value("each_target", Json::array()))
+      listed.each_target.push_back(moments_from(own));
+    if (listed.each_target.size() != listed.coding.each.size())
+      throw InputError(origin + " is not valid: its targets do not match");
     listed.state = state_from_json(json.at("state"), listed.layout(options), origin);
     listed.columns.rows = json.at("measured_rows");
     for (Index at = 0; at < map->set.size() && options.scale != Scale::none; ++at) {
-      listed.columns.stored.push_back(moments_in(json.at("columns").at(at)));
+      listed.columns.stored.push_back(moments_from(json.at("columns").at(at)));
       listed.columns.nonzeros.push_back(json.at("nonzeros").at(at));
     }
     listed.list_centred();

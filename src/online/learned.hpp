@@ -21,6 +21,7 @@ struct Learned {
   std::vector<std::int32_t> centred;  ///< These have a scaled value even in rows that lack them.
   Schema schema;                      ///< It has no features before the first rows.
   std::vector<std::string> text_labels;
+  std::vector<Moments> each_target;  ///< If there are several. `targets` is then of them all.
 
   bool has_begun() const { return schema.features > 0; }
   /// Whether it has taken more steps than one pass over the rows that it knows of would.

@@ -3,6 +3,7 @@
 #include "backends/clipped_rows.hpp"
 #include "backends/finite.hpp"
 #include "base/refusal.hpp"
+#include "base/wording.hpp"
 #include "descend/names.hpp"
 #include "model/listed_form.hpp"
 #include "model/predictor.hpp"
@@ -17,8 +18,7 @@ namespace {
 
 /// A new length would change the rates that are already spent, so those schedules give way.
 TrainOptions open_ended(TrainOptions options, bool has_classes) {
-  if (options.loss == Loss::automatic)
-    options.loss = has_classes ? Loss::log_loss : Loss::squared_error;
+  if (options.loss == Loss::automatic) options.loss = usual_loss(has_classes);
   if (options.schedule == Schedule::linear && options.optimizer == Optimizer::adagrad) {
     options.schedule = Schedule::constant;  // Its steps shrink by themselves.
   } else if (options.schedule == Schedule::linear) {
@@ -63,6 +63,9 @@ void check_call(const Learned& learned, const Dataset& data, bool has_classes) {
   if (data.features() != learned.schema.features)
     refuse("the model has {} features, but these rows have {}", learned.schema.features,
            data.features());
+  if (data.schema().target_count() != learned.schema.target_count())
+    refuse("the model has {}, but these rows have {}",
+           counted(learned.schema.target_count(), "target"), data.schema().target_count());
   if (data.text_labels() != learned.text_labels || (!has_classes && !data.text_labels().empty()))
     refuse("text labels need a classifier, and must be the same list in every call");
 }
@@ -117,6 +120,12 @@ Learned OnlineLearner::Parts::before_first_rows(const Dataset& data) const {
   if (!bounds.empty()) first.schema.bounds = bounds;
   first.coding.loss = loss_function(options.loss, options);
   if (!classes.empty()) first.coding.set_classes(classes, data.text_labels(), options);
+  if (const int count = data.schema().target_count(); count > 1) {
+    refuse_if(classes.size() > 2, "several targets need two classes, such as 0 and 1, not {}",
+              classes.size());
+    first.coding.repeat_for(count);
+    first.each_target.resize(count);
+  }
   const Job job = first.layout(options);
   if (!start.empty()) {
     first.state = state_at(
@@ -127,6 +136,8 @@ Learned OnlineLearner::Parts::before_first_rows(const Dataset& data) const {
   if (options.scale == Scale::none || seen.measured_rows > 0) first.rows = seen.rows;
   if (options.scale == Scale::none) return first;
   first.targets = targets_in(seen);
+  if (seen.targets.size() == first.each_target.size())
+    std::ranges::transform(seen.targets, first.each_target.begin(), moments_in);
   first.columns = columns_in(seen, job.features);
   first.list_centred();
   return first;

@@ -7,6 +7,7 @@
 #include "base/refusal.hpp"
 #include "data/blocks.hpp"
 #include "data/target_range.hpp"
+#include "prepare/several_targets/coding.hpp"
 #include "solvers/sgd/automatic.hpp"
 #include "solvers/sgd/jobs.hpp"
 #include "solvers/sgd/sgd.hpp"
@@ -26,8 +27,55 @@ constexpr Index least_trusted_rows = 8;
 /// Few targets lie so far above their mean.
 constexpr double far_deviations = 8;
 
+/// Brings a target's coding up to date with its moments. `largest` is its largest in the new rows.
+void scale_target(TargetCoding& coding, const Moments& moments, double largest, Index rows,
+                  const TrainOptions& options) {
+  coding.set_scale(0, 1, options);
+  if (!(moments.weight > 0)) return;
+  if (options.scale != Scale::none) {
+    coding.weight_factor = static_cast<double>(rows) / moments.weight;
+    if (coding.class_values.empty()) coding.set_scale(moments, options);
+  }
+  if (!has_log_link(coding.loss.kind)) return;
+  // A rate that followed each call's own targets would favour the small ones.
+  const double usual = moments.mean + far_deviations * moments.deviation();
+  coding.loss.largest_target = std::max(coding.encode(std::max(largest, usual)), 1.0);
+}
+
+void add_several_targets(Learned& learned, const RowSource& rows, const TrainOptions& options) {
+  TargetCoding& coding = learned.coding;
+  require_known_labels(rows, coding, Ranks::alone());
+  const std::vector<TargetSummary> summaries =
+      checked_summaries(rows, learned.schema, coding, Ranks::alone());
+  learned.rows += rows.shape().rows;
+  learned.targets = {};
+  coding.loss.largest_target = 1;
+  for (std::size_t k = 0; k < summaries.size(); ++k) {
+    const TargetSummary& summary = summaries[k];
+    TargetCoding& own = coding.each[k];
+    Moments& moments = learned.each_target[k];
+    own.weight_factor = 1;
+    if (own.class_values.empty()) {
+      moments.merge(summary.moments);
+    } else {
+      const std::array weights{summary.moments.weight - summary.positive_weight,
+                               summary.positive_weight};
+      for (const int label : {0, 1})
+        moments.add(own.class_values[label], own.weigh(own.class_values[label], weights[label]));
+    }
+    scale_target(own, moments, summary.most, learned.rows, options);
+    learned.targets.merge(moments);
+    coding.loss.largest_target = std::max(coding.loss.largest_target, own.loss.largest_target);
+    coding.weighs_each |= summary.rows < static_cast<double>(rows.shape().rows) ||
+                          own.weight_factor != coding.each.front().weight_factor;
+  }
+  coding.weight_factor = coding.each.front().weight_factor;
+  coding.join_scales(options);
+}
+
 void add_targets(Learned& learned, const RowSource& rows, const TrainOptions& options) {
   TargetCoding& coding = learned.coding;
+  if (!coding.each.empty()) return add_several_targets(learned, rows, options);
   coding.weight_factor = 1;
   double largest = 0;
   for_each_label(rows, [&](Index row, double target, double weight) {
@@ -39,16 +87,7 @@ void add_targets(Learned& learned, const RowSource& rows, const TrainOptions& op
     learned.targets.add(target, coding.weigh(target, weight));
   });
   learned.rows += rows.shape().rows;
-  coding.set_scale(0, 1, options);
-  if (!(learned.targets.weight > 0)) return;
-  if (options.scale != Scale::none) {
-    coding.weight_factor = static_cast<double>(learned.rows) / learned.targets.weight;
-    if (coding.class_values.empty()) coding.set_scale(learned.targets, options);
-  }
-  if (!has_log_link(coding.loss.kind)) return;
-  // A rate that followed each call's own targets would favour the small ones.
-  const double usual = learned.targets.mean + far_deviations * learned.targets.deviation();
-  coding.loss.largest_target = std::max(coding.encode(std::max(largest, usual)), 1.0);
+  scale_target(coding, learned.targets, largest, learned.rows, options);
 }
 
 Scaling scaling_of(const ColumnStats& columns, const TrainOptions& options) {

@@ -27,6 +27,10 @@ inline bool only_finishes(const TrainOptions& options) {
   return finishes(options) && !steers(options);
 }
 
+inline Steps first_steps(const TrainOptions& options) {
+  return only_finishes(options) ? Steps::full_batch : Steps::sgd;
+}
+
 /// Whether they ask for the thorough search for a strength.
 inline bool cross_validates(const TrainOptions& options) {
   return options.alpha_cv || !options.alphas.empty();

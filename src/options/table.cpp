@@ -201,7 +201,9 @@ const OptionTable<ReadOptions>& read_option_table() {
   using T = ReadOptions;
   static const OptionTable<T> table{
       {"target", "", field(&T::target, ColumnValue{}), columns,
-       "What to predict [the last, if there is no header]"},
+       "What to predict; A,B,C for several [the last, if there is no header]"},
+      {"labels", "", field(&T::labels), files,
+       "Targets in a file of their own, a row for each row of DATA"},
       {"ignore", "", field(&T::ignore, ColumnValue{}), columns, "Columns to leave out"},
       {"categorical", "", field(&T::categorical, ColumnValue{}), columns,
        "Columns to one-hot encode though numeric"},

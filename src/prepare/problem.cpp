@@ -3,11 +3,9 @@
 #include "backends/check/self_check.hpp"
 #include "backends/cost/kernel_choice.hpp"
 #include "backends/devices.hpp"
-#include "backends/vector_scorer.hpp"
 #include "base/refusal.hpp"
 #include "data/blocks.hpp"
 #include "prepare/held_out.hpp"
-#include "scores/scorer.hpp"
 
 namespace descend {
 namespace {
@@ -55,14 +53,6 @@ std::vector<Role> roles_for(const RowSource& rows, const Preparation& how) {
 
 HostRows few_of(const TrainingRows& rows) {
   return rows.sample(std::clamp<Index>((1 << 20) / rows.shape().bytes_per_row(), 8, 512));
-}
-
-bool can_sort_on_device(const TrainingRows& rows) {
-  if (rows.backend().in_host_memory() || rows.ranks().are_several()) return false;
-  const RowShape& shape = rows.shape();
-  const Index room = rows.backend().capacity(shape, rows.loss().outputs) * shape.bytes_per_row();
-  return shape.rows <=
-         std::min<Index>(room / VectorScorer::bytes_per_row, std::numeric_limits<int>::max());
 }
 
 }  // namespace
@@ -114,37 +104,6 @@ const Spectrum& Problem::spectrum() const {
 
 Totals Problem::totals_of_few(std::span<const double> weights) const {
   return rows_->ranks().as_on_first(evaluate_on_host(few_.view(), {loss()}, weights).sums.totals);
-}
-
-Scores Problem::score(const TrainingRows& rows, std::span<const double> weights,
-                      const RowRoles& roles) const {
-  Backend& backend = rows.backend();
-  const TargetCoding& targets = units_.targets;
-  const Vector class_weights = Vector::view(backend, targets.class_weights);
-  Request request{{loss(), Wanted::scores}, Vector::view(backend, weights, loss().outputs)};
-  request.roles = roles;
-  request.class_weights = class_weights.data();
-  request.in_double = !(backend.traits().arithmetic.has_slow_double &&
-                        loss().outputs >= cost::least_product_outputs);
-
-  if (can_sort_on_device(rows)) {
-    check_sorting(backend, loss());
-    VectorScorer scorer(backend, loss(), rows.rows(), class_weights);
-    request.each_row = [&](const Vector& some) { scorer.add(some); };
-    const ScoreSums sums = rows.evaluate(request).sums.scores;
-    if (const std::optional<OrderSums> order = scorer.order_sums(sums))
-      return scores_from(loss(), targets.spread, sums, *order, rows.rows());
-  }
-  Scorer scorer(loss(), memory_, rows.ranks());
-  const double* on_host = targets.class_weights.empty() ? nullptr : targets.class_weights.data();
-  request.each_row = [&](const Vector& some) {
-    for (ScoredRow row : scored_on_host(some)) {
-      row.sample_weight = without_class_weight(loss(), on_host, row.target, row.sample_weight);
-      scorer.add(row);
-    }
-  };
-  const ScoreSums sums = rows.evaluate(request).sums.scores;
-  return scores_from(loss(), targets.spread, sums, scorer.order_sums(sums), rows.rows());
 }
 
 }  // namespace descend

@@ -76,6 +76,9 @@ class Problem {
   mutable std::optional<Spectrum> spectrum_;
 };
 
+/// Whether a GPU holds the rows, and has room to score them.
+bool can_sort_on_device(const TrainingRows& rows);
+
 /// Dense rows that are nearly all zeros, read as sparse ones. Others come back as they are.
 std::shared_ptr<RowSource> sparse_if_quicker(std::shared_ptr<RowSource> rows, const Ranks& ranks);
 

@@ -46,6 +46,14 @@ Seen seen_in(Index rows, const Moments& targets, const ColumnStats& columns) {
   return seen;
 }
 
+SeenTarget seen_of(const Moments& target) {
+  return {target.weight, target.mean, target.weight > 0 ? target.deviation() : 0};
+}
+
+Moments moments_in(const SeenTarget& target) {
+  return moments_with(target.weight, target.centre, target.spread);
+}
+
 Moments targets_in(const Seen& seen) {
   return moments_with(seen.target_weight, seen.target_centre, seen.target_spread);
 }
@@ -70,6 +78,11 @@ Seen merged(const Seen& earlier, const Seen& later) {
   Seen both = seen_in(earlier.rows + later.rows, targets, columns);
   for (std::int32_t& feature : both.features) feature = features[feature];
   both.steps = later.steps;
+  for (std::size_t k = 0; k < later.targets.size(); ++k) {
+    Moments own = moments_in(later.targets[k]);
+    if (k < earlier.targets.size()) own.merge(moments_in(earlier.targets[k]));
+    both.targets.push_back(seen_of(own));
+  }
   return both;
 }
 

@@ -13,6 +13,7 @@
 #include "data/subset.hpp"
 #include "data/target_range.hpp"
 #include "descend/names.hpp"
+#include "prepare/several_targets/coding.hpp"
 #include "ranks/wire.hpp"
 
 namespace descend {
@@ -25,24 +26,19 @@ constexpr std::size_t few_values = 20;
 /// Sorted. It may stop as soon as there are more than `limit`.
 std::vector<double> own_distinct_targets(const RowSource& source, std::size_t limit) {
   if (const GpuTargets* known = source.gpu_targets()) return known->targets;
+  if (const GpuTargetMatrix* known = source.gpu_target_matrix();
+      known != nullptr && !known->few_values.empty())
+    return known->few_values;
   std::vector<double> values;
   for_each_label_block(source, [&](Index, const LabelBlock& labels) {
     for (const double target : labels.targets) {
       if (!values.empty() && values[place_among(values, target)] == target) continue;
+      if (std::isnan(target)) continue;
       values.insert(std::ranges::lower_bound(values, target), target + 0.0);  // No -0.
       if (values.size() > limit) return false;
     }
     return true;
   });
-  return values;
-}
-
-std::vector<double> distinct_targets(const RowSource& source, std::size_t limit,
-                                     const Ranks& ranks) {
-  std::vector<double> values = own_distinct_targets(source, limit);
-  values = joined(ranks, std::move(values));
-  std::ranges::sort(values);
-  values.erase(std::unique(values.begin(), values.end()), values.end());
   return values;
 }
 
@@ -56,33 +52,6 @@ double median(std::vector<double>& values) {
   return *middle;
 }
 
-/// The median, and the deviation that a normal target with the same median distance would have.
-/// With a `tail`, the distance that this share of the targets exceed is known to be no outlier.
-std::pair<double, double> robust_scale(const std::shared_ptr<RowSource>& rows, bool centred,
-                                       double tail, const Ranks& ranks) {
-  std::vector<double> values;
-  for_each_label(*sample_rows(rows, 1 << 16, ranks), [&](Index, double target, double weight) {
-    if (weight > 0) values.push_back(target);
-  });
-  values = joined(ranks, std::move(values));
-  const double centre = centred && !values.empty() ? median(values) : 0;
-  // Rows at the centre say nothing of the spread, and may be most of them.
-  for (double& value : values) value = std::abs(value - centre);
-  // So do those that all but lie on it, as amounts of 0 give or take a cent do.
-  constexpr double far_wider = 30;
-  double least = 0;
-  if (tail > 0 && !values.empty()) {
-    const auto upper =
-        values.end() - 1 - static_cast<Index>(tail * static_cast<double>(values.size() - 1));
-    std::ranges::nth_element(values, upper);
-    least = *upper / far_wider;
-  }
-  std::erase(values, 0.0);
-  if (!values.empty() && median(values) < least)
-    std::erase_if(values, [&](double distance) { return distance < least; });
-  return {centre, values.empty() ? 0 : 1.4826 * median(values)};
-}
-
 /// Each class's share of the rows' weight.
 std::vector<double> class_shares(const TargetCoding& targets, const RowSource& rows,
                                  bool class_weighted, const Ranks& ranks) {
@@ -94,13 +63,6 @@ std::vector<double> class_shares(const TargetCoding& targets, const RowSource& r
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
   for (double& share : shares) share /= total;
   return shares;
-}
-
-void balance(TargetCoding& targets, const RowSource& rows, const Ranks& ranks) {
-  const std::vector<double> shares = class_shares(targets, rows, false, ranks);
-  targets.class_weights.resize(shares.size(), 1);
-  for (std::size_t k = 0; k < shares.size(); ++k)
-    if (shares[k] > 0) targets.class_weights[k] /= static_cast<double>(shares.size()) * shares[k];
 }
 
 double farthest_target(const TargetCoding& targets, const RowSource& rows, const Ranks& ranks) {
@@ -195,8 +157,48 @@ class CodedSource final : public ForwardingSource {
 
 }  // namespace
 
+std::vector<double> distinct_targets(const RowSource& source, std::size_t limit,
+                                     const Ranks& ranks) {
+  std::vector<double> values = own_distinct_targets(source, limit);
+  values = joined(ranks, std::move(values));
+  std::ranges::sort(values);
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+  return values;
+}
+
+std::pair<double, double> robust_scale(const std::shared_ptr<RowSource>& rows, Loss loss,
+                                       const TrainOptions& options) {
+  const Ranks ranks(options.communicator);
+  // The distance that this share of the targets exceed is known to be no outlier.
+  const double tail =
+      traits_of(loss).pinball ? std::min({options.quantile, 1 - options.quantile, 0.25}) : 0;
+  std::vector<double> values;
+  for_each_label(*sample_rows(rows, rows_for_robust_scale, ranks),
+                 [&](Index, double target, double weight) {
+                   if (weight > 0) values.push_back(target);
+                 });
+  values = joined(ranks, std::move(values));
+  const double centre = options.intercept && !values.empty() ? median(values) : 0;
+  // Rows at the centre say nothing of the spread, and may be most of them.
+  for (double& value : values) value = std::abs(value - centre);
+  // So do those that all but lie on it, as amounts of 0 give or take a cent do.
+  constexpr double far_wider = 30;
+  double least = 0;
+  if (tail > 0 && !values.empty()) {
+    const auto upper =
+        values.end() - 1 - static_cast<Index>(tail * static_cast<double>(values.size() - 1));
+    std::ranges::nth_element(values, upper);
+    least = *upper / far_wider;
+  }
+  std::erase(values, 0.0);
+  if (!values.empty() && median(values) < least)
+    std::erase_if(values, [&](double distance) { return distance < least; });
+  return {centre, values.empty() ? 0 : 1.4826 * median(values)};
+}
+
 std::shared_ptr<RowSource> with_coded_labels(std::shared_ptr<RowSource> rows,
                                              const TargetCoding& targets) {
+  if (!targets.each.empty()) return with_coded_targets(std::move(rows), targets);
   return std::make_shared<CodedSource>(std::move(rows), targets);
 }
 
@@ -259,14 +261,24 @@ void TargetCoding::set_scale(double centre, double size, const TrainOptions& opt
   loss.epsilon = share > 0 && options.epsilon ? *options.epsilon / spread : share;
 }
 
+Loss usual_loss(bool has_classes) { return has_classes ? Loss::log_loss : Loss::squared_error; }
+
+void TargetCoding::balance(std::span<const double> shares) {
+  class_weights.resize(shares.size(), 1);
+  for (std::size_t k = 0; k < shares.size(); ++k)
+    if (shares[k] > 0) class_weights[k] /= static_cast<double>(shares.size()) * shares[k];
+}
+
 TargetCoding identify_targets(const Dataset& data, const TrainOptions& options) {
   const RowSource& source = *data.source();
   const Ranks ranks(options.communicator);
   if (ranks.sum(data.rows()) == 0) refuse("the data has no rows to train on");
   if (data.features() == 0) refuse("the data has no features, only a target");
   if (!source.shape().has_targets) refuse("the data has no target to train on");
+  if (source.shape().targets > 1) return identify_several_targets(data, options);
   const bool text = !data.text_labels().empty();
-  const bool must_classify = classifies(options.loss) || text;
+  const bool is_numbered = options.loss == Loss::automatic && data.summary().numbered_classes;
+  const bool must_classify = classifies(options.loss) || text || is_numbered;
   if (text && options.loss != Loss::automatic && !classifies(options.loss))
     refuse(
         "--loss={} needs a numeric target, but this one is text, such as \"{}\". Use "
@@ -285,8 +297,7 @@ TargetCoding identify_targets(const Dataset& data, const TrainOptions& options) 
   if (options.loss == Loss::automatic) {
     const bool libsvm_labels = data.schema().format == Format::libsvm && values.size() > 1 &&
                                values.size() <= most_libsvm_classes && all_whole(values);
-    targets.loss.kind =
-        text || values.size() == 2 || libsvm_labels ? Loss::log_loss : Loss::squared_error;
+    targets.loss.kind = usual_loss(must_classify || values.size() == 2 || libsvm_labels);
   }
   if (!classifies(targets.loss.kind)) {
     if (options.balance_classes || !options.class_weights.empty())
@@ -309,9 +320,10 @@ TargetCoding identify_targets(const Dataset& data, const TrainOptions& options) 
 
 void fit_targets(TargetCoding& targets, const std::shared_ptr<RowSource>& rows,
                  const TrainOptions& options, Steps steps) {
+  if (!targets.each.empty()) return fit_several_targets(targets, rows, options);
   const Ranks ranks(options.communicator);
   const auto all_rows = static_cast<double>(ranks.sum(rows->shape().rows));
-  if (options.balance_classes) balance(targets, *rows, ranks);
+  if (options.balance_classes) targets.balance(class_shares(targets, *rows, false, ranks));
   if (classifies(targets.loss.kind) && steps == Steps::sgd &&
       !(options.lr && (options.epochs || options.steps)))
     for (const double share : class_shares(targets, *rows, true, ranks))
@@ -329,10 +341,7 @@ void fit_targets(TargetCoding& targets, const std::shared_ptr<RowSource>& rows,
   if (!scaled || classifies(targets.loss.kind)) {
     targets.set_scale(0, 1, options);
   } else if (traits_of(targets.loss.kind).resists_outliers) {
-    const double tail = traits_of(targets.loss.kind).pinball
-                            ? std::min({options.quantile, 1 - options.quantile, 0.25})
-                            : 0;
-    const auto [centre, deviation] = robust_scale(rows, options.intercept, tail, ranks);
+    const auto [centre, deviation] = robust_scale(rows, targets.loss.kind, options);
     targets.set_scale(centre, deviation, options);
     targets.farthest = farthest_target(targets, *rows, ranks);
   } else {

@@ -10,6 +10,7 @@
 #include "math/loss.hpp"
 #include "math/moments.hpp"
 #include "options/steering.hpp"
+#include "prepare/several_targets/columns.hpp"
 
 namespace descend {
 
@@ -29,6 +30,23 @@ struct TargetCoding {
   double farthest = 0;      ///< The largest size of an encoded target, under a robust loss.
   double deviation = 0;     ///< Of the targets, under a log link. Their spread is their mean.
 
+  /// With several targets: each one's own coding. The rest is then what they have in common, and
+  /// the weight factor is that of the rows.
+  std::vector<TargetCoding> each;
+  bool weighs_each = false;  ///< See LabelLayout.
+  // These two are not saved.
+  std::optional<TargetSummary> summary;  ///< In each of those.
+  double summarised_rows = 0;            ///< How many rows there were then.
+
+  const TargetCoding& of_output(std::size_t output) const {
+    return each.empty() ? *this : each[output];
+  }
+
+  /// The classes that held-out rows are picked from in proportion.
+  std::span<const double> strata() const {
+    return std::span(class_values).first(each.empty() ? class_values.size() : 0);
+  }
+
   /// The index of a class, or the number of classes if it is none of them.
   std::size_t class_of(double target) const {
     const std::size_t first = place_among(class_values, target);
@@ -42,7 +60,7 @@ struct TargetCoding {
 
   /// Whether such rows get weigh(). Others each count for 1.
   bool weighs(const RowSource::Shape& rows) const {
-    return rows.has_sample_weights || !class_weights.empty();
+    return rows.has_sample_weights || !class_weights.empty() || weighs_each;
   }
 
   double weigh(double target, double sample_weight) const {
@@ -69,7 +87,27 @@ struct TargetCoding {
   /// Centres and scales a regression target, and sets epsilon to suit.
   void set_scale(double centre, double size, const TrainOptions& options);
   void set_scale(const Moments& moments, const TrainOptions& options);
+
+  /// Gives the classes, which have these shares of the weight, equal ones.
+  void balance(std::span<const double> shares);
+
+  /// Makes it the coding of so many targets, each as it is now.
+  void repeat_for(int targets);
+  /// Sets what several targets have in common, once each has its scale.
+  void join_scales(const TrainOptions& options);
 };
+
+/// The median, and the deviation that a normal target with the same median distance would have.
+std::pair<double, double> robust_scale(const std::shared_ptr<RowSource>& rows, Loss loss,
+                                       const TrainOptions& options);
+inline constexpr Index rows_for_robust_scale = 1 << 16;
+
+/// Sorted, over all the ranks. It may stop as soon as there are more than `limit`.
+std::vector<double> distinct_targets(const RowSource& source, std::size_t limit,
+                                     const Ranks& ranks);
+
+/// What Loss::automatic comes to.
+Loss usual_loss(bool has_classes);
 
 /// Picks the loss and finds the classes, from all of the data.
 TargetCoding identify_targets(const Dataset& data, const TrainOptions& options);

@@ -78,9 +78,10 @@ void Units::unscale(std::span<double> weights, std::span<const double> unseen) c
   const std::size_t width = weights.size() / targets.loss.outputs;
   for (std::size_t first = 0; first < weights.size(); first += width) {
     const std::span<double> output = weights.subspan(first, width);
+    const TargetCoding& own = targets.of_output(first / width);
     unscale_output(scaling, output);
-    for (double& weight : output) weight *= targets.prediction_unit();
-    output.back() += targets.prediction_offset();
+    for (double& weight : output) weight *= own.prediction_unit();
+    output.back() += own.prediction_offset();
   }
   for (std::size_t at = 0; at < unseen.size(); ++at) weights[at] += unseen[at];
 }
@@ -89,8 +90,9 @@ void Units::rescale(std::span<double> weights) const {
   const std::size_t width = weights.size() / targets.loss.outputs;
   for (std::size_t first = 0; first < weights.size(); first += width) {
     const std::span<double> output = weights.subspan(first, width);
-    output.back() -= targets.prediction_offset();
-    for (double& weight : output) weight /= targets.prediction_unit();
+    const TargetCoding& own = targets.of_output(first / width);
+    output.back() -= own.prediction_offset();
+    for (double& weight : output) weight /= own.prediction_unit();
     rescale_output(scaling, output);
   }
 }
@@ -111,13 +113,18 @@ std::vector<double> Units::unseen_part(std::span<const double> weights) const {
   return unseen;
 }
 
-Model Units::to_model(const Schema& schema, std::span<const double> weights, Index steps,
-                      std::span<const double> warm_start) const {
+std::vector<double> Units::in_user_units(std::span<const double> weights,
+                                         std::span<const double> warm_start) const {
   std::vector<double> unscaled(weights.begin(), weights.end());
   std::vector<double> start(warm_start.begin(), warm_start.end());
   for (std::size_t first = 0; first < start.size(); first += scaling.multipliers.size() + 1)
     for (const std::int32_t j : dead) start[first + j] = 0;
   unscale(unscaled, unseen_part(start));
+  return unscaled;
+}
+
+Model Units::with_weights(const Schema& schema, std::span<const double> unscaled,
+                          Index steps) const {
   Model model = targets.to_model(schema, unscaled);
   mend_fills(wild, model.schema);
   model.schema.bounds.clear();
@@ -214,7 +221,8 @@ std::vector<std::int32_t> leave_out_dead_columns(const ColumnStats& stats, Scali
 }
 
 Units fit_units(Backend& backend, std::shared_ptr<RowSource> rows, const MappedSchema& schema,
-                TargetCoding targets, const TrainOptions& options, Steps steps) {
+                TargetCoding targets, const TrainOptions& options, Steps steps,
+                const std::optional<std::vector<WildColumn>>& known_wild) {
   fit_targets(targets, rows, options, steps);
   const Ranks ranks(options.communicator);
   const Index all_rows = ranks.sum(rows->shape().rows);
@@ -224,7 +232,7 @@ Units fit_units(Backend& backend, std::shared_ptr<RowSource> rows, const MappedS
   measure_columns(backend, *rows, stats, ranks);
   std::vector<WildColumn> wild;
   if (classifies(targets.loss.kind))
-    wild = find_wild_columns(backend, *rows, stats, schema.input, ranks);
+    wild = known_wild ? *known_wild : find_wild_columns(backend, *rows, stats, schema.input, ranks);
   if (!wild.empty()) {
     rows = clipped(std::move(rows), wild);
     stats = ColumnStats(stats.features());
@@ -243,11 +251,14 @@ Units fit_units(Backend& backend, std::shared_ptr<RowSource> rows, const MappedS
         !options.batch_size && options.schedule == Schedule::linear)
       stretch_rare_columns(stats, scaling);
   }
-  const double weight = static_cast<double>(all_rows) / targets.weight_factor;
-  const auto [centre, spread] = has_log_link(targets.loss.kind)
-                                    ? std::pair(targets.spread, targets.deviation)
-                                    : std::pair(targets.offset, targets.spread);
-  Seen seen = seen_in(all_rows, {weight, centre, weight * spread * spread}, stats);
+  const auto moments_of = [&](const TargetCoding& own) {
+    const double weight = static_cast<double>(all_rows) / own.weight_factor;
+    const auto [centre, spread] = has_log_link(own.loss.kind) ? std::pair(own.spread, own.deviation)
+                                                              : std::pair(own.offset, own.spread);
+    return Moments{weight, centre, weight * spread * spread};
+  };
+  Seen seen = seen_in(all_rows, moments_of(targets), stats);
+  for (const TargetCoding& own : targets.each) seen.targets.push_back(seen_of(moments_of(own)));
   return {std::move(targets), std::move(scaling), std::move(seen),
           std::move(wild),    schema.columns,     std::move(dead)};
 }

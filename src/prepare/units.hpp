@@ -38,7 +38,13 @@ struct Units {
 
   /// The model that scaled weights stand for, after so many steps from any warm start.
   Model to_model(const Schema& schema, std::span<const double> weights, Index steps,
-                 std::span<const double> warm_start) const;
+                 std::span<const double> warm_start) const {
+    return with_weights(schema, in_user_units(weights, warm_start), steps);
+  }
+  // Its two halves.
+  std::vector<double> in_user_units(std::span<const double> weights,
+                                    std::span<const double> warm_start) const;
+  Model with_weights(const Schema& schema, std::span<const double> unscaled, Index steps) const;
 };
 
 /// For wide sparse data, the map to the columns that any rank's rows or the warm start use, if
@@ -73,9 +79,11 @@ struct RawRows {
 void whiten_if_needed(const RawRows& rows, const ColumnStats& stats, bool intercept, Steps steps,
                       Scaling& scaling);
 
-/// Fits the scaling and the targets' scale to the training rows.
+/// Fits the scaling and the targets' scale to the training rows. It looks for wild cells unless
+/// they are known.
 Units fit_units(Backend& backend, std::shared_ptr<RowSource> rows, const MappedSchema& schema,
-                TargetCoding targets, const TrainOptions& options, Steps steps);
+                TargetCoding targets, const TrainOptions& options, Steps steps,
+                const std::optional<std::vector<WildColumn>>& known_wild = {});
 
 /// What `automatic` comes to: L2 for a classifier or when a strength is given, else none.
 Penalty penalty_in_use(const TrainOptions& options, Loss loss);

@@ -9,7 +9,9 @@
 #include "data/array_source.hpp"
 #include "data/class_names.hpp"
 #include "data/forwarding_source.hpp"
+#include "data/several_targets.hpp"
 #include "data/target_range.hpp"
+#include "prepare/several_targets/coding.hpp"
 
 namespace descend {
 namespace {
@@ -54,8 +56,12 @@ ValidationRows::ValidationRows(const TrainOptions& options, const MappedSchema& 
   refuse_if(ranks.sum(data.rows()) == 0, "the validation set has no rows");
   rows = data.source();
   if (data.rows() == 0) {  // Other ranks have them.
-    rows = std::make_shared<ArraySource>(MatrixView{.features = features},
-                                         std::span<const double>(), std::span<const double>());
+    const auto no_rows = [](Index width) {
+      return std::make_shared<ArraySource>(MatrixView{.features = width}, std::span<const double>(),
+                                           std::span<const double>());
+    };
+    rows = no_rows(features);
+    if (!targets.each.empty()) rows = with_targets(rows, no_rows(targets.loss.outputs));
   } else {
     refuse_if(data.features() != features,
               "the model has {} features, but the validation set has {}", features,
@@ -64,6 +70,16 @@ ValidationRows::ValidationRows(const TrainOptions& options, const MappedSchema& 
     require_finite(*rows);
   }
   rows = mapped(std::move(rows), schema.columns);
+  if (!targets.each.empty()) {
+    for (std::size_t k = 0;
+         const TargetSummary& own : checked_summaries(*rows, schema.input, targets, ranks))
+      refuse_if(own.counted == 0, "no row of the validation set has the target \"{}\"",
+                schema.input.targets.at(k++).name);
+    require_known_labels(*rows, targets, ranks);
+    return;
+  }
+  refuse_if(rows->shape().targets > 1, "the model has one target, but the validation set has {}",
+            rows->shape().targets);
   if (targets.class_values.empty()) {
     if (!data.text_labels().empty())
       refuse("the model predicts a number, but the target is text, such as \"{}\"",

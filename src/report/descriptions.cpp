@@ -9,10 +9,11 @@
 
 #include "base/printable.hpp"
 #include "base/wording.hpp"
+#include "data/several_targets.hpp"
 #include "descend/names.hpp"
 #include "math/loss.hpp"
 #include "model/listed_form.hpp"
-#include "scores/measures.hpp"
+#include "report/target_scores.hpp"
 
 namespace descend {
 namespace {
@@ -22,13 +23,20 @@ std::string describe_task(const Fit& fit, const TrainOptions& options) {
   std::string text = name(model.loss);
   if (model.classes.empty()) {
     text += ", regression";
+  } else if (model.targets() > 1) {
+    text += ", " + counted(model.targets(), "yes-or-no label");
   } else {
     text += fmt::format(", {} classes ({})", model.classes.size(), first_few(model.classes));
   }
   if (const char* parameter = traits_of(model.loss).parameter_name)
     text += fmt::format(", {} {:g}", parameter, model.loss_parameter);
-  if (fit.choices.epsilon > 0) text += fmt::format(", epsilon {:.4g}", fit.choices.epsilon);
-  if (options.loss != Loss::automatic || fit.few_whole_targets == 0) return text;
+  if (fit.choices.epsilon > 0)
+    text += model.targets() > 1 && !options.epsilon
+                ? ", epsilon by target"
+                : fmt::format(", epsilon {:.4g}", fit.choices.epsilon);
+  if (options.loss != Loss::automatic || fit.few_whole_targets == 0 ||
+      (model.targets() > 1 && model.classes.empty()))
+    return text;
   return text + (model.classes.empty()
                      ? fmt::format("; --loss log_loss takes the target's {} values as classes",
                                    fit.few_whole_targets)
@@ -69,6 +77,16 @@ std::string describe_left_out(const Schema& schema) {
   return text + "as identifiers or free text; --text COLUMN learns from its words";
 }
 
+std::string describe_targets(const Schema& schema) {
+  if (!schema.targets.empty())
+    return fmt::format(", {} ({})", counted(schema.target_count(), "target"),
+                       first_few(target_names(schema)));
+  if (!schema.target) return "";
+  if (has_targets_apart(schema)) return ", target from a file of its own";
+  if (schema.has_header) return fmt::format(", target \"{}\"", schema.target->name);
+  return fmt::format(", target column {} of {}", schema.target->position + 1, schema.file_columns);
+}
+
 std::string describe_reading(const Fit& fit, const ReadSummary& read) {
   const Schema& schema = fit.model.schema;
   std::string text =
@@ -77,11 +95,7 @@ std::string describe_reading(const Fit& fit, const ReadSummary& read) {
     text += fmt::format(" of the {} that are numbered", fmt::group_digits(schema.features));
   if (const std::string kinds = describe_columns(schema); !kinds.empty())
     text += " (" + kinds + ")";
-  if (schema.target && schema.has_header)
-    text += fmt::format(", target \"{}\"", schema.target->name);
-  if (schema.target && !schema.has_header)
-    text +=
-        fmt::format(", target column {} of {}", schema.target->position + 1, schema.file_columns);
+  text += describe_targets(schema);
   if (read.missing_values > 0)
     text += fmt::format("; {} filled", counted(read.missing_values, "missing value"));
   if (read.rows_without_target > 0)
@@ -177,9 +191,10 @@ std::string describe_penalty(const Fit& fit, const TrainOptions& options) {
   std::string text = name(choices.penalty);
   const std::string reason = fit.penalty_reason.empty() ? "" : ", " + fit.penalty_reason;
   if (choices.penalty == Penalty::none) return text + reason;
-  if (!fit.alpha_search) return fmt::format("{}, alpha {:g}{}", text, choices.alpha, reason);
-  return fmt::format("{}{}{}alpha {:g}, {}", text, reason, reason.empty() ? ", " : "\n",
-                     choices.alpha, describe_search(*fit.alpha_search, options));
+  const std::string strengths = describe_strengths(fit);
+  if (!fit.alpha_search) return fmt::format("{}, {}{}", text, strengths, reason);
+  return fmt::format("{}{}{}{}, {}", text, reason, reason.empty() ? ", " : "\n", strengths,
+                     describe_search(*fit.alpha_search, options));
 }
 
 std::string describe_scaling(const Fit& fit, const TrainOptions& options) {
@@ -200,16 +215,6 @@ std::string describe_sparsity(const Sparsity& sparsity, const Model& model) {
   return text;
 }
 
-std::string list_measures(const Scores& scores, std::span<const Measure> listed) {
-  std::vector<std::string> parts;
-  for (const Measure& measure : listed)
-    if (const std::optional<double>& value = scores.*measure.value)
-      parts.push_back(fmt::format(
-          "{} {}", measure.label,
-          fmt::format(fmt::runtime(*value < -1e4 ? "{:.6g}" : measure.format), *value)));
-  return fmt::to_string(fmt::join(parts, ", "));
-}
-
 }  // namespace
 
 std::string describe_scores(const Scores& scores, const Model& model) {
@@ -218,11 +223,13 @@ std::string describe_scores(const Scores& scores, const Model& model) {
   std::string text =
       fmt::format("{} on {}", list_measures(scores, {measures.begin(), of_ranking.data()}),
                   counted(scores.rows, "row"));
-  const std::string positive = model.classes.empty() ? "" : model.classes.back();
+  const bool has_several = !scores.targets.empty();
+  if (has_several) text += ", as means over " + counted(std::ssize(scores.targets), "target");
+  const std::string positive = model.classes.empty() || has_several ? "" : model.classes.back();
   if (const std::string ranking = list_measures(scores, of_ranking); !ranking.empty())
     text += '\n' + ranking + (positive.empty() ? "" : fmt::format(" for \"{}\"", positive));
-  if (scores.constant)
-    text += "\na constant would get " + list_measures(*scores.constant, measures);
+  if (scores.constant) text += "\na constant would get " + list_measures(*scores.constant);
+  if (has_several) text += '\n' + describe_target_scores(scores, model.schema);
   if (scores.unknown_labels == 0) return text;
   return fmt::format(
       "{}\n{} had a label that the model lacks, and count as wrong: \"{}\" is not among {}", text,

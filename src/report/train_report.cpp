@@ -13,7 +13,7 @@
 #include "math/moments.hpp"
 #include "report/charts.hpp"
 #include "report/command_line.hpp"
-#include "report/page.hpp"
+#include "report/target_scores.hpp"
 
 namespace descend {
 namespace {
@@ -136,17 +136,21 @@ void add_weights(Page& page, const Model& model, const Dataset& sample) {
   const std::size_t count = std::min(order.size(), most_bars);
   std::ranges::partial_sort(order, order.begin() + static_cast<Index>(count), {},
                             [&](std::size_t at) { return std::pair(-std::abs(effect(at)), at); });
+  const auto output_name = [&](std::size_t output) {
+    return model.targets() > 1 ? model.schema.targets[output].name : model.classes[output];
+  };
   std::vector<Tick> bars;
   for (const std::size_t at : std::span(order).first(count))
     bars.push_back(
         {effect(at), model.schema.feature_name(
                          column_at(model.used_columns, static_cast<Index>(at % features))) +
-                         (model.outputs() > 1 ? " → " + model.classes[at / features] : "")});
+                         (model.outputs() > 1 ? " → " + output_name(at / features) : "")});
   page.figure(
       "weights", bar_chart("Largest weights", {"weight × the feature's deviation"}, bars),
       "What one standard deviation of a feature adds to " +
           (has_log_link(model.loss) ? "the prediction's logarithm."
            : model.classes.empty()  ? "the prediction."
+           : model.targets() > 1    ? "the decision for a target."
            : model.outputs() > 1    ? "the decision for a class."
                                  : fmt::format("the decision for \"{}\".", model.classes.back())));
 }
@@ -223,7 +227,9 @@ std::string train_report(const Fit& fit, const TrainOptions& options, const Data
 
   const Index all_rows = std::max(data.rows(), fit.rows);  // Several ranks give only a sample.
   const Dataset sample = some_rows(data, most_tallied_rows);
-  if (fit.model.classes.empty()) {
+  if (fit.model.targets() > 1) {
+    add_target_section(page, fit, context.test);
+  } else if (fit.model.classes.empty()) {
     add_scatter(page, fit.model, data, all_rows);
   } else {
     add_confusion(page, fit.model, data, sample, all_rows);

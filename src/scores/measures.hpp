@@ -25,6 +25,7 @@ inline constexpr std::array measures{
     Measure{"mse", "MSE", "{:.6g}", &Scores::mse},
     Measure{"mae", "MAE", "{:.6g}", &Scores::mae},
     Measure{"accuracy", "accuracy", "{:.4f}", &Scores::accuracy},
+    Measure{"top5_accuracy", "top-5 accuracy", "{:.4f}", &Scores::top5_accuracy},
     Measure{"log_loss", "log loss", "{:.5f}", &Scores::log_loss},
     Measure{"auc", "AUC", "{:.4f}", &Scores::auc},
     Measure{"average_precision", "average precision", "{:.4f}", &Scores::average_precision},
@@ -36,6 +37,7 @@ inline Json scores_to_json(const Scores& scores) {
   for (const Measure& measure : measures)
     if (const std::optional<double>& value = scores.*measure.value) json[measure.key] = *value;
   if (scores.unknown_labels > 0) json["unknown_labels"] = scores.unknown_labels;
+  for (const Scores& target : scores.targets) json["targets"].push_back(scores_to_json(target));
   if (!scores.constant) return json;
   json["constant"] = scores_to_json(*scores.constant);
   json["constant"].erase("rows");

@@ -46,6 +46,11 @@ Scores best_class_shares(const LossFunction& loss, const OrderSums& order, Index
   ScoreSums sums{.targets = {known}, .error = known - std::ranges::max(sizes)};
   for (const double size : sizes)
     if (size > 0) sums.loss += size * ScoreSums::surprise(size / known);
+  if (has_top5(loss)) {
+    std::vector<double> falling = sizes;
+    std::ranges::sort(falling, std::greater());
+    sums.top5_error = std::reduce(falling.begin() + 5, falling.end());
+  }
   sums.add_unknown_class(order.unknown_size);
   Scores scores = from_sums(loss, 1, sums, rows);
   if (is_ranked(loss) && sizes[1] > 0) scores.average_precision = sizes[1] / sums.targets.weight;

@@ -10,26 +10,10 @@
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
+#include "simd/transform-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace descend::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
-
-using Doubles = hn::ScalableTag<double>;
-
-/// `from` and `to` may be the same.
-template <class Function>
-HWY_INLINE void transform(const double* from, Index count, double* to, Function function) {
-  const Doubles tag;
-  const Index lanes = hn::Lanes(tag);
-  Index at = 0;
-  for (; at + lanes <= count; at += lanes)
-    hn::StoreU(function(hn::LoadU(tag, from + at)), tag, to + at);
-  if (at == count) return;
-  double rest[hn::MaxLanes(tag)] = {};
-  std::copy(from + at, from + count, rest);
-  hn::StoreU(function(hn::LoadU(tag, rest)), tag, rest);
-  std::copy_n(rest, count - at, to + at);
-}
 
 HWY_INLINE auto floored_exp(hn::Vec<Doubles> value) {
   const auto floor = hn::Set(Doubles(), -40.0);

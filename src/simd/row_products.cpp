@@ -30,7 +30,7 @@ constexpr int rows_together = 4;
 /// Dense rows, `Count` at a time. A row gets the same bits whatever the count.
 template <int Count, class T>
 HWY_INLINE void predict_dense(const MatrixView& rows, Index row, const double* weights,
-                              Index outputs, double* predictions) {
+                              double intercept, Index outputs, double* predictions) {
   const hn::ScalableTag<double> wide;
   const Index lanes = hn::Lanes(wide);
   const Index stride = rows.stride;
@@ -56,7 +56,7 @@ HWY_INLINE void predict_dense(const MatrixView& rows, Index row, const double* w
 #pragma GCC unroll 4
   for (int r = 0; r < Count; ++r)
     predictions[r * outputs] =
-        weights[j] + (rest[r] + hn::GetLane(hn::SumOfLanes(wide, hn::Add(even[r], odd[r]))));
+        intercept + (rest[r] + hn::GetLane(hn::SumOfLanes(wide, hn::Add(even[r], odd[r]))));
 }
 
 /// It also starts to fetch later rows, as memory would otherwise be idle.
@@ -83,19 +83,20 @@ HWY_INLINE void add_dense(const MatrixView& rows, Index row, const double* amoun
   }
 }
 
+/// An output's weights are `width` after the last one's, and its intercept `step`.
 void predict_rows(const MatrixView& rows, Index first, Index count, const double* weights,
-                  int outputs, double* predictions) {
+                  Index width, const double* intercepts, Index step, int outputs,
+                  double* predictions) {
   with_precision(rows.precision, [=, &rows]<class T>(T) HWY_ATTR {
     const T* values = static_cast<const T*>(rows.values);
-    const Index width = rows.features + 1;
     Index r = 0;
     for (; !rows.sparse() && r + rows_together <= count; r += rows_together)
       for (Index k = 0; k < outputs; ++k)
-        predict_dense<rows_together, T>(rows, first + r, weights + k * width, outputs,
-                                        predictions + r * outputs + k);
+        predict_dense<rows_together, T>(rows, first + r, weights + k * width, intercepts[k * step],
+                                        outputs, predictions + r * outputs + k);
     for (; !rows.sparse() && r < count; ++r)
       for (Index k = 0; k < outputs; ++k)
-        predict_dense<1, T>(rows, first + r, weights + k * width, outputs,
+        predict_dense<1, T>(rows, first + r, weights + k * width, intercepts[k * step], outputs,
                             predictions + r * outputs + k);
     for (; r < count; ++r) {
       for (Index k = 0; k < outputs; ++k) {
@@ -103,7 +104,7 @@ void predict_rows(const MatrixView& rows, Index first, Index count, const double
         double sum = 0;
         for (Index at = rows.starts[first + r]; at < rows.starts[first + r + 1]; ++at)
           sum += w[rows.columns[at]] * values[at];
-        predictions[r * outputs + k] = w[rows.features] + sum;
+        predictions[r * outputs + k] = intercepts[k * step] + sum;
       }
     }
   });
@@ -160,7 +161,15 @@ HWY_EXPORT(target_name);
 
 void predict(const MatrixView& rows, Index first, Index count, const double* weights, int outputs,
              double* predictions) {
-  HWY_DYNAMIC_DISPATCH(predict_rows)(rows, first, count, weights, outputs, predictions);
+  const Index width = rows.features + 1;
+  HWY_DYNAMIC_DISPATCH(predict_rows)
+  (rows, first, count, weights, width, weights + rows.features, width, outputs, predictions);
+}
+
+void predict(const MatrixView& rows, Index first, Index count, const double* coef,
+             const double* intercepts, int outputs, double* predictions) {
+  HWY_DYNAMIC_DISPATCH(predict_rows)
+  (rows, first, count, coef, rows.features, intercepts, 1, outputs, predictions);
 }
 
 void add_rows(const MatrixView& rows, Index first, Index count, const double* amounts,

@@ -10,6 +10,10 @@ namespace descend {
 void predict(const MatrixView& rows, Index first, Index count, const double* weights, int outputs,
              double* predictions);
 
+/// The same with the coefficients, outputs × features, apart from the intercepts.
+void predict(const MatrixView& rows, Index first, Index count, const double* coef,
+             const double* intercepts, int outputs, double* predictions);
+
 /// sums += amounts[row] × (x_row, 1) for `count` rows from `first`.
 void add_rows(const MatrixView& rows, Index first, Index count, const double* amounts,
               double* sums);

@@ -1,102 +1,15 @@
 #include "solvers/row_space.hpp"
 
-#include "base/interruption.hpp"
-#include "simd/row_products.hpp"
+#include "solvers/row_basis.hpp"
 
 namespace descend {
-
-/// L, as rows to train on, and the maps between its weights and the real ones.
-class RowBasis {
- public:
-  RowBasis(Backend& backend, const Rows& rows, const LossFunction& loss)
-      : rows_(rows),
-        factor_(factor_of(rows)),
-        reduced_(backend, with_labels(factor_, rows), loss) {}
-
-  const ScaledRows& reduced() const { return reduced_; }
-
-  /// These two keep the predictions as they are.
-  std::vector<double> reduce(std::span<const double> weights) const {
-    return mapped(rows_, view_of(factor_), weights);
-  }
-  std::vector<double> expand(std::span<const double> weights) const {
-    return mapped(view_of(factor_), rows_, weights);
-  }
-
- private:
-  static MatrixView view_of(const Matrix& matrix) {
-    return {Precision::f64, matrix.rows, matrix.columns, matrix.values.data(), matrix.columns};
-  }
-
-  static Matrix factor_of(const MatrixView& rows) {
-    constexpr Index block = 128;
-    // Centred or repeated rows make it singular.
-    constexpr double raise = 1e-13;
-    Matrix gram{rows.rows, rows.rows};
-    std::vector<double> columns;
-    for (Index first = 0; first < rows.features; first += block) {
-      check_interruption();
-      const Index count = std::min(block, rows.features - first);
-      columns.resize(count * rows.rows);
-      with_precision(rows.precision, [&]<class T>(T) {
-        const T* values = static_cast<const T*>(rows.values) + first;
-        for (Index row = 0; row < rows.rows; ++row)
-          for (Index j = 0; j < count; ++j)
-            columns[j * rows.rows + row] = values[row * rows.stride + j];
-      });
-      add_outer_products(columns, rows.rows, gram.values.data());
-    }
-    for (Index row = 0; row < rows.rows; ++row) gram(row, row) += raise * gram(row, row) + 1e-100;
-    Matrix factor = raised_cholesky(gram).factor;
-    for (Index row = 0; row < rows.rows; ++row)
-      std::fill(&factor(row, row) + 1, &factor(row, 0) + rows.rows, 0.0);
-    return factor;
-  }
-
-  static HostRows with_labels(const Matrix& factor, const Rows& rows) {
-    std::vector<double> labels(rows.rows * rows.labels.width());
-    for (Index at = 0; at < std::ssize(labels); ++at)
-      labels[at] = element(rows.labels.values, rows.precision, at);
-    const Rows all{view_of(factor), {rows.labels, labels.data()}};
-    HostRows copy(RowShape::of(all));
-    for (Index row = 0; row < rows.rows; ++row) copy.append_row(all, row);
-    return copy;
-  }
-
-  /// toᵀ (L Lᵀ)⁻¹ from × weights, for each output.
-  std::vector<double> mapped(const MatrixView& from, const MatrixView& to,
-                             std::span<const double> weights) const {
-    const Index outputs = std::ssize(weights) / (from.features + 1);
-    std::vector<double> result(outputs * (to.features + 1));
-    std::vector<double> amounts(from.rows);
-    for (Index k = 0; k < outputs; ++k) {
-      check_interruption();
-      const std::span<const double> own =
-          weights.subspan(k * (from.features + 1), from.features + 1);
-      std::vector<double> slopes(own.begin(), own.end());
-      slopes.back() = 0;
-      double* out = &result[k * (to.features + 1)];
-      if (std::ranges::count(slopes, 0.0) < std::ssize(slopes)) {
-        predict(from, 0, from.rows, slopes.data(), 1, amounts.data());
-        solve_by_cholesky(factor_.values.data(), factor_.rows, amounts);
-        add_rows(to, 0, to.rows, amounts.data(), out);
-      }
-      out[to.features] = own.back();
-    }
-    return result;
-  }
-
-  MatrixView rows_;
-  Matrix factor_;
-  ScaledRows reduced_;
-};
-
 namespace {
 
 std::shared_ptr<const RowBasis> basis_of(const RowPasses& rows, const TrainingRows& some) {
   std::shared_ptr<const RowBasis>& basis = rows.findings->basis;
+  const Rows& all = rows.in_memory.value().rows;
   if (!basis)
-    basis = std::make_shared<RowBasis>(some.backend(), rows.in_memory.value().rows, some.loss());
+    basis = std::make_shared<RowBasis>(some.backend(), all, some.loss(), gram_of_rows(all));
   return basis;
 }
 
@@ -128,7 +41,7 @@ RowSpaceFit::RowSpaceFit(const RowPasses& rows, const TrainingRows& some,
                          const SavedSolver* saved, const Monitor& monitor)
     : rows_(rows),
       basis_(basis_of(rows, some)),
-      reduced_(passes_over(basis_->reduced(), rows)),
+      reduced_(passes_over(*basis_->reduced().own(), rows)),
       terms_(terms),
       goal_(goal) {
   ObjectiveTerms own = terms;

@@ -1,8 +1,6 @@
 #pragma once
 
-// For dense data with fewer rows than features. Under L2 the best weights are a sum of the rows, so
-// all that matters of the rows X is their Gram matrix X Xᵀ. Its Cholesky factor L has the same one.
-// The rows of L therefore pose the same problem, with only as many features as there are rows.
+// A fit to the rows of a RowBasis.
 
 #include "solvers/finish.hpp"
 

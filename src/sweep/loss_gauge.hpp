@@ -14,7 +14,7 @@ class LossGauge {
   LossGauge(const Problem& problem, std::optional<ObjectiveTerms> penalised)
       : problem_(problem), loss_(problem.loss()), penalised_(penalised) {
     const TrainingRows& rows = problem.rows();
-    if (traits_of(loss_.kind).least_squares &&
+    if (traits_of(loss_.kind).least_squares && !loss_.several_targets &&
         rows.shape().features <= most_features_for_products) {
       sum_products(rows.sample(rows_for_products).view());
       has_all_rows_ = rows.rows() <= rows_for_products;
@@ -89,7 +89,8 @@ class LossGauge {
   }
 
   double reading(double scaled_loss, std::span<const double> weights) const {
-    return (scaled_loss + (penalised_ ? penalised_->penalty(weights) : 0)) *
+    const int targets = loss_.several_targets ? loss_.outputs : 1;  // The loss is their mean.
+    return (scaled_loss + (penalised_ ? penalised_->penalty(weights) / targets : 0)) *
            problem_.units().targets.loss_unit();
   }
 

@@ -53,6 +53,11 @@ std::vector<double> rows_that_count(const RowSource& rows, std::span<const doubl
   return counts;
 }
 
+std::vector<double> counts_in(const TargetSummary& summary, std::span<const double> classes) {
+  if (classes.empty()) return {summary.counted};
+  return {summary.counted - summary.positive_rows, summary.positive_rows};
+}
+
 void check_criterion(const TargetCoding& targets, Criterion criterion) {
   const std::size_t classes = targets.class_values.size();
   refuse_if(criterion != Criterion::loss && classes == 0,
@@ -80,12 +85,15 @@ PenaltyPlan settle_penalty(const std::shared_ptr<RowSource>& rows, const Schema&
     return {};
   }
   check_criterion(targets, options.choose_by);
+  if (!targets.each.empty()) return {};
   if (cross_validates(options)) {
     options.alpha.reset();
     return {Search::thorough};
   }
 
-  const std::vector<double> counts = rows_that_count(*rows, targets.class_values, ranks);
+  const std::vector<double> counts = targets.summary
+                                         ? counts_in(*targets.summary, targets.class_values)
+                                         : rows_that_count(*rows, targets.class_values, ranks);
   const double kept = 1 - options.validation_fraction;
   const double all = kept * std::reduce(counts.begin(), counts.end());
   const auto weights = static_cast<double>(rows->shape().features * targets.loss.outputs);
@@ -97,7 +105,8 @@ PenaltyPlan settle_penalty(const std::shared_ptr<RowSource>& rows, const Schema&
     } else if (all < rows_for_least_squares * weights) {
       plan.reason =
           fmt::format("as there are under {} rows for each weight", rows_for_least_squares);
-    } else if (has_log_link(targets.loss.kind) && isolates_zero_counts(rows, ranks)) {
+    } else if (has_log_link(targets.loss.kind) && !targets.summary &&
+               isolates_zero_counts(rows, ranks)) {
       plan.reason = "as some weights reach only counts of 0";
       is_unbounded = true;
     } else {

@@ -16,7 +16,8 @@ struct PenaltyPlan {
 };
 
 /// Sets the options' penalty, and its strength unless a search is to. `rows` have the used columns.
-/// Throws InputError.
+/// Several targets are left open, to be settled each by its own coding. One with a summary goes by
+/// that alone, and not by the labels. Throws InputError.
 PenaltyPlan settle_penalty(const std::shared_ptr<RowSource>& rows, const Schema& schema,
                            const TargetCoding& targets, TrainOptions& options);
 

@@ -40,6 +40,7 @@ std::string WeightNamer::operator()(Index at) const {
                                std::int32_t hash, std::string_view name) {
       if (hash == wanted) text = name;
     });
+  if (!input.targets.empty()) return text + " → " + input.targets[at / width].name;
   return classes.size() > 2 ? text + " → " + classes[at / width] : text;
 }
 

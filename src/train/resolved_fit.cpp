@@ -55,7 +55,7 @@ ResolvedFit::ResolvedFit(const Dataset& data, TrainOptions given,
     penalty =
         settle_penalty(mapped(data.source(), schema.columns), data.schema(), targets, options);
   }
-  if (resumed_search && penalty.search == Search::none)
+  if (resumed_search && penalty.search == Search::none && !has_several_targets())
     refuse(
         "{} is from the middle of choosing --alpha, which these options leave out. Resume it with "
         "the options that it began with.",
@@ -67,6 +67,9 @@ ResolvedFit::ResolvedFit(const Dataset& data, TrainOptions given,
     precision = precision_for_finish(*mapped(data.source(), schema.columns), targets.loss.kind,
                                      precision, ranks);
   }
+  if (resumed && has_several_targets() && finishes(options))
+    refuse("{} is plain SGD on several targets, and cannot go on with --finish=on",
+           options.resume.string());
   if (resumed && resumed->finishing && !finishes(options))
     refuse("{} has begun its finish, and cannot go on as plain SGD. Pass --finish=on.",
            options.resume.string());

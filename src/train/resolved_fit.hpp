@@ -32,9 +32,14 @@ struct ResolvedFit {
   Precision precision;       ///< Of the scaled rows.
   bool sgd;
 
+  // These two are for a fit that is part of one with several targets.
+  std::shared_ptr<RowSource> held_out;
+  std::optional<std::vector<WildColumn>> wild;
+
   const Checkpoint* checkpoint() const { return resumed ? resumed.get() : resumed_search.get(); }
   bool began_in_format_1() const { return resumed && resumed->began_in_format_1; }
   ResolvedFit with_alpha(double alpha) const;
+  bool has_several_targets() const { return !targets.each.empty(); }
 };
 
 /// Gives this rank its share of the machine, and the first rank's seed. Throws InputError if its

@@ -30,31 +30,16 @@ void require_options_that_suit(const Checkpoint& checkpoint, const ResolvedFit& 
   require_same_options(saved, given, fit.options.resume);
 }
 
-Json checked_fingerprint(Backend& backend, const RowSource& rows, const ResolvedFit& fit) {
-  const TrainOptions& options = fit.options;
-  if (fit.checkpoint() == nullptr && options.checkpoint.empty()) return {};
-  Json data = describe_data(backend, rows, fit.text_labels, options.communicator);
-  if (fit.validation)
-    data["validation"] =
-        describe_data(backend, *fit.validation->rows, {}, options.communicator)["hash"];
-  std::uint64_t splits = 0;
-  for (const Fold& split : options.splits)
-    for (const std::vector<Index>* side : {&split.trained, &split.held_out})
-      splits =
-          std::accumulate(side->begin(), side->end(), derive_key(splits, side->size()), derive_key);
-  if (!options.splits.empty()) data["splits"] = fmt::format("{:016x}", splits);
-  if (const Checkpoint* checkpoint = fit.checkpoint()) {
-    require_same_data(checkpoint->data, data, options.resume);
-    require_options_that_suit(*checkpoint, fit);
-  }
-  return data;
-}
-
 Preparation preparation_for(Backend& backend, const ResolvedFit& fit,
                             const BeforeScaling& before_scaling) {
   Preparation how = usual_preparation(backend, fit.schema, fit.targets, fit.options);
   how.before_scaling = before_scaling;
-  if (fit.validation) how.validation = fit.validation->rows;
+  how.validation = fit.validation ? fit.validation->rows : fit.held_out;
+  if (fit.wild)
+    how.units = [&](const std::shared_ptr<RowSource>& rows) {
+      return fit_units(backend, rows, fit.schema, fit.targets, fit.options,
+                       first_steps(fit.options), fit.wild);
+    };
   how.storage.precision = fit.precision;
   how.storage.on_host = fit.sgd && sums_each_step(fit.options);
   if (finishes(fit.options)) how.storage.solver_vectors = finish_vectors;
@@ -108,15 +93,34 @@ Plan resumed_plan(const Problem& problem, const TrainOptions& options, const Che
 
 }  // namespace
 
+Json checked_fingerprint(Backend& backend, const RowSource& rows, const ResolvedFit& fit) {
+  const TrainOptions& options = fit.options;
+  if (fit.checkpoint() == nullptr && options.checkpoint.empty()) return {};
+  Json data = describe_data(backend, rows, fit.text_labels, options.communicator);
+  if (fit.validation)
+    data["validation"] =
+        describe_data(backend, *fit.validation->rows, {}, options.communicator)["hash"];
+  std::uint64_t splits = 0;
+  for (const Fold& split : options.splits)
+    for (const std::vector<Index>* side : {&split.trained, &split.held_out})
+      splits =
+          std::accumulate(side->begin(), side->end(), derive_key(splits, side->size()), derive_key);
+  if (!options.splits.empty()) data["splits"] = fmt::format("{:016x}", splits);
+  if (const Checkpoint* checkpoint = fit.checkpoint()) {
+    require_same_data(checkpoint->data, data, options.resume);
+    require_options_that_suit(*checkpoint, fit);
+  }
+  return data;
+}
+
 Preparation usual_preparation(Backend& backend, const MappedSchema& schema,
                               const TargetCoding& targets, const TrainOptions& options) {
   const auto units = [&](const std::shared_ptr<RowSource>& rows) {
-    return fit_units(backend, rows, schema, targets, options,
-                     only_finishes(options) ? Steps::full_batch : Steps::sgd);
+    return fit_units(backend, rows, schema, targets, options, first_steps(options));
   };
   return {.held_out_share = options.validation_fraction,
           .seed = options.seed,
-          .classes = targets.class_values,
+          .classes = targets.strata(),
           .ordered = options.ordered,
           .units = units,
           .storage = {precision_to_read(options, nullptr), memory_budget(options.memory)},

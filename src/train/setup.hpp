@@ -19,6 +19,10 @@ std::shared_ptr<RowSource> in_form_for_finish(const Backend& backend,
                                               std::shared_ptr<RowSource> rows,
                                               const TrainOptions& options);
 
+/// describe_data, if the fit saves or resumes a checkpoint. Throws InputError if that is for other
+/// data or options.
+Json checked_fingerprint(Backend& backend, const RowSource& rows, const ResolvedFit& fit);
+
 /// A fit that is ready for its first step: fresh, or where its checkpoint left it.
 struct Setup {
   /// `fit` must outlive it. If that has a search, the plan waits for the next call.

@@ -25,12 +25,23 @@ Scaling trial_scaling(const ColumnStats& stats) {
   return scaling;
 }
 
+void compare_passes_of_targets(const ScaledPasses& passes) {
+  using enum HessianForm;
+  if (traits_of(passes.device.loss().kind).has_kink) return;
+  passes.compare(Wanted::smoothed, by_output);
+  passes.compare(Wanted::smoothed, none, Rounding::none, 1);
+  if (passes.device.shape().precision == Precision::f64) return;
+  for (const Rounding rounding : {Rounding::single, Rounding::coarse})
+    passes.compare(Wanted::smoothed, none, rounding);
+}
+
 void compare_scaled_passes(const ScaledPasses& passes) {
   using enum HessianForm;
   for (const Wanted wanted : {Wanted::squares, Wanted::loss, Wanted::scores, Wanted::gradient})
     passes.compare(wanted);
   passes.compare_step_in_parts();
   const LossFunction& loss = passes.device.loss();
+  if (loss.several_targets) return compare_passes_of_targets(passes);
   if (traits_of(loss.kind).lowest_at_zero) return;
   for (const HessianForm form : {diagonal, leading, shared, uses_softmax(loss) ? whole : by_output})
     passes.compare(Wanted::smoothed, form);

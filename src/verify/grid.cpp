@@ -39,6 +39,35 @@ class Exponentiated final : public ForwardingSource {
   }
 };
 
+/// Another source's rows, with several targets made from its one. Some are missing.
+class Repeated final : public ForwardingSource {
+ public:
+  Repeated(std::shared_ptr<RowSource> source, int targets, bool are_labels)
+      : ForwardingSource(std::move(source)), targets_(targets), are_labels_(are_labels) {}
+
+  Shape shape() const override {
+    Shape shape = ForwardingSource::shape();
+    shape.targets = targets_;
+    return shape;
+  }
+  void read_labels(Index first, Index count, LabelBlock& block) const override {
+    ForwardingSource::read_labels(first, count, block);
+    for (Index row = first; const double target : std::exchange(block.targets, {})) {
+      for (int k = 0; k < targets_; ++k) {
+        const std::uint64_t draw = derive_key(k, row) % 8;
+        const double own =
+            are_labels_ ? (target > 0) != (draw == 1) : (k + 1) * target + 0.1 * draw;
+        block.targets.push_back(k == 2 && draw == 0 ? NAN : own);
+      }
+      ++row;
+    }
+  }
+
+ private:
+  int targets_;
+  bool are_labels_;
+};
+
 constexpr std::array samplings{Sampling::shuffle, Sampling::replacement, Sampling::sequential};
 constexpr std::array schedules{Schedule::linear, Schedule::cosine, Schedule::constant,
                                Schedule::invscaling, Schedule::adaptive};
@@ -135,6 +164,16 @@ void add_classes(Grid& grid, bool quick) {
   sparse.data.nonzeros = 5;
 }
 
+void add_targets(Grid& grid, bool quick) {
+  grid.add(70, 20, 16, Loss::log_loss, Penalty::l2).targets = 9;
+  GridCase& sparse = grid.add(90, 300, 7, Loss::squared_error, Penalty::l1);
+  sparse.targets = 3;
+  sparse.data.nonzeros = 5;
+  if (quick) return;
+  grid.add(70, 5, 1, Loss::poisson).targets = 2;
+  grid.add(150, 33, 50, Loss::hinge, Penalty::l2).targets = 37;
+}
+
 /// Each width that the warp and fused kernels are compiled for, and where one gives way to the
 /// next.
 void add_widths(Grid& grid) {
@@ -158,6 +197,11 @@ Dataset GridCase::dataset() const {
   Dataset plain = generate(data);
   if (has_log_link(options.loss))
     plain = {std::make_shared<Exponentiated>(plain.source()), plain.schema()};
+  if (targets > 1) {
+    Schema schema = plain.schema();
+    schema.targets.resize(targets);
+    plain = {std::make_shared<Repeated>(plain.source(), targets, classifies(options.loss)), schema};
+  }
   return weighted ? Dataset(std::make_shared<Weighted>(plain.source()), plain.schema()) : plain;
 }
 
@@ -179,6 +223,7 @@ std::vector<GridCase> verification_grid(bool quick) {
     add_optimizers(grid, 1);
     add_optimizers(grid, 100);
   }
+  add_targets(grid, quick);
   std::vector<GridCase> cases;
   for (std::size_t turn = 0; turn < grid.cases.size(); ++turn) {
     GridCase& each = grid.cases[turn];

@@ -10,6 +10,7 @@ struct GridCase {
   GenerateOptions data;
   TrainOptions options;
   bool weighted = false;
+  int targets = 1;
 
   Dataset dataset() const;
 };

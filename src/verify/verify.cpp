@@ -33,7 +33,8 @@ std::string describe_job(const Setup& setup, const TrainOptions& options) {
       "{} {}x{} batch {} {} {} {} {}", name(shape.precision), job.order.rows, job.features,
       job.batching.batch_size, name(job.loss.kind), name(setup.plan.choices.penalty),
       options.order.empty() ? name(options.sampling) : "order", name(options.schedule));
-  if (job.loss.outputs > 1) text += fmt::format(" {}-class", job.loss.outputs);
+  if (job.loss.outputs > 1)
+    text += fmt::format(" {}-{}", job.loss.outputs, job.loss.several_targets ? "target" : "class");
   if (shape.sparse) text += " sparse";
   if (shape.labels.weighted) text += " weighted";
   if (job.rule.momentum > 0) text += job.rule.nesterov ? " nesterov" : " momentum";

@@ -19,12 +19,18 @@ inline void require(bool holds, const char* what) {
 }
 
 inline OpenedFile file_of(std::string_view bytes) {
+  const auto read_at = [bytes](Index offset, char* out, Index count) {
+    return offset < std::ssize(bytes) ? static_cast<Index>(bytes.copy(out, count, offset)) : 0;
+  };
   const auto produce = [bytes](char* out, Index count) mutable {
     const auto copied = bytes.copy(out, count);
     bytes.remove_prefix(copied);
     return static_cast<Index>(copied);
   };
-  return {{{"input"}, produce}, std::make_shared<Index>()};
+  return {{{"input"}, produce},
+          std::make_shared<Index>(),
+          std::ssize(bytes),
+          WholeFile{std::ssize(bytes), read_at, [] { return nullptr; }}};
 }
 
 /// What the trainer relies on.
@@ -45,8 +51,10 @@ inline void check_dataset(const Dataset& data) {
     });
   }
   const auto classes = static_cast<double>(data.text_labels().size());
+  const bool may_miss = data.schema().target_count() > 1;
   for (const double target : labels.targets)
-    require(classes > 0 ? target >= 0 && target < classes : std::isfinite(target),
+    require(classes > 0 ? target >= 0 && target < classes
+                        : std::isfinite(target) || (may_miss && std::isnan(target)),
             "targets are valid");
   for (const double weight : labels.sample_weights)
     require(std::isfinite(weight) && weight >= 0, "weights are valid");
@@ -74,7 +82,7 @@ inline void read_every_way(std::string_view bytes, ReadOptions options) {
 inline ReadOptions options_from(std::uint8_t bits) {
   ReadOptions options;
   if ((bits & 1) != 0) options.target = "y";
-  if ((bits & 2) != 0) options.target = "2";
+  if ((bits & 2) != 0) options.target = options.target.empty() ? "2" : "2,3";
   if ((bits & 4) != 0) options.categorical = {"1"};
   if ((bits & 8) != 0) options.weight = "3";
   if ((bits & 16) != 0) options.ignore = {"4"};

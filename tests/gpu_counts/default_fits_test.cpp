@@ -15,8 +15,12 @@
 #include "base/resources.hpp"
 #include "counts.hpp"
 #include "cv/folds.hpp"
+#include "data/forwarding_source.hpp"
+#include "data/gpu_targets.hpp"
+#include "data/several_targets.hpp"
 #include "descend/cuda_array.hpp"
 #include "solvers/preconditioners/preconditioner.hpp"
+#include "solvers/targets/shared_hessian.hpp"
 #include "train/setup.hpp"
 
 namespace descend::counting {
@@ -28,6 +32,7 @@ struct DefaultFit {
   Index features;
   int classes;               ///< 0 for least squares.
   Index values_per_row = 0;  ///< If set, the rows are sparse and on the host.
+  int targets = 1;           ///< Several are yes-or-no labels, and are on the GPU.
 };
 
 void PrintTo(const DefaultFit& fit, std::ostream* out) { *out << fit.name; }
@@ -67,6 +72,35 @@ class HashedRows final : public RowSource {
   std::span<const double> targets_;
 };
 
+/// Labels in a GPU's memory. No kernel runs to sum them up, so that is done here.
+class LabelsOnGpu final : public ForwardingSource {
+ public:
+  LabelsOnGpu(std::shared_ptr<RowSource> rows, const CudaArray& labels)
+      : ForwardingSource(std::move(rows)),
+        matrix_{.values = labels, .most = 1, .few_values = {0, 1}} {
+    const auto all = static_cast<double>(labels.rows);
+    matrix_.summaries.assign(labels.columns,
+                             {{all, 0.5, all / 4}, all, all, 0, 1, all / 2, all / 2});
+  }
+
+  Shape shape() const override {
+    Shape shape = ForwardingSource::shape();
+    shape.targets = static_cast<int>(matrix_.values.columns);
+    return shape;
+  }
+
+  void read_labels(Index /*first*/, Index count, LabelBlock& block) const override {
+    block.targets.assign(count * matrix_.values.columns, 0);
+    EXPECT_LT(rows_read_ += count, 256) << "the labels came to the host";
+  }
+
+  const GpuTargetMatrix* gpu_target_matrix() const override { return &matrix_; }
+
+ private:
+  GpuTargetMatrix matrix_;
+  mutable Index rows_read_ = 0;
+};
+
 struct PartCounts {
   Counts set_up, wild_cells, pass, preconditioner, scores;
 
@@ -104,15 +138,9 @@ class FitCounter {
     if (tensor_ != nullptr && fit_.classes > 0)
       parts.wild_cells = counted("a skewed column", [&] { search_a_column(); });
 
-    Objective objective(passes_over(problem->rows()), {fit_.features, problem->loss(), 0, 1e-4});
-    const Vector weights = Vector::zeros(*backend_, objective.terms.layout());
-    objective.at(weights);  // The first makes room.
-    parts.pass = counted("a plain pass", [&] { objective.at(weights); });
-    parts.preconditioner = counted("preconditioner", [&] {
-      Trial trial = objective.at(weights, hessian());
-      Preconditioner(objective, trial).solve(weights);
-    });
-    parts.scores = counted("scores", [&] { score(*problem, weights.size()); });
+    fit_.targets > 1 ? count_shared_solver(problem->rows(), parts) : count_solver(*problem, parts);
+    parts.scores =
+        counted("scores", [&] { score(*problem, (fit_.features + 1) * problem->loss().outputs); });
     return parts;
   }
 
@@ -136,10 +164,39 @@ class FitCounter {
     return counts;
   }
 
+  void count_solver(const Problem& problem, PartCounts& parts) const {
+    Objective objective(passes_over(problem.rows()), {fit_.features, problem.loss(), 0, 1e-4});
+    const Vector weights = Vector::zeros(*backend_, objective.terms.layout());
+    objective.at(weights);  // The first makes room.
+    parts.pass = counted("a plain pass", [&] { objective.at(weights); });
+    parts.preconditioner = counted("preconditioner", [&] {
+      Trial trial = objective.at(weights, hessian());
+      Preconditioner(objective, trial).solve(weights);
+    });
+  }
+
+  void count_shared_solver(const TrainingRows& rows, PartCounts& parts) const {
+    const TargetObjective objective(rows);
+    const Vector weights = Vector::zeros(*backend_, {fit_.targets, fit_.features + 1});
+    std::vector<Index> all(fit_.targets);
+    std::iota(all.begin(), all.end(), 0);
+    objective.at(weights, all, Digits::coarse);
+    parts.pass = counted("a plain pass", [&] { objective.at(weights, all, Digits::coarse); });
+    parts.preconditioner = counted("preconditioner", [&] {
+      SharedHessian(rows, moment_sums(rows, {}, 0, 0, false), false, true, 0)
+          .solve(weights, std::vector(all.size(), 0.25), std::vector(all.size(), 1e-4));
+    });
+  }
+
   Dataset data() const {
     if (tensor_ == nullptr)
       return {std::make_shared<HashedRows>(fit_, targets_), {.features = fit_.features}};
-    return cuda_dataset({.values = tensor_, .rows = fit_.rows, .columns = fit_.features}, targets_);
+    Dataset rows =
+        cuda_dataset({.values = tensor_, .rows = fit_.rows, .columns = fit_.features}, targets_);
+    if (fit_.targets == 1) return rows;
+    const CudaArray labels{tensor_, ValueType::u8, fit_.rows, fit_.targets};
+    return {std::make_shared<LabelsOnGpu>(rows.source(), labels),
+            {.features = fit_.features, .targets = targets_apart(fit_.targets)}};
   }
 
   /// With the folds, if the fit would search for a strength.
@@ -147,7 +204,8 @@ class FitCounter {
     const Dataset rows = data();
     const ResolvedFit fit(rows, options_);
     setup.emplace(*backend_, rows.source(), fit, [&](const Split& raw, const Units& units) {
-      if (fit.penalty.search != Search::none) plan_folds(*backend_, raw, units, fit);
+      if (fit.penalty.search != Search::none || fit_.targets > 1)
+        plan_folds(*backend_, raw, units, fit);
     });
   }
 
@@ -203,6 +261,9 @@ TEST_P(DefaultFits, FillTheGpuAndKeepTheirRowsOnIt) {
 INSTANTIATE_TEST_SUITE_P(OnAnH100, DefaultFits,
                          testing::Values(DefaultFit{"probe_768", 1'281'167, 768, 1000},
                                          DefaultFit{"probe_2048", 1'281'167, 2048, 1000},
+                                         DefaultFit{"labels_1000", 1'281'167, 768, 2, 0, 1000},
+                                         DefaultFit{"labels_1000_2048", 1'281'167, 2048, 2, 0,
+                                                    1000},
                                          DefaultFit{"logistic", 10'000'000, 100, 2},
                                          DefaultFit{"sparse", 45'000'000, 1 << 20, 2, 39},
                                          DefaultFit{"least_squares", 100'000, 1000, 0}),

@@ -60,7 +60,7 @@ class GpuArray:
             self._produced[0],
             (CUDA, 0),
             viewed.ndim,
-            {"i": 0, "u": 1, "f": 2, "b": 6}[viewed.dtype.kind],
+            {"i": 0, "u": 1, "f": 2, "b": 6, "V": 4}[viewed.dtype.kind],
             8 * viewed.itemsize,
             1,
             sizes(*viewed.shape),

@@ -88,6 +88,25 @@ def searches_choose_as_one_process_does():
         assert ours["path"][1]["loss"] == pytest.approx(theirs["path"][1]["loss"], rel=5e-3)
 
 
+def several_targets_get_the_models_of_one_process():
+    X, y = problem(0, False)
+    Y = np.c_[y, -y, np.sin(np.arange(ROWS))] + X[:, :3] / X[:, :3].std(0)
+    gaps = np.where(np.arange(Y.size).reshape(Y.shape) % 7 == 0, np.nan, Y)
+    for model, targets in [
+        (SGDRegressor(penalty="l2"), Y),
+        (SGDClassifier(class_weight="balanced"), Y > np.median(Y, axis=0)),
+        (SGDRegressor(loss="huber", alpha=0.01), gaps),
+        (SGDRegressor(penalty="l1", alpha=0.01), gaps),
+        (SGDRegressor(batch_size="full", max_iter=3, eta0=0.1), gaps),
+    ][: 2 if DEVICE == "cuda" else None]:
+        alone, together = (
+            clone(model).set_params(device="cpu").fit(X, targets),
+            shared(model, X, targets),
+        )
+        np.testing.assert_array_equal(together.alpha_, alone.alpha_)
+        np.testing.assert_allclose(together.coef_ * X.std(0), alone.coef_ * X.std(0), atol=0.01)
+
+
 def own_position(rank, position):
     """docs/distributed.md: ranks give rows to a batch in proportion."""
     low, high = 0, SIZE
@@ -222,6 +241,7 @@ for is_sparse in (False, True):
     if DEVICE == "cpu":
         automatic_sgd_comes_near_and_repeats(is_sparse)
 searches_choose_as_one_process_does()
+several_targets_get_the_models_of_one_process()
 a_robust_fit_opens_with_the_same_stages()
 averaging_takes_each_ranks_own_steps()
 if DEVICE == "cpu":

@@ -2,6 +2,7 @@
 
 import gc
 
+import ml_dtypes
 import numpy as np
 import pandas as pd
 import pytest
@@ -92,6 +93,39 @@ def test_types_and_strides_change_nothing(dtype, view):
     assert_array_equal(descend._cuda.on_host(rows, "X"), X)
 
 
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_half_precision_is_read_in_place(dtype):
+    X = np.random.default_rng(0).normal(size=(300, 7)).astype(dtype)
+    y = X[:, 0].astype(float) + np.arange(300) % 3
+    fitted, expected = SGDRegressor().fit(GpuArray(X), y), SGDRegressor(device="cpu").fit(X, y)
+    assert_allclose(fitted.coef_, expected.coef_, atol=1e-5)
+    assert_allclose(fitted.predict(GpuArray(X)), fitted.predict(X.astype(float)), rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "labels_of"),
+    [
+        (SGDRegressor(loss="poisson"), lambda Y: np.exp(Y[:, 0])),
+        (SGDRegressor(), lambda Y: Y),
+        (SGDClassifier(), lambda Y: Y[:, 0] > 0),
+        (SGDClassifier(), lambda Y: 3 * Y.argmax(1) - 1),
+        (SGDClassifier(), lambda Y: Y > 0),
+    ],
+)
+def test_predictions_can_stay_on_the_gpu(estimator, labels_of):
+    X = np.random.default_rng(0).normal(size=(3000, 9)).astype(np.float32)
+    fitted = clone(estimator).set_params(device="cpu", alpha=0.1).fit(X, labels_of(X))
+    rows = GpuArray(X)
+    for name in ("predict", "predict_proba", "decision_function"):
+        if method := getattr(fitted, name, None):
+            before = counter("bytes_sent_to_host")
+            kept = method(rows, on_device=True)
+            assert counter("bytes_sent_to_host") - before < 3000
+            expected = method(X.astype(float))
+            fetched = descend._core.copy_to_host(kept.__dlpack__(), "y")[0]
+            assert_allclose(fetched.reshape(expected.shape), expected, rtol=1e-9, atol=1e-12)
+
+
 def test_the_matrix_stays_on_the_device():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(30000, 24)) + 5 * rng.normal(size=(30000, 1))
@@ -178,6 +212,52 @@ def test_bad_labels_on_the_gpu_are_refused(regression, estimator, labels, messag
         estimator.fit(GpuArray(regression[0]), GpuArray(labels))
 
 
+@pytest.mark.parametrize(
+    ("estimator", "labels_of"),
+    [
+        (SGDClassifier(), lambda Y: Y > 1),
+        (SGDClassifier(class_weight="balanced", alpha=0.01), lambda Y: (Y > 1).astype("f2")),
+        (SGDRegressor(penalty="l2"), lambda Y: 1e6 + Y),
+        (SGDRegressor(max_steps=3, batch_size=64), lambda Y: np.where(Y > 2, np.nan, Y)),
+    ],
+    ids=["labels", "balanced", "numbers", "missing"],
+)
+def test_several_targets_on_the_gpu_stay_there(estimator, labels_of):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(90_000, 4)).astype(np.float32)
+    Y = labels_of(X[:, :3] + rng.normal(size=(len(X), 3)))
+    sent = []
+    for count in (45_000, 90_000):
+        rows, labels = GpuArray(X[:count]), GpuArray(Y[:count])
+        before = counter("bytes_sent_to_host")
+        fitted = clone(estimator).fit(rows, labels)
+        sent.append(counter("bytes_sent_to_host") - before)
+    assert sent[1] - sent[0] < 45_000 / 8
+    expected = clone(estimator).set_params(device="cpu").fit(X, Y)
+    assert_allclose(fitted.coef_, expected.coef_, atol=2e-3)
+    assert fitted.predict(X[:3]).dtype.kind == expected.predict(X[:3]).dtype.kind
+
+
+def test_several_targets_are_fetched_for_fits_of_their_own():
+    X = np.random.default_rng(0).normal(size=(60_000, 3))
+    estimator = SGDRegressor(penalty="l1", alpha=0.1)
+    expected = clone(estimator).fit(GpuArray(X[:, :2]), X[:, :3])
+    assert_allclose(estimator.fit(GpuArray(X[:, :2]), GpuArray(X[:, :3])).coef_, expected.coef_)
+    with pytest.raises(ValueError, match="must be 0 or 1"):
+        SGDClassifier().fit(GpuArray(X), GpuArray(X))
+    with pytest.raises(ValueError, match=r"column 1 .* is infinite"):
+        SGDRegressor().fit(GpuArray(X), GpuArray(X[:, :2] * [1, np.inf]))
+
+
+@pytest.mark.parametrize(
+    "kernel", ["sum_up_targets", "code_targets", "by_target", "pooled_targets"]
+)
+def test_a_wrong_kernel_for_several_targets_is_caught(regression, monkeypatch, kernel):
+    monkeypatch.setenv("DESCEND_EMULATOR_FAULT", f"wrong_result:{kernel}")
+    with pytest.raises(descend.DeviceError, match="differs from the reference"):
+        SGDRegressor().fit(GpuArray(regression[0]), GpuArray(regression[0][:, :3]))
+
+
 def test_a_search_fetches_the_labels_that_it_needs(classification):
     X, y = classification
     labels = np.unique(y, return_inverse=True)[1] * 10
@@ -244,7 +324,7 @@ def test_bad_arrays_are_refused(regression):
     stray.tensor.data = X.ctypes.data
     for rows, device, message in [
         (GpuArray(X), "cpu", "the rows are on cuda:0, so they cannot go with device='cpu'"),
-        (GpuArray(X.astype(np.float16)), "auto", "Convert it to float32"),
+        (GpuArray(X.astype(np.uint16)), "auto", "Convert it to float32"),
         (GpuArray(y), "auto", "X must have 2 dimensions, not 1"),
         (GpuArray(X[:7]), "auto", "7 rows but 400 targets"),
         (stray, "auto", "not in the memory of cuda:0"),

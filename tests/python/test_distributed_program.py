@@ -340,3 +340,15 @@ def test_the_bits_do_not_depend_on_how_mpi_would_add_up(features):
         for algorithm in ("basic_linear", "recursive_doubling", "ring")
     ]
     assert fits[0] == fits[1] == fits[2]
+
+
+@pytest.mark.parametrize("labels", ["d.npz:classes", "d.npz:numbers"])
+def test_ranks_share_out_an_array_and_its_labels(labels):
+    X = np.random.default_rng(0).normal(size=(901, 5)).astype(np.float16)
+    np.savez(
+        "d.npz", x=X, classes=np.arange(901) // 301, numbers=X[:, :3] + np.arange(901)[:, None] % 3
+    )
+    options = ["d.npz:x", "--labels", labels, "--alpha", 0.01]
+    ours, theirs = together(3, *options), alone(*options)
+    np.testing.assert_allclose(ours["coef"], theirs["coef"], atol=1e-3)
+    assert ours["train"]["constant"] == pytest.approx(theirs["train"]["constant"])

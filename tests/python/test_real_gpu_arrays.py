@@ -41,6 +41,16 @@ def test_a_strided_view_with_classes(to_gpu, classification):
     assert_allclose(fitted.predict_proba(rows), expected.predict_proba(X[::2, 1:]), atol=1e-2)
 
 
+def test_several_labels_of_half_precision_rows(to_gpu, regression):
+    X = regression[0][:, :2].astype(np.float16)
+    Y = regression[1][:, None] > [5, 7, 9]
+    expected = SGDClassifier(alpha=0.01, device="cpu").fit(X, Y)
+    rows = to_gpu(X)
+    chances = SGDClassifier(alpha=0.01).fit(rows, to_gpu(Y)).predict_proba(rows, on_device=True)
+    assert type(chances) is type(rows)
+    assert_allclose(chances.tolist(), expected.predict_proba(X), atol=1e-2)
+
+
 def test_the_library_can_go_on_afterwards(to_gpu, regression):
     X, y = regression
     rows = to_gpu(X)

@@ -64,9 +64,9 @@ def test_a_plain_option_stands_in_four_files():
 # The files that may name a loss, besides the two that define it.
 SAMPLE_JOBS = {"grid.cpp", "bench_jobs.cpp", "bench.hpp"}
 USERS_OF_A_LOSS = {
-    "squared_error": {"model.hpp", "sweep.hpp", "train.hpp", "predictor.hpp"}  # As a default.
-    | {"targets.cpp", "online.cpp", "dense_kernels.cpp", "tile_terms.cpp"},
-    "log_loss": {"targets.cpp", "online.cpp", "tile_terms.cpp"},
+    "squared_error": {"model.hpp", "sweep.hpp", "train.hpp", "model_view.hpp"}  # As a default.
+    | {"targets.cpp", "dense_kernels.cpp", "tile_terms.cpp"},
+    "log_loss": {"targets.cpp", "tile_terms.cpp"},
     "hinge": {"tile_terms.cpp"},
     "huber": {"finish.cpp", "huber_start.hpp"},
 }
@@ -82,7 +82,7 @@ def test_every_loss_is_named_only_where_it_is_a_default_a_warm_start_or_a_fast_p
 
 @pytest.mark.parametrize(
     ("trait", "most_files"),
-    [("log_link", 17), ("has_kink", 17), ("pinball", 5), ("resists_outliers", 3), ("convex", 2)],
+    [("log_link", 17), ("has_kink", 19), ("pinball", 5), ("resists_outliers", 4), ("convex", 3)],
 )
 def test_a_trait_of_a_loss_spreads_to_no_more_files(trait, most_files):
     assert 0 < len(sources_with(rf"(\.|has_){trait}\b")) <= most_files

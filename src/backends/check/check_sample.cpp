@@ -50,12 +50,14 @@ HostRows made_up_like(const HostRows& like, const LossFunction& loss) {
   const int classes = has_class_outputs(loss) ? loss.outputs : 2;
   const bool has_flat_part =
       !classifies(loss.kind) && loss_derivative(loss, 0.0, loss.epsilon / 2) == 0;
+  const auto target = [&](Index number) {
+    if (classifies(loss.kind)) return target_of_class(loss, static_cast<int>(number % classes));
+    if (has_log_link(loss.kind)) return (1 + arbitrary(-1 - number)) / 2;
+    return (2 + arbitrary(-1 - number)) * (has_flat_part ? 1 + loss.epsilon : 1);
+  };
   for (Index row = 0; row < rows.rows; ++row)
-    labels[row * rows.labels.width()] = static_cast<T>(
-        classifies(loss.kind) ? target_of_class(loss, static_cast<int>(row % classes))
-        : has_log_link(loss.kind)
-            ? (1 + arbitrary(-1 - row)) / 2
-            : (2 + arbitrary(-1 - row)) * (has_flat_part ? 1 + loss.epsilon : 1));
+    for (int k = 0; k < rows.labels.targets; ++k)
+      labels[row * rows.labels.width() + k] = static_cast<T>(target(row + k * (row / 2 + 1)));
   rows.values = values.data();
   rows.labels.values = labels.data();
   return copy_of(rows);

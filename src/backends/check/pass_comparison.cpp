@@ -4,6 +4,7 @@
 #include <cmath>
 #include <iterator>
 #include <limits>
+#include <numeric>
 #include <tuple>
 
 #include "backends/cost/finish_costs.hpp"
@@ -42,6 +43,10 @@ struct TrialPass {
     const bool in_double = rounding == Rounding::none;
     LossFunction loss = wanted == Wanted::squares ? LossFunction() : rows.loss();
     const RowShape& shape = rows.shape();
+    if (loss.several_targets && form != HessianForm::none) {
+      loss = of_one_target(loss);
+      weights = weights.first(shape.features + 1);
+    }
     std::vector<double> of_folds(weights.begin(), weights.end());
     for (loss.same_target = folds > 1; loss.outputs < folds; ++loss.outputs)
       for (const double weight : weights) of_folds.push_back(weight / (loss.outputs + 1));
@@ -61,12 +66,17 @@ struct TrialPass {
                                    : 0;
     const Vector class_weights = made_up(classifies(loss.kind) ? loss.outputs + 1 : 0, 1);
 
-    Request request{{loss, wanted, {smooths ? 0.5 : 0, 0.1, smooths ? 1.0 : 0}, form, sample_rate},
-                    Vector::view(rows.backend(), of_folds, std::max(folds, rows.loss().outputs)),
-                    columns,
-                    in_double,
-                    made_up(smooths ? shape.rows * loss.outputs : 0, 0)};
+    Request request{
+        {loss, wanted, {smooths ? 0.5 : 0, 0.1, smooths ? 1.0 : 0}, form, sample_rate},
+        Vector::view(rows.backend(), of_folds, std::ssize(of_folds) / (shape.features + 1)),
+        columns,
+        in_double,
+        made_up(smooths ? shape.rows * loss.outputs : 0, 0)};
     request.class_weights = class_weights.data();
+    std::vector<Index> backwards(loss.several_targets ? loss.outputs : 0);
+    std::iota(backwards.rbegin(), backwards.rend(), 0);
+    const Vector targets = list_in(rows.backend(), backwards);
+    request.targets = targets.data();
     request.coarse = rounding == Rounding::coarse;
     request.most_slice_rows = divide_up<Index>(shape.rows, slices);
     std::optional<LoadedRoles> roles;
@@ -136,8 +146,11 @@ void PassComparison::note_rows(const HostRows& actual, const HostRows& expected)
     std::array<std::vector<double>, 3> parts;
     for (Index row = 0; row < rows.rows; ++row) {
       for_each_value(rows, row, [&](Index, double value) { parts[0].push_back(value); });
-      parts[1].push_back(target_of(rows, row));
       parts[2].push_back(sample_weight_of(rows, row));
+      for (int k = 0; k < rows.labels.targets; ++k) {
+        parts[1].push_back(label_of(rows, row, k).target);
+        parts[2].push_back(label_of(rows, row, k).weight);
+      }
     }
     return parts;
   };
@@ -148,7 +161,7 @@ void PassComparison::note_rows(const HostRows& actual, const HostRows& expected)
 }
 
 void ScaledPasses::compare(Wanted wanted, HessianForm form, Rounding rounding, int folds) const {
-  if (is_matrix(form) && device.loss().outputs > most_compared_blocks) return;
+  if (is_matrix(form) && of_one_target(device.loss()).outputs > most_compared_blocks) return;
   const TrialPass got(device, weights, wanted, form, rounding, folds, slices);
   const TrialPass right(reference, weights, wanted, form, rounding, folds, slices);
   PassComparison own;
@@ -168,7 +181,8 @@ void ScaledPasses::compare(Wanted wanted, HessianForm form, Rounding rounding, i
                        scores.targets.squared_deviations,
                        in_double ? scores.error : 0,
                        scores.absolute_error,
-                       scores.loss};
+                       scores.loss,
+                       in_double ? scores.top5_error : 0};
   });
   note(pass, [](const Evaluation& of) {
     return std::vector{of.sums.feature_squares, of.sums.intercept_squares};
@@ -182,6 +196,9 @@ void ScaledPasses::compare(Wanted wanted, HessianForm form, Rounding rounding, i
   });
   note(pass, [](const Evaluation& of) { return std::vector{of.smoothed.held_out.loss}; });
   note(pass, [](const Evaluation& of) { return std::vector{of.smoothed.held_out.squares}; });
+  for (int part = 0; part < right.result.by_target.layout().parts; ++part)
+    if (has_curvature || part != 1)
+      note(pass, [&](const Evaluation& of) { return of.by_target.parts(part, 1).to_host(); });
   // The rows' gradients may cancel, and their rounding does not.
   const RowSums& sums = right.result.sums;
   note(

@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "backends/check/small_comparisons.hpp"
 #include "backends/check/step_comparison.hpp"
 #include "backends/cost/speeds.hpp"
+#include "backends/cuda_module.hpp"
 #include "backends/reference/reference.hpp"
 #include "data/array_source.hpp"
 #include "data/subset.hpp"
@@ -110,6 +113,28 @@ void check_column_stats(Backend& backend, const RowSource& source) {
   reference::open_backend()->add_column_stats(sample, expected);
   PassComparison comparison;
   comparison.note_stats(stats, expected);
+  require_within(comparison);
+}
+
+void check_target_summaries(const CudaModule& module, CudaArray targets) {
+  targets.rows = std::min(targets.rows, raw_rows_with(targets.columns));
+  std::vector<Index> rows(targets.rows);
+  std::iota(rows.begin(), rows.end(), 0);
+  const std::vector<double> values = module.read_array(targets, rows);
+  std::vector<SummarySums> expected(targets.columns);
+  for (Index at = 0; at < std::ssize(values); ++at)
+    expected[at % targets.columns].add(values[at], 1, values.front());
+  const auto numbers_of = [](const TargetSummary& own) {
+    if (own.rows == 0) return std::array<std::vector<double>, 2>{{{0, 0, 0}, {0, 0, 0, 0}}};
+    return std::array{std::vector{own.rows, own.moments.weight, own.positive_rows},
+                      std::vector{own.least, own.most, own.moments.mean, own.moments.deviation()}};
+  };
+  PassComparison comparison;
+  for (Index k = 0; const TargetSummary& own : module.summarise_columns(targets, values.front())) {
+    const auto [counts, sizes] = numbers_of(expected[k++].summary());
+    comparison.note("targets", numbers_of(own)[0], counts);
+    comparison.note("targets", numbers_of(own)[1], sizes);
+  }
   require_within(comparison);
 }
 

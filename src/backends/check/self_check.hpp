@@ -9,6 +9,7 @@
 
 #include "backends/check/check_sample.hpp"
 #include "base/refusal.hpp"
+#include "descend/cuda_array.hpp"
 
 namespace descend {
 
@@ -39,6 +40,11 @@ void check_pass(const ScaledRows& rows, const Request& request,
 void check_parts(const ScaledRows& rows, std::shared_ptr<CheckSample>& sample);
 
 void check_column_stats(Backend& backend, const RowSource& source);
+
+struct CudaModule;
+
+/// For CudaModule::summarise_columns.
+void check_target_summaries(const CudaModule& module, CudaArray targets);
 
 /// For VectorScorer.
 void check_sorting(Backend& backend, const LossFunction& loss);

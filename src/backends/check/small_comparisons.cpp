@@ -1,5 +1,6 @@
 #include "backends/check/small_comparisons.hpp"
 
+#include <iterator>
 #include <limits>
 
 #include "backends/devices.hpp"
@@ -8,9 +9,18 @@
 namespace descend {
 namespace {
 
-std::vector<double> numbers_in(const OrderSums& sums) {
-  std::vector numbers{sums.ordered_pairs,   sums.precisions,     sums.called.weight,
-                      sums.called.positive, sums.absolute_error, sums.loss};
+std::vector<double> numbers_in(const OrderSums& sums, const ScoreSums& pass) {
+  std::vector numbers{sums.ordered_pairs,
+                      sums.precisions,
+                      sums.called.weight,
+                      sums.called.positive,
+                      sums.absolute_error,
+                      sums.loss,
+                      pass.targets.weight,
+                      pass.targets.squared_deviations,
+                      pass.error,
+                      pass.absolute_error,
+                      pass.loss};
   numbers.insert(numbers.end(), sums.class_sizes.begin(), sums.class_sizes.end());
   return numbers;
 }
@@ -46,7 +56,11 @@ void compare_cholesky(VectorSpace& device, PassComparison& comparison) {
     space.run(ops::FactorCholesky{factor.data(), matrix.data(), 0.25}, matrix.layout(),
               pivot.data());
     x.run(ops::SolveCholesky{x.data(), factor.data()});
+    matrix.run(ops::FillUpperTriangle{matrix.data(), 3});
+    const Vector product = x.like();
+    x.run(ops::MultiplyByMatrix{product.data(), x.data(), matrix.data()});
     std::vector<double> results = x.to_host();
+    std::ranges::copy(product.to_host(), std::back_inserter(results));
     results.push_back(pivot.to_host().front());
     return results;
   };
@@ -74,8 +88,16 @@ void compare_sorting(VectorSpace& device, const LossFunction& loss, PassComparis
   }
   VectorScorer on_device(device, loss, count, {});
   on_device.add(Vector::of(device, scored));
-  const std::vector<double> actual = numbers_in(on_device.order_sums(sums).value_or(OrderSums()));
-  const std::vector<double> expected = numbers_in(on_host.order_sums(sums));
+  // As for one of several targets.
+  const auto sums_on = [&](VectorSpace& space) {
+    const Vector some(space, {1, count / 2 * ScoredRow::size});
+    some.run(ops::PickScored{some.data(), Vector::view(space, scored).data(), 2});
+    return loss.outputs == 1 ? sums_of_scored(some, loss, {}, 1).first : ScoreSums();
+  };
+  const std::vector<double> actual =
+      numbers_in(on_device.order_sums(sums).value_or(OrderSums()), sums_on(device));
+  const std::vector<double> expected =
+      numbers_in(on_host.order_sums(sums), sums_on(host_backend()));
   for (std::size_t at = 0; at < expected.size(); ++at)
     comparison.note("sorted scores", std::vector{at < actual.size() ? actual[at] : HUGE_VAL},
                     {expected[at]});

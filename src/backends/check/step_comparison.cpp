@@ -153,8 +153,8 @@ double StepComparison::kink_allowance(const StepRange& step, const State& state)
       std::vector<double> above = below;
       for (double& p : below) p -= rounding;
       for (double& p : above) p += rounding;
-      to_derivatives(job.loss, below.data(), target_of(rows, row), 1.0);
-      to_derivatives(job.loss, above.data(), target_of(rows, row), 1.0);
+      reference::differentiate_row(rows, row, job.loss, below.data());
+      reference::differentiate_row(rows, row, job.loss, above.data());
       if (below != above) pulls += 2 * std::sqrt(sample_weight_of(rows, row)) * sizes_.row_length;
     }
   });

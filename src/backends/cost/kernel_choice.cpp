@@ -38,6 +38,8 @@ class Candidates {
   /// None if the kernel cannot take the job.
   std::optional<KernelChoice> of(Kernel kernel) const {
     if (work_.rows.sparse != (kernel == Kernel::automatic)) return std::nullopt;
+    if (work_.job.loss.several_targets && !work_.rows.sparse && kernel != Kernel::gemv)
+      return std::nullopt;
     switch (kernel) {
       case Kernel::automatic:
         return sparse();
@@ -131,6 +133,8 @@ class Candidates {
   if (work.rows.sparse)
     throw KernelRefused(say(
         "--kernel={} takes dense rows, and these are sparse. Leave --kernel out.", name(kernel)));
+  if (work.job.loss.several_targets)
+    throw KernelRefused(say("--kernel={} takes one target. Use --kernel=gemv.", name(kernel)));
   if (kernel == Kernel::fused)
     throw KernelRefused(
         say("--kernel=fused keeps the weights in shared memory, and {} of them do not fit in this "

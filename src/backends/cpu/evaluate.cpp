@@ -66,6 +66,27 @@ double add_picked(const Rows& rows, const Request& request, Index first, Index c
   total = sums;
 }
 
+/// The same for several targets.
+[[gnu::flatten]] void add_unsmoothed_targets(const Rows& rows, const Request& request, Index first,
+                                             Index count, TileTerms& terms, RowSums& total,
+                                             ScoredRow* scored) {
+  double lengths[TileTerms::most_rows] = {};
+  if (request.needs_lengths()) squared_lengths(rows, first, count, lengths);
+  const RowPass pass = of_one_target(request);
+  const int outputs = request.loss.outputs;
+  RowSums sums = total;
+  for (Index r = 0; r < count; ++r) {
+    for (int k = 0; k < outputs; ++k) {
+      double& term = terms.derivatives[k * terms.stride + r];
+      const PredictedTarget own{first + r, term, label_of(rows, first + r, pass.target_of(k)),
+                                lengths[r]};
+      if (scored != nullptr) scored[own.row * outputs + k] = own.scored(pass);
+      term = add_target(pass, own, sums);
+    }
+  }
+  total = sums;
+}
+
 /// Wanted::squares needs no predictions, and reads each row once.
 template <class T>
 void add_squares(const Rows& rows, const Request& request, Index row, Evaluation& total) {
@@ -147,7 +168,10 @@ struct Evaluator {
         const Index count = std::min(tile_rows, end - first);
         part.predict(first, count, terms);
         if (request.wanted == Wanted::smoothed) {
-          total.smoothed.add(to_smoothed_terms(request, rows, first, count, terms));
+          total.smoothed.add(
+              to_smoothed_terms(request, rows, first, count, terms, total.by_target.data()));
+        } else if (request.loss.several_targets) {
+          add_unsmoothed_targets(rows, request, first, count, terms, total.sums, scored);
         } else {
           add_unsmoothed(rows, request, first, count, terms, total.sums, scored);
         }
@@ -178,14 +202,15 @@ struct Evaluator {
 void evaluate(VectorSpace& space, const Rows& rows, const Request& request, int threads,
               Evaluation& sums) {
   if (!request.each_row) return Evaluator{space, rows, request, threads, nullptr}.add_to(sums);
-  constexpr Index most_scored_rows = 1 << 16;
+  const Index of_row = request.scored_in_row();
+  const Index most_scored_rows = std::max<Index>((1 << 16) / of_row, TileTerms::most_rows);
   std::vector<ScoredRow> scored;
   Request of_slice = request;
   for (Index first = 0; first < rows.rows; first += most_scored_rows) {
-    scored.resize(std::min(most_scored_rows, rows.rows - first));
+    const Index count = std::min(most_scored_rows, rows.rows - first);
+    scored.resize(count * of_row);
     of_slice.first_row = request.first_row + first;
-    Evaluator{space, slice_of(rows, first, std::ssize(scored)), of_slice, threads, scored.data()}
-        .add_to(sums);
+    Evaluator{space, slice_of(rows, first, count), of_slice, threads, scored.data()}.add_to(sums);
     request.each_row(scored_view(space, scored));
   }
 }

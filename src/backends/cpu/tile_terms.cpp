@@ -23,25 +23,30 @@ struct TileLabels {
   ByRow sample_weights;
   Index count;
 
-  TileLabels(const Rows& rows, Index first, Index size)
+  /// `target` is one of several, or else -1.
+  TileLabels(const Rows& rows, Index first, Index size, int target = -1)
       : targets(size), sample_weights(size), count(size) {
     if (rows.precision == Precision::f32) {
-      read<float>(rows, first);
+      read<float>(rows, first, target);
     } else {
-      read<double>(rows, first);
+      read<double>(rows, first, target);
     }
   }
 
   template <class T>
-  HWY_INLINE void read(const Rows& rows, Index first) {
+  HWY_INLINE void read(const Rows& rows, Index first, int target) {
     const Labels<T> labels = rows.labels.as<T>().from(first);
     if (labels.width() == 1) {  // The usual case has no stride, and is copied in whole vectors.
       std::copy_n(labels.values, count, targets.at);
       std::fill_n(sample_weights.at, count, 1.0);
       return;
     }
-    for (Index r = 0; r < count; ++r) targets.at[r] = labels.target(r);
-    for (Index r = 0; r < count; ++r) sample_weights.at[r] = labels.weight(r);
+    for (Index r = 0; r < count; ++r) {
+      const TargetLabel own =
+          target < 0 ? TargetLabel{labels.target(r), labels.weight(r)} : labels.label(r, target);
+      targets.at[r] = own.target;
+      sample_weights.at[r] = own.weight;
+    }
   }
 };
 
@@ -122,8 +127,8 @@ SmoothedSums logistic_terms(const RowPass& pass, const TileLabels& labels, Index
   });
 }
 
-SmoothedSums softmax_terms(const RowPass pass, const TileLabels& labels, Index first,
-                           TileTerms& terms) {
+HWY_FLATTEN SmoothedSums softmax_terms(const RowPass pass, const TileLabels& labels, Index first,
+                                       TileTerms& terms) {
   const TileWeights counted(pass, labels, first, 0);
   const double* weights = counted.values();
   const Index count = labels.count;
@@ -178,7 +183,7 @@ SmoothedSums softmax_terms(const RowPass pass, const TileLabels& labels, Index f
 
 /// `kind` is a constant wherever this is inlined, which lets the loop be vectorised.
 HWY_INLINE SmoothedSums separate_terms(Loss kind, const Request& request, const TileLabels& labels,
-                                       Index first, TileTerms& terms) {
+                                       Index first, int output, TileTerms& terms) {
   LossFunction loss = request.loss;
   loss.kind = kind;
   const Smoothing smoothing = request.smoothing;
@@ -186,41 +191,48 @@ HWY_INLINE SmoothedSums separate_terms(Loss kind, const Request& request, const 
   const bool has_multipliers = stored != nullptr;
   ByRow targets(labels.count);
   ByRow multipliers(labels.count);
-  std::fill_n(multipliers.at, labels.count, 0.0);
-  SmoothedSums sums;
-  for (int k = 0; k < loss.outputs; ++k) {
-    const Index start = (request.first_row + first) * loss.outputs + k;
-    for (Index r = 0; r < labels.count; ++r)
-      targets.at[r] = target_for_output(loss, k, labels.targets.at[r]);
-    for (Index r = 0; has_multipliers && r < labels.count; ++r)
-      multipliers.at[r] = stored[start + r * loss.outputs];
-    for (Index r = 0; has_multipliers && smoothing.last_width > 0 && r < labels.count; ++r)
-      stored[start + r * loss.outputs] = multipliers.at[r] =
-          renewed_multiplier(loss, smoothing, terms.derivatives[k * terms.stride + r],
-                             targets.at[r], multipliers.at[r]);
-    sums.add(store_terms(request, labels, first, k, terms, [&](double p, Index r) HWY_ATTR {
-      return term_of(loss, smoothing, p, targets.at[r], multipliers.at[r]);
-    }));
-  }
-  return sums;
+  const Index start = (request.first_row + first) * loss.outputs + output;
+  for (Index r = 0; r < labels.count; ++r)
+    targets.at[r] = target_for_output(loss, output, labels.targets.at[r]);
+  for (Index r = 0; r < labels.count; ++r)
+    multipliers.at[r] = has_multipliers ? stored[start + r * loss.outputs] : 0;
+  for (Index r = 0; has_multipliers && smoothing.last_width > 0 && r < labels.count; ++r)
+    stored[start + r * loss.outputs] = multipliers.at[r] =
+        renewed_multiplier(loss, smoothing, terms.derivatives[output * terms.stride + r],
+                           targets.at[r], multipliers.at[r]);
+  return store_terms(request, labels, first, output, terms, [&](double p, Index r) HWY_ATTR {
+    return term_of(loss, smoothing, p, targets.at[r], multipliers.at[r]);
+  });
 }
 
-HWY_FLATTEN SmoothedSums tile_terms(const Request& request, const Rows& rows, Index first,
-                                    Index count, TileTerms& terms) {
-  const TileLabels labels(rows, first, count);
-  std::fill_n(terms.curvatures.begin(), count, 0.0);
+HWY_FLATTEN SmoothedSums output_terms(const Request& request, const TileLabels& labels, Index first,
+                                      int output, TileTerms& terms) {
   const Loss kind = request.loss.kind;
-  if (uses_softmax(request.loss)) return softmax_terms(request, labels, first, terms);
-  if (kind == Loss::log_loss) {
-    SmoothedSums sums;
-    for (int k = 0; k < request.loss.outputs; ++k)
-      sums.add(logistic_terms(request, labels, first, k, terms));
-    return sums;
-  }
+  if (kind == Loss::log_loss) return logistic_terms(request, labels, first, output, terms);
   if (kind == Loss::squared_error)
-    return separate_terms(Loss::squared_error, request, labels, first, terms);
-  if (kind == Loss::hinge) return separate_terms(Loss::hinge, request, labels, first, terms);
-  return separate_terms(kind, request, labels, first, terms);
+    return separate_terms(Loss::squared_error, request, labels, first, output, terms);
+  if (kind == Loss::hinge)
+    return separate_terms(Loss::hinge, request, labels, first, output, terms);
+  return separate_terms(kind, request, labels, first, output, terms);
+}
+
+SmoothedSums tile_terms(const Request& request, const Rows& rows, Index first, Index count,
+                        TileTerms& terms, double* by_target) {
+  std::fill_n(terms.curvatures.begin(), count, 0.0);
+  const int outputs = request.loss.outputs;
+  if (request.loss.several_targets) {
+    for (int k = 0; k < outputs; ++k) {
+      const SmoothedSums own =
+          output_terms(request, {rows, first, count, request.target_of(k)}, first, k, terms);
+      TargetSums{own.loss, own.curvature, own.held_out.loss}.add_to(by_target, k, outputs);
+    }
+    return {};
+  }
+  const TileLabels labels(rows, first, count);
+  if (uses_softmax(request.loss)) return softmax_terms(request, labels, first, terms);
+  SmoothedSums sums;
+  for (int k = 0; k < outputs; ++k) sums.add(output_terms(request, labels, first, k, terms));
+  return sums;
 }
 
 }  // namespace descend::cpu::HWY_NAMESPACE
@@ -232,8 +244,8 @@ namespace descend::cpu {
 HWY_EXPORT(tile_terms);
 
 SmoothedSums to_smoothed_terms(const Request& request, const Rows& rows, Index first, Index count,
-                               TileTerms& terms) {
-  return HWY_DYNAMIC_DISPATCH(tile_terms)(request, rows, first, count, terms);
+                               TileTerms& terms, double* by_target) {
+  return HWY_DYNAMIC_DISPATCH(tile_terms)(request, rows, first, count, terms, by_target);
 }
 
 }  // namespace descend::cpu

@@ -23,7 +23,8 @@ struct TileTerms {
 };
 
 /// Does what to_smoothed_terms() does, for `count` rows from `first`, several at a time.
+/// With several targets, it adds to `by_target` in place of what it returns.
 SmoothedSums to_smoothed_terms(const Request& request, const Rows& rows, Index first, Index count,
-                               TileTerms& terms);
+                               TileTerms& terms, double* by_target);
 
 }  // namespace descend::cpu

@@ -55,7 +55,7 @@ class Blas {
     const int k = static_cast<int>(size);
     check_blas(cublasDgemm(handle(), CUBLAS_OP_N, CUBLAS_OP_N, m, static_cast<int>(count), k, &one,
                            matrix, m, rows, k, &zero, out, m),
-               "whitening");
+               "multiplying matrices");
   }
 
   /// sums += factor × Σ rows[row] rows[row]ᵀ, for packed rows of `size` values.

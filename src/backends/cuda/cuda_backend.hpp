@@ -14,13 +14,13 @@ namespace descend::gpu {
 inline Index rows_that_fit(Index free, const RowShape& like, int outputs) {
   constexpr Index bytes_per_weight = 64;
   const Index value = bytes_of(like.precision);
-  const Index record = with_precision(like.precision, [&]<class T>(T) {
-    return Records<T>{nullptr, 0, static_cast<int>(like.features)}.stride();
-  });
+  const Index record =
+      with_precision(like.precision, [&]<class T>(T) { return Records<T>::like(like).stride(); });
   // A row may also need a place in the order, a rate and, if sparse, its derivatives.
-  const Index row_bytes = 16 + (like.sparse ? (like.values_per_row() + 3) * (value + 4) +
-                                                  outputs * Index{sizeof(double)}
-                                            : record * value);
+  const Index row_bytes =
+      16 + (like.sparse ? (like.values_per_row() + 3) * (value + 4) +
+                              outputs * Index{sizeof(double)} + (like.labels.width() - 1) * value
+                        : record * value);
   // The rest is for the passes' chunks, for cuBLAS, and for ranges that cover many epochs. Sparse
   // rows also need room to be sorted in.
   const Index reserve = std::min(free / 4, Index{2} << 30) + (like.sparse ? free / 10 : 0);

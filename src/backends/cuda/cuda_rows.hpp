@@ -61,7 +61,7 @@ class CudaRows final : public LoadedRows {
     } else {
       const Records<T>& all = data_.records();
       fetched_.values = copy(all.values, all.features, all.stride(), rows);
-      fetched_.labels = copy(all.values + all.target_column(), labels, all.stride(), rows);
+      fetched_.labels = copy(all.values + all.labels_column(), labels, all.stride(), rows);
     }
     return {
         {precision_of_type<T>, std::ssize(rows), shape.features, fetched_.values.data(),

@@ -39,7 +39,7 @@ class DeviceData {
   /// Makes records for kernels to fill, in place of a first load.
   const Records<T>& make_records(const RowShape& shape) {
     shape_ = shape;
-    records_ = {nullptr, shape.rows, static_cast<int>(shape.features)};
+    records_ = Records<T>::like(shape);
     records_.values = homes_[0].values.reserve(shape.rows * records_.stride(), context_.stream());
     return records_;
   }
@@ -67,28 +67,27 @@ class DeviceData {
   };
 
   void load_dense(const Rows& rows, Home& home) {
-    Records<T> records{nullptr, rows.rows, static_cast<int>(rows.features)};
+    Records<T> records = Records<T>::like(shape_);
     const Index stride = records.stride();
     records.values = home.values.reserve(rows.rows * stride, context_.stream());
-    context_.send(
-        records.values, rows.rows, stride, copy_stream_.get(),
-        [&](Index first, Index count, T* out) {
-          const Index block_rows = divide_up<Index>(1 << 16, stride);
-          parallel_for(
-              divide_up(count, block_rows), context_.host_threads(), [&](Index block, int) {
-                for (Index at = block * block_rows; at < std::min(count, (block + 1) * block_rows);
-                     ++at) {
-                  const Index row = first + at;
-                  T* record = out + at * stride;
-                  std::copy_n(static_cast<const T*>(rows.values) + row * rows.stride, rows.features,
-                              record);
-                  std::fill(record + rows.features, record + stride, T{0});
-                  record[rows.features] = 1;
-                  record[records.target_column()] = static_cast<T>(target_of(rows, row));
-                  record[records.weight_column()] = static_cast<T>(sample_weight_of(rows, row));
-                }
-              });
-        });
+    context_.send(records.values, rows.rows, stride, copy_stream_.get(),
+                  [&](Index first, Index count, T* out) {
+                    const Index block_rows = divide_up<Index>(1 << 16, stride);
+                    parallel_for(divide_up(count, block_rows), context_.host_threads(),
+                                 [&](Index block, int) {
+                                   for (Index at = block * block_rows;
+                                        at < std::min(count, (block + 1) * block_rows); ++at) {
+                                     const Index row = first + at;
+                                     T* record = out + at * stride;
+                                     std::copy_n(
+                                         static_cast<const T*>(rows.values) + row * rows.stride,
+                                         rows.features, record);
+                                     for (int place = 0; place < stride - rows.features; ++place)
+                                       record[rows.features + place] =
+                                           records.after_features(place, rows.labels.as<T>(), row);
+                                   }
+                                 });
+                  });
     records_ = records;
   }
 

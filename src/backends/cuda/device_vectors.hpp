@@ -58,6 +58,10 @@ class DeviceVectors {
     context_.blas().add_outer_products(op.rows, layout.parts, layout.width, op.matrix, op.factor);
   }
 
+  void run_one(const ops::MultiplyByMatrix& op, Layout layout, double* /*sums*/) {
+    context_.blas().multiply(op.rows, layout.parts, layout.width, op.matrix, layout.width, op.out);
+  }
+
   void run_one(const ops::FactorCholesky& op, Layout layout, double* sums) {
     factoriser_.factor(op, layout.width, sums);
   }

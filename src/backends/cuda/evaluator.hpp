@@ -6,6 +6,7 @@
 #include "backends/cuda/slice_notes.hpp"
 #include "backends/cuda/sorted_slices.hpp"
 #include "one_read.hpp"
+#include "target_terms.hpp"
 
 namespace descend::gpu {
 
@@ -50,6 +51,14 @@ class Evaluator {
   template <class Add>
   void with_sums(const Request& request, Index features, Evaluation& sums, Add add) {
     notes_.begin_pass(request, features);
+    if (!sums.by_target.empty()) {
+      const int outputs = request.loss.outputs;
+      const Index parts = most_target_parts(context_.gpu(), outputs);
+      by_target_.zeroed(parts * sums.by_target.size(), stream());
+      add(WarpSums<SmoothedSums>{});
+      return add_parts(context_.gpu(), by_target_.data(), parts, outputs, sums.by_target.layout(),
+                       sums.by_target.data());
+    }
     const auto add_to = [&]<class Sums>(Sums& total) {
       const auto warps = static_cast<int>(std::clamp<Index>(
           buffer_bytes_ / bytes_for_warp, 8, WarpSums<Sums>::most_warps(context_.gpu())));
@@ -66,7 +75,8 @@ class Evaluator {
   Index rows_in_slice(const Request& request, Index row_bytes) const {
     const Index rows = std::clamp<Index>(buffer_bytes_ / std::max(row_bytes, SliceNotes::row_bytes),
                                          1, request.most_slice_rows);
-    return request.each_row ? std::min(rows, most_scored_on_gpu) : rows;
+    return request.each_row ? std::min(rows, divide_up(most_scored_on_gpu, request.scored_in_row()))
+                            : rows;
   }
 
   /// Calls `visit(slice, its request)` for slices of like size.
@@ -98,7 +108,13 @@ class Evaluator {
       predicted.sizes = sizes_.data();
     }
     const RowNotes notes = notes_.begin_slice(request, rows.rows);
-    find_terms(context_.gpu(), predicted, request, terms, notes, by_warp);
+    if (!request.loss.several_targets) {
+      find_terms(context_.gpu(), predicted, request, terms, notes, by_warp);
+    } else if constexpr (std::is_same_v<Sums, RowSums>) {
+      find_target_terms(context_.gpu(), predicted, request, terms, notes.scored, by_warp);
+    } else {
+      find_target_terms(context_.gpu(), predicted, request, terms, by_target_.data());
+    }
     notes_.end_slice(rows, request, terms, notes, sums);
   }
 
@@ -123,7 +139,9 @@ class Evaluator {
         .weights = request.weights.data(),
         .totals = {sums.gradient.data(), sums.diagonal.data(), sums.intercept_column.data()},
         .by_warp = by_warp};
-    if (outputs >= cost::least_product_outputs || !work.shape_on(context_.gpu())) return false;
+    if (request.loss.several_targets || outputs >= cost::least_product_outputs ||
+        !work.shape_on(context_.gpu()))
+      return false;
     const Index most = SliceNotes::are_needed(request)
                            ? rows_in_slice(request, outputs * Index{sizeof(S)})
                            : rows.rows;
@@ -206,6 +224,7 @@ class Evaluator {
   DeviceBuffer by_warp_;
   DeviceArray<RowSize> sizes_;
   DeviceArray<double> parts_;
+  DeviceArray<double> by_target_;
   DeviceArray<double> transposed_;
 };
 

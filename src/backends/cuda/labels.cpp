@@ -2,39 +2,13 @@
 
 #include <array>
 
+#include "backends/cuda/kept_values.hpp"
 #include "backends/cuda/raw_chunks.hpp"
 #include "base/parallel.hpp"
+#include "data/blocks.hpp"
 
 namespace descend::gpu {
 namespace {
-
-/// Numbers that outlive the context that made them. Any thread may read or free them.
-class KeptValues {
- public:
-  KeptValues(int device, DeviceArray<double> values)
-      : device_(device), values_(std::move(values)) {}
-  KeptValues(const KeptValues&) = delete;
-  KeptValues& operator=(const KeptValues&) = delete;
-
-  ~KeptValues() {
-    try {
-      const CurrentDevice current(device_);
-      values_ = {};
-    } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): the card has failed already.
-    }
-  }
-
-  const double* data() const { return values_.data(); }
-
-  void read(Index first, std::span<double> out) const {
-    const CurrentDevice current(device_);
-    values_.download(out, nullptr, first);
-  }
-
- private:
-  int device_;
-  DeviceArray<double> values_;
-};
 
 /// The shift should be one of the values.
 Moments moments_of(Context& context, const double* values, Index count, const double* shift) {
@@ -85,8 +59,26 @@ GpuTargets copy_targets(const CudaArray& array) {
   return targets;
 }
 
+std::vector<TargetSummary> summarise_columns(const CudaArray& array, double positive) {
+  constexpr Index threads_for_multiprocessor = 256;
+  Context context(array.device, 1);
+  const Index threads = threads_for_multiprocessor * context.gpu().multiprocessors;
+  const Index parts = std::min(divide_up(threads, array.columns), array.rows);
+  std::vector<SummarySums> by_part(parts * array.columns);
+  DeviceArray<SummarySums> room;
+  sum_up_targets(context.gpu(), matrix_of(array), positive, parts,
+                 room.reserve(std::ssize(by_part), context.stream()));
+  room.download(by_part, context.stream());
+  std::vector<TargetSummary> summaries(array.columns);
+  for (Index at = 0; at < std::ssize(by_part); ++at)
+    summaries[at % array.columns].merge(by_part[at].summary());
+  return summaries;
+}
+
 LabelSender::LabelSender(Context& context, const RowSource& source)
-    : context_(context), source_(source), layout_{source.shape().has_sample_weights} {
+    : context_(context), source_(source), layout_(source.shape().labels()) {
+  if (const GpuTargetMatrix* several = source.gpu_target_matrix())
+    context.upload(codes_, several->codes);
   const GpuTargets* on_gpu = source.gpu_targets();
   if (on_gpu == nullptr) return;
   table_ = {.offset = on_gpu->offset, .spread = on_gpu->spread};
@@ -99,19 +91,19 @@ template <class T>
 void LabelSender::send(Index first, Index count, T* to) const {
   if (const GpuTargets* on_gpu = source_.gpu_targets())
     return look_up_labels(context_.gpu(), on_gpu->values.get() + first, count, table_, to);
-  constexpr Index block_rows = 8192;
+  if (codes_.data() != nullptr)
+    return code_targets(context_.gpu(),
+                        matrix_of(source_.gpu_target_matrix()->values).slice(first, count),
+                        codes_.data(), layout_, to);
+  const Index block_rows = rows_in_cache(layout_.width());
   context_.send(to, count, layout_.width(), context_.stream(), [&](Index done, Index rows, T* out) {
     parallel_for(divide_up(rows, block_rows), context_.host_threads(), [&](Index block, int) {
       const Index start = block * block_rows;
       const Index size = std::min(block_rows, rows - start);
       LabelBlock labels;
       source_.read_labels(first + done + start, size, labels);
-      labels.targets.resize(size);
-      for (Index row = 0; row < size; ++row) {
-        T* own = out + (start + row) * layout_.width();
-        own[0] = static_cast<T>(labels.targets[row]);
-        if (layout_.weighted) own[1] = static_cast<T>(labels.sample_weights[row]);
-      }
+      labels.targets.resize(size * layout_.targets);
+      labels.pack(layout_, size, out + start * layout_.width());
     });
   });
 }

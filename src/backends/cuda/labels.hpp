@@ -13,6 +13,7 @@ namespace descend::gpu {
 
 /// For CudaModule. It needs under 2³¹ rows.
 GpuTargets copy_targets(const CudaArray& array);
+std::vector<TargetSummary> summarise_columns(const CudaArray& array, double positive);
 
 /// A source's labels, laid out as in Labels. One with no targets gives 0.
 class LabelSender {
@@ -29,11 +30,18 @@ class LabelSender {
   /// The same into records. `room` is used on the way.
   template <class T>
   void fill(Index first, const Records<T>& records, DeviceArray<T>& room) const {
-    send(first, records.rows, room.reserve(records.rows * layout_.width(), context_.stream()));
-    fill_labels(context_.gpu(), {layout_, room.data()}, records);
+    // Several targets could otherwise take as much room on the way as in the records.
+    const Index most_rows = divide_up<Index>(most_sent_values, layout_.width());
+    for (Index done = 0; done < records.rows; done += most_rows) {
+      const Index rows = std::min(most_rows, records.rows - done);
+      send(first + done, rows, room.reserve(rows * layout_.width(), context_.stream()));
+      fill_labels(context_.gpu(), {layout_, room.data()}, records.slice(done, rows));
+    }
   }
 
  private:
+  static constexpr Index most_sent_values = 1 << 25;
+
   Context& context_;
   const RowSource& source_;
   LabelLayout layout_;
@@ -41,6 +49,7 @@ class LabelSender {
   DeviceArray<double> distinct_;
   DeviceArray<double> targets_;
   DeviceArray<double> weights_;
+  DeviceArray<TargetCode> codes_;
 };
 
 }  // namespace descend::gpu

@@ -3,6 +3,7 @@
 #include "backends/cuda/cuda_backend.hpp"
 #include "backends/cuda/labels.hpp"
 #include "backends/cuda/raw_chunks.hpp"
+#include "backends/cuda/raw_passes.hpp"
 #include "backends/cuda_module.hpp"
 #include "gpu.hpp"
 #include "step_tables.hpp"
@@ -44,6 +45,9 @@ extern "C" __attribute__((visibility("default"))) const descend::CudaModule* des
                                           descend::gpu::wait_for_array,
                                           descend::gpu::read_array,
                                           descend::gpu::try_device,
-                                          descend::gpu::copy_targets};
+                                          descend::gpu::copy_targets,
+                                          descend::gpu::summarise_columns,
+                                          descend::gpu::predict_in_place,
+                                          descend::gpu::device_holding};
   return &module;
 }

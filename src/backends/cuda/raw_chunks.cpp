@@ -10,22 +10,19 @@ namespace {
 
 /// Rows go up as they are stored. Those that a source works out as it is read are doubles.
 Precision uploaded_precision(const RowSource& source) {
-  const std::optional<MatrixView> view = source.view();
-  return view ? view->precision : Precision::f64;
+  RowBlock spare;
+  return view_or_read(source, 0, std::min<Index>(source.shape().rows, 1), spare).precision;
 }
 
 template <class T>
 void copy_rows(const RowSource& source, Index first, Index count, T* out) {
-  const Index features = source.shape().features;
-  if (const std::optional<MatrixView> view = source.view()) {
-    const T* values = static_cast<const T*>(view->values);
+  RowBlock spare;
+  const MatrixView rows = view_or_read(source, first, count, spare);
+  with_precision(rows.precision, [&]<class Stored>(Stored) {
+    const auto* values = static_cast<const Stored*>(rows.values);
     for (Index row = 0; row < count; ++row)
-      std::copy_n(values + (first + row) * view->stride, features, out + row * features);
-    return;
-  }
-  RowBlock block;
-  source.read(first, count, block);
-  std::copy(block.values.begin(), block.values.end(), out);
+      std::copy_n(values + row * rows.stride, rows.features, out + row * rows.features);
+  });
 }
 
 /// Queues a copy of some of the host's rows into `memory`.
@@ -123,6 +120,14 @@ void for_each_chunk(Context& context, const RowSource& source, Index chunk_rows,
     }
   }
   wait_for(context.stream());
+}
+
+int device_holding(const void* values) {
+  cudaPointerAttributes attributes{};
+  check(cudaPointerGetAttributes(&attributes, values), "locating the array");
+  if (attributes.type != cudaMemoryTypeManaged && attributes.type != cudaMemoryTypeDevice)
+    throw InputError("the array is not in the memory of a GPU");
+  return attributes.device;
 }
 
 void wait_for_array(const CudaArray& array) {

@@ -44,6 +44,7 @@ const double* weights_by_column(Context& context, const double* weights, Layout 
                                 DeviceArray<double>& room);
 
 // For CudaModule.
+int device_holding(const void* values);
 void wait_for_array(const CudaArray& array);
 std::vector<double> read_array(const CudaArray& array, std::span<const Index> rows);
 

@@ -7,6 +7,7 @@
 #include "backends/cuda/chunk_scaler.hpp"
 #include "backends/cuda/dense_products.hpp"
 #include "backends/cuda/device_data.hpp"
+#include "backends/cuda/kept_values.hpp"
 #include "backends/cuda/labels.hpp"
 #include "backends/cuda/raw_chunks.hpp"
 #include "data/blocks.hpp"
@@ -21,6 +22,47 @@ std::vector<double> sample_weights_of(const RowSource& source, Index first, Inde
   LabelBlock labels;
   if (source.shape().has_sample_weights) source.read_labels(first, count, labels);
   return std::move(labels.sample_weights);
+}
+
+/// Calls `take(first_row, rows, their decisions on the device)` for each chunk.
+void decide_by_chunk(Context& context, const RowSource& source, std::span<const double> weights,
+                     int outputs, const std::function<void(Index, Index, const double*)>& take) {
+  const RowSource::Shape shape = source.shape();
+  const cudaStream_t stream = context.stream();
+  const Layout layout{outputs, shape.features + 1};
+  const Index chunk_rows =
+      rows_at_a_time(context, std::max<Index>(shape.values_per_row(), outputs));
+  DeviceArray<double> sent;
+  DeviceArray<double> spare;
+  DeviceArray<double> of_chunk;
+  context.upload(sent, weights);
+  of_chunk.reserve(std::min(chunk_rows, shape.rows) * outputs, stream);
+  if (shape.sparse) {
+    const double* by_column = weights_by_column(context, sent.data(), layout, spare);
+    DeviceData<double> data(context);
+    RowBlock block;
+    for (Index first = 0; first < shape.rows; first += chunk_rows) {
+      source.read(first, std::min(chunk_rows, shape.rows - first), block);
+      data.load({block.view()});
+      predict_rows(context.gpu(), data.sparse_rows(), by_column, outputs, of_chunk.data());
+      take(first, block.rows, of_chunk.data());
+    }
+    return;
+  }
+  const bool by_products = outputs >= cost::least_product_outputs;
+  const int stride = DenseProducts::stride<double>(outputs);
+  DenseProducts products(context);
+  if (by_products) products.set_weights<double>(sent.data(), layout, false);
+  for_each_chunk(context, source, chunk_rows, [&](Index first, const StridedMatrix& chunk) {
+    if (by_products) {
+      products.predict(products.copy_of<double>(chunk), spare.reserve(chunk.rows * stride, stream));
+      copy_cells(context.gpu(), {spare.data(), CudaArray::Type::f64, chunk.rows, outputs, stride},
+                 {}, of_chunk.data(), outputs);
+    } else {
+      predict_rows(context.gpu(), chunk, sent.data(), outputs, of_chunk.data());
+    }
+    take(first, chunk.rows, of_chunk.data());
+  });
 }
 
 }  // namespace
@@ -142,47 +184,41 @@ void scan(Context& context, const RowSource& source, const SieveScan& scan) {
 
 std::vector<double> predict(Context& context, const RowSource& source,
                             std::span<const double> weights, int outputs) {
-  const RowSource::Shape shape = source.shape();
-  const cudaStream_t stream = context.stream();
-  const Layout layout{outputs, shape.features + 1};
-  const Index chunk_rows =
-      rows_at_a_time(context, std::max<Index>(shape.values_per_row(), outputs));
-  std::vector<double> predictions(shape.rows * outputs);
-  DeviceArray<double> sent;
-  DeviceArray<double> spare;
-  DeviceArray<double> of_chunk;
-  context.upload(sent, weights);
-  of_chunk.reserve(std::min(chunk_rows, shape.rows) * outputs, stream);
-  const auto fetch = [&](Index first, Index rows) {
-    of_chunk.download(std::span(predictions).subspan(first * outputs, rows * outputs), stream);
+  std::vector<double> all(source.shape().rows * outputs);
+  const auto fetch = [&](Index first, Index rows, const double* decisions) {
+    download(decisions, std::span(all).subspan(first * outputs, rows * outputs), context.stream());
   };
-  if (shape.sparse) {
-    const double* by_column = weights_by_column(context, sent.data(), layout, spare);
-    DeviceData<double> data(context);
-    RowBlock block;
-    for (Index first = 0; first < shape.rows; first += chunk_rows) {
-      source.read(first, std::min(chunk_rows, shape.rows - first), block);
-      data.load({block.view()});
-      predict_rows(context.gpu(), data.sparse_rows(), by_column, outputs, of_chunk.data());
-      fetch(first, block.rows);
-    }
-    return predictions;
-  }
-  const bool by_products = outputs >= cost::least_product_outputs;
-  const int stride = DenseProducts::stride<double>(outputs);
-  DenseProducts products(context);
-  if (by_products) products.set_weights<double>(sent.data(), layout, false);
-  for_each_chunk(context, source, chunk_rows, [&](Index first, const StridedMatrix& chunk) {
-    if (by_products) {
-      products.predict(products.copy_of<double>(chunk), spare.reserve(chunk.rows * stride, stream));
-      copy_cells(context.gpu(), {spare.data(), CudaArray::Type::f64, chunk.rows, outputs, stride},
-                 {}, of_chunk.data(), outputs);
-    } else {
-      predict_rows(context.gpu(), chunk, sent.data(), outputs, of_chunk.data());
-    }
-    fetch(first, chunk.rows);
-  });
-  return predictions;
+  decide_by_chunk(context, source, weights, outputs, fetch);
+  return all;
+}
+
+GpuPredictions predict_in_place(const RowSource& rows, std::span<const double> weights,
+                                const PredictionRule& rule,
+                                std::span<const std::int64_t> class_values) {
+  constexpr Index most_checked_rows = 16;
+  Context context(rows.gpu_array()->device, 1);
+  const cudaStream_t stream = context.stream();
+  const int outputs = rule.targets * rule.loss.outputs;
+  const Index width = Index{rule.targets} * rule.width();
+  DeviceArray<double> values;
+  DeviceArray<std::int64_t> classes;
+  DeviceArray<int> fault;
+  values.reserve(rows.shape().rows * width, stream);
+  context.upload(classes, class_values);
+  fault.zeroed(1, stream);
+  GpuPredictions result;
+  const auto finish = [&](Index first, Index count, const double* decisions) {
+    apply_rule(context.gpu(), rule, decisions, count * rule.targets, classes.data(),
+               values.data() + first * width, fault.data());
+    if (first > 0) return;
+    result.first_decisions.resize(std::min(count, most_checked_rows) * outputs);
+    download<double>(decisions, result.first_decisions, stream);
+  };
+  decide_by_chunk(context, rows, weights, outputs, finish);
+  result.all_finite = download(fault.data(), stream) == 0;
+  const auto kept = std::make_shared<KeptValues>(context.device(), std::move(values));
+  result.values = {kept, kept->data()};
+  return result;
 }
 
 template <class T>

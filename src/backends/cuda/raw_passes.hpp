@@ -4,6 +4,7 @@
 
 #include "backends/backend.hpp"
 #include "backends/cuda/context.hpp"
+#include "backends/cuda_module.hpp"
 
 namespace descend::gpu {
 
@@ -18,6 +19,11 @@ void scan(Context& context, const RowSource& source, const SieveScan& scan);
 
 std::vector<double> predict(Context& context, const RowSource& source,
                             std::span<const double> weights, int outputs);
+
+/// For CudaModule.
+GpuPredictions predict_in_place(const RowSource& rows, std::span<const double> weights,
+                                const PredictionRule& rule,
+                                std::span<const std::int64_t> class_values);
 
 template <class T>
 void scale_to_host(Context& context, const RowSource& source, const Scaling& scaling,

@@ -34,7 +34,8 @@ class SliceNotes {
       notes.picks = notes.curvatures + rows;
     }
     if (request.each_row) {
-      scored_ = Vector(request.weights.space(), {1, rows * ScoredRow::size});
+      scored_ =
+          Vector(request.weights.space(), {1, rows * request.scored_in_row() * ScoredRow::size});
       notes.scored = reinterpret_cast<ScoredRow*>(scored_.data());
     }
     return notes;

@@ -74,10 +74,10 @@ class SparseStats {
   void sum_chunk() {
     const cudaStream_t stream = context_.stream();
     // In double, a tiny weight stays above 0.
-    Labels<double> labels{{all_.has_sample_weights}};
+    Labels<double> labels{all_.labels()};
     if (labels.weighted) {
       LabelSender(context_, source_)
-          .send(first_row_, rows_, labels_.reserve(2 * chunk_.rows, stream));
+          .send(first_row_, rows_, labels_.reserve(labels.width() * rows_, stream));
       labels.values = labels_.data();
     }
     sorted_.forget();

@@ -22,7 +22,7 @@ Index row_at(const StepRange& range, Index position) {
 void add_gradient(const Rows& rows, Index row, const LossFunction& loss, const double* weights,
                   double* gradient) {
   std::vector<double> g = predict_row(rows, row, weights, loss.outputs);
-  to_derivatives(loss, g.data(), target_of(rows, row), sample_weight_of(rows, row));
+  differentiate_row(rows, row, loss, g.data());
   for (int k = 0; k < loss.outputs; ++k, gradient += rows.features + 1) {
     for_each_value(rows, row, [&](Index j, double x) { gradient[j] += g[k] * x; });
     gradient[rows.features] += g[k];
@@ -45,6 +45,23 @@ void add_to_blocks(const Request& request, const std::vector<double>& x, double 
   }
 }
 
+/// Replaces a row's predictions for its several targets with their derivatives.
+void add_targets(const Rows& rows, Index row, const Request& request, double squared_length,
+                 std::vector<double>& predictions, Evaluation& sums) {
+  const RowPass pass = of_one_target(request);
+  std::vector<ScoredRow> scored;
+  for (int k = 0; k < request.loss.outputs; ++k) {
+    const PredictedTarget own{row, predictions[k], label_of(rows, row, pass.target_of(k)),
+                              squared_length};
+    scored.push_back(own.scored(pass));
+    TargetSums terms;
+    predictions[k] =
+        sums.by_target.empty() ? add_target(pass, own, sums.sums) : add_target(pass, own, terms);
+    if (!sums.by_target.empty()) terms.add_to(sums.by_target.data(), k, request.loss.outputs);
+  }
+  if (request.each_row) request.each_row(scored_view(request.weights.space(), scored));
+}
+
 /// Adds a row to whatever the request asks for.
 void evaluate_row(const Rows& rows, Index row, const Request& request, Evaluation& sums) {
   const int outputs = request.loss.outputs;
@@ -59,13 +76,15 @@ void evaluate_row(const Rows& rows, Index row, const Request& request, Evaluatio
     const auto place = std::ranges::lower_bound(request.columns, j);
     if (place != request.columns.end() && *place == j) listed[place - request.columns.begin()] = x;
   });
-  if (request.each_row)
+  if (request.each_row && !request.loss.several_targets)
     request.each_row(
         scored_view(request.weights.space(),
                     std::array{ScoredRow{derivatives[0], own.target, own.sample_weight}}));
 
   std::vector<double> factors(outputs, own.sample_weight);
-  if (request.wanted == Wanted::smoothed) {
+  if (request.loss.several_targets) {
+    add_targets(rows, row, request, own.squared_length, derivatives, sums);
+  } else if (request.wanted == Wanted::smoothed) {
     double* multipliers = request.multipliers.data();
     if (multipliers != nullptr) multipliers += (request.first_row + row) * outputs;
     SmoothedSums terms = to_smoothed_terms(
@@ -161,6 +180,11 @@ std::vector<double> predict_row(const MatrixView& rows, Index row, const double*
     p[k] += w[rows.features];
   }
   return p;
+}
+
+void differentiate_row(const Rows& rows, Index row, const LossFunction& loss, double* predictions) {
+  with_precision(rows.precision,
+                 [&]<class T>(T) { to_derivatives(loss, predictions, rows.labels.as<T>(), row); });
 }
 
 std::unique_ptr<LoadedRows> load_rows(const Rows& rows) {

@@ -11,6 +11,9 @@ namespace descend::reference {
 std::vector<double> predict_row(const MatrixView& rows, Index row, const double* weights,
                                 int outputs);
 
+/// Replaces those with the derivatives of its weighted loss.
+void differentiate_row(const Rows& rows, Index row, const LossFunction& loss, double* predictions);
+
 std::unique_ptr<LoadedRows> load_rows(const Rows& rows);
 
 }  // namespace descend::reference

@@ -112,6 +112,7 @@ void add_up(const Ranks& ranks, Wanted wanted, Evaluation& evaluation) {
                       &sums.held_out.squares})
     parts.add(*sum);
   for (const auto vector : Evaluation::vectors) parts.add(evaluation.*vector);
+  parts.add(evaluation.by_target);
   for (const Vector& block : evaluation.blocks)
     parts.add_lower_triangle(parts.on_host(block), block.layout().parts);
   parts.add_up(ranks);

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -38,18 +39,44 @@ class ByteStream {
   bool ended_ = false;
 };
 
-struct OpenedFile {
-  ByteStream bytes;
-  std::shared_ptr<const Index> bytes_read;  ///< Of the file itself, before any unpacking.
-  Index size = 0;                           ///< 0 if unknown.
+/// A regular file, which can be read anywhere, from several threads at once.
+struct WholeFile {
+  Index size = 0;
+  /// Fills a buffer from an offset on, and says how much: less only at the end.
+  std::function<Index(Index, char*, Index)> read_at;
+  /// All of it, for reading only. Null if it cannot be mapped.
+  std::function<std::shared_ptr<char>()> map;
 };
 
-/// "-" is standard input.
-OpenedFile open_input(const std::filesystem::path& path);
+struct OpenedFile {
+  ByteStream bytes;
+  std::shared_ptr<Index> bytes_read;  ///< Of the file itself, before any unpacking.
+  Index size = 0;                     ///< 0 if unknown.
+  std::optional<WholeFile> whole;
+  std::string array;  ///< The NAME of FILE:NAME, if there was one.
 
-/// Unpacks gzip or zstd, known by their first bytes. Any other stream is handed back as it is.
-/// Input that is damaged or cut short is an error.
-ByteStream unpacked(ByteStream input);
+  /// For messages, without that.
+  std::string name() const;
+};
+
+/// FILE:NAME in its parts. A file that has that very name wins.
+struct InputPath {
+  explicit InputPath(const std::filesystem::path& path);
+
+  std::filesystem::path file;
+  std::string array;
+};
+
+/// "-" is standard input, and FILE:NAME opens FILE.
+OpenedFile open_input(const std::filesystem::path& path);
+/// As messages name it.
+std::string input_name(const std::filesystem::path& path);
+/// A pipe cannot.
+bool can_be_read_again(const std::filesystem::path& path);
+
+/// Unpacks gzip or zstd, known by their first bytes. Any other file is handed back as it is. Input
+/// that is damaged or cut short is an error.
+OpenedFile unpacked(OpenedFile file);
 
 /// Converts text from `encoding`, a name that iconv knows, to UTF-8.
 ByteStream as_utf8(ByteStream input, const std::string& encoding);

@@ -97,12 +97,15 @@ ByteStream unzstded(ByteStream input) {
 
 }  // namespace
 
-ByteStream unpacked(ByteStream input) {
-  const std::string_view magic = input.peek(4);
-  if (magic.starts_with("\x1f\x8b")) return gunzipped(std::move(input));
+OpenedFile unpacked(OpenedFile file) {
+  const std::string_view magic = file.bytes.peek(4);
+  // The third byte keeps a .safetensors file, which starts with a length, from passing for gzip.
+  const bool is_gzip = magic.starts_with("\x1f\x8b\x08");
   // pzstd opens with a skippable frame.
-  if (magic == "\x28\xb5\x2f\xfd" || magic == "\x50\x2a\x4d\x18") return unzstded(std::move(input));
-  return input;
+  if (!is_gzip && magic != "\x28\xb5\x2f\xfd" && magic != "\x50\x2a\x4d\x18") return file;
+  file.bytes = is_gzip ? gunzipped(std::move(file.bytes)) : unzstded(std::move(file.bytes));
+  file.whole.reset();
+  return file;
 }
 
 ByteStream as_utf8(ByteStream input, const std::string& encoding) {

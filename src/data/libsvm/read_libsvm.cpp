@@ -3,6 +3,7 @@
 #include "data/label_spellings.hpp"
 #include "data/libsvm/lines.hpp"
 #include "data/readers.hpp"
+#include "data/several_targets.hpp"
 
 namespace descend {
 namespace {
@@ -75,6 +76,8 @@ void read_libsvm_in_pieces(TextStream& text, const Schema& schema, Targets targe
                            const ReadJob& job, const ConsumePiece& consume) {
   const auto is_text = [](const Column& column) { return !column.is_number(); };
   refuse_column_options(text.origin(), {.keep = job.options.keep});
+  if (targets == Targets::required && (schema.target_count() > 1 || has_targets_apart(schema)))
+    refuse_without_labels(text.origin().name);
   if (std::any_of(schema.columns.begin(), schema.columns.end(), is_text) ||
       (targets == Targets::required && schema.target && is_text(*schema.target)))
     refuse_input(

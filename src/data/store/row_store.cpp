@@ -48,6 +48,8 @@ void RowStore::append_filled(std::span<const ParsedRows* const> pieces) {
   shape_.features = sample.block.features;
   shape_.sparse = !sample.block.starts.empty();
   shape_.has_targets = !sample.labels.targets.empty();
+  if (shape_.has_targets)
+    shape_.targets = static_cast<int>(std::ssize(sample.labels.targets) / sample.block.rows);
   shape_.has_sample_weights = !sample.labels.sample_weights.empty();
 
   std::vector<const RowBlock*> blocks;
@@ -73,7 +75,7 @@ void RowStore::make_room() {
       {&values_, shape_.stored_values * bytes_of(settings_.precision)},
       {&columns_, shape_.sparse ? shape_.stored_values * sizeof(std::int32_t) : 0},
       {&starts_, shape_.sparse ? (shape_.rows + 1) * sizeof(Index) : 0},
-      {&targets_, shape_.has_targets ? shape_.rows * sizeof(double) : 0},
+      {&targets_, shape_.has_targets ? shape_.rows * shape_.targets * sizeof(double) : 0},
       {&sample_weights_, shape_.has_sample_weights ? shape_.rows * sizeof(double) : 0},
   }};
   Index total = 0;
@@ -87,7 +89,7 @@ void RowStore::make_room() {
 
 void RowStore::write_piece(const ParsedRows& piece, Index first_row, Index first_value) {
   write_values(piece.block, first_value);
-  write_items(targets_, first_row, piece.labels.targets);
+  write_items(targets_, first_row * shape_.targets, piece.labels.targets);
   write_items(sample_weights_, first_row, piece.labels.sample_weights);
   if (!shape_.sparse) return;
   write_items(columns_, first_value, piece.block.columns);
@@ -125,12 +127,18 @@ void RowStore::set_columns(std::int32_t first_column, Index features) {
 }
 
 void RowStore::renumber_targets(std::span<const std::int32_t> numbers) {
-  if (unrounded_) unrounded_->renumber_targets(numbers);
-  constexpr Index step = 1 << 16;
+  change_targets([&](Index, double code) { return numbers[static_cast<Index>(code)]; });
+}
+
+void RowStore::change_targets(const std::function<double(Index, double)>& change) {
+  if (unrounded_) unrounded_->change_targets(change);
+  const Index step = round_up<Index>(1 << 16, shape_.targets);
+  const Index all = shape_.rows * shape_.targets;
   std::vector<double> targets;
-  for (Index first = 0; first < shape_.rows; first += step) {
-    read_items(targets_, first, std::min(step, shape_.rows - first), targets);
-    for (double& target : targets) target = numbers[static_cast<Index>(target)];
+  for (Index first = 0; first < all; first += step) {
+    read_items(targets_, first, std::min(step, all - first), targets);
+    for (Index at = 0; at < std::ssize(targets); ++at)
+      if (!std::isnan(targets[at])) targets[at] = change(at % shape_.targets, targets[at]);
     write_items(targets_, first, targets);
   }
 }
@@ -182,7 +190,8 @@ void RowStore::read_values(Index first_value, RowBlock& block) const {
 }
 
 void RowStore::read_labels(Index first, Index count, LabelBlock& block) const {
-  read_items(targets_, first, shape_.has_targets ? count : 0, block.targets);
+  read_items(targets_, first * shape_.targets, shape_.has_targets ? count * shape_.targets : 0,
+             block.targets);
   read_items(sample_weights_, first, shape_.has_sample_weights ? count : 0, block.sample_weights);
 }
 
@@ -202,7 +211,8 @@ void RowStore::release_before(Index end) {
   const Index first_value = start_of(end);
   values_.release_before(first_value * bytes_of(settings_.precision));
   columns_.release_before(first_value * sizeof(std::int32_t));
-  for (ByteStore* by_row : {&starts_, &targets_, &sample_weights_})
+  targets_.release_before(end * shape_.targets * sizeof(double));
+  for (ByteStore* by_row : {&starts_, &sample_weights_})
     by_row->release_before(end * sizeof(double));
 }
 

@@ -42,6 +42,8 @@ class RowStore final : public RowSource {
   void set_columns(std::int32_t first_column, Index features);
   /// Replaces each target t with `numbers[t]`.
   void renumber_targets(std::span<const std::int32_t> numbers);
+  /// Replaces each target that is not missing with `change(which of the row's, its value)`.
+  void change_targets(const std::function<double(Index, double)>& change);
   /// Replaces each NaN with its column's fill. It fails unless the rows can be changed in place.
   bool fill_missing(std::span<const double> fills);
 

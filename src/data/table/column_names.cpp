@@ -54,12 +54,40 @@ Index ColumnNames::chosen_by(std::string_view option, const std::string& choice)
                shown(choice), listed(), names_.size());
 }
 
-std::string ColumnNames::listed() const {
-  constexpr std::size_t most = 30;
-  std::string list;
-  for (std::size_t j = 0; j < std::min(most, names_.size()); ++j)
-    list += (j > 0 ? ", " : "") + shown(names_[j]);
-  return names_.size() > most ? fmt::format("{} and {} more", list, names_.size() - most) : list;
+std::vector<Index> ColumnNames::all_chosen_by(std::string_view option,
+                                              const std::string& choices) const {
+  if (find(choices)) return {chosen_by(option, choices)};
+  std::vector<Index> positions;
+  std::vector<bool> taken(names_.size());
+  for (const std::string& choice : split_at_commas(choices)) {
+    const Index position = positions.emplace_back(chosen_by(option, choice));
+    if (taken[position])
+      refuse_input(layout_.origin.name, "--{} lists {} twice.", option, shown(names_[position]));
+    taken[position] = true;
+  }
+  return positions;
+}
+
+std::vector<std::string> split_at_commas(std::string_view list) {
+  std::vector<std::string> items;
+  for (std::size_t start = 0, end = 0; start <= list.size(); start = end + 1) {
+    end = std::min(list.find(',', start), list.size());
+    items.emplace_back(trimmed(list.substr(start, end - start)));
+  }
+  return items;
+}
+
+std::vector<std::string> label_names(const TableLayout& layout) {
+  const ColumnNames names(layout);
+  std::vector<std::string> all(layout.columns.size(), "label");
+  for (Index j = 0; j < std::ssize(all); ++j) {
+    if (!layout.header.empty()) {
+      all[j] = names[j];
+    } else if (all.size() > 1) {
+      all[j] = fmt::format("y{}", j + 1);
+    }
+  }
+  return all;
 }
 
 }  // namespace descend

@@ -150,28 +150,60 @@ class HeaderFinder {
 
   bool could_be_header(Index at, const Contents& contents) const {
     if (contents.expected > 0) return true;
+    if (hints_.is_labels && (heads_row_index(at) || numbers_the_labels(at))) return true;
     if (hints_.for_prediction && contents.distinct_words < contents.words) return false;
     if (any_numeric_)
       return contents.words > contents.numbers || numbers_the_columns(at) || names_years(at);
     if (!hints_.guess_among_words) return false;
     // All text: a header's names do not come again further down.
     const SampleRow& row = rows_[at];
+    if (std::ranges::any_of(row.cells, [&](auto cell) { return hints_.classes.contains(cell); }))
+      return false;
     for (const SampleRow& later : rows_.subspan(at + 1))
       for (Index j = 0; j < std::min(row.filled, later.filled); ++j)
         if (!row.cells[j].empty() && row.cells[j] == later.cells[j]) return false;
     return std::ranges::any_of(row.cells, is_word);
   }
 
-  /// pandas heads unnamed columns with 0, 1, 2, ..., and writes its floats with a fraction.
-  bool numbers_the_columns(Index at) const {
+  /// pandas saves a series with nothing above its index, and perhaps only a 0 above its values.
+  bool heads_row_index(Index at) const {
+    if (at > 0 || rows_.size() < 3 || rows_[0].filled < 2 || !rows_[0].cells[0].empty())
+      return false;
+    std::unordered_set<std::string_view> numbers;
+    return std::all_of(rows_.begin() + 1, rows_.end(), [&](const SampleRow& later) {
+      return later.filled > 0 && is_all_digits(later.cells[0]) &&
+             numbers.insert(later.cells[0]).second;
+    });
+  }
+
+  /// pandas heads unnamed columns with 0, 1, 2, ... Gives how many there are, or 0.
+  Index numbered_columns(Index at) const {
     const SampleRow& row = rows_[at];
     const Index first = row.cells[0].empty() ? 1 : 0;
-    if (at > 0 || row.filled < first + 2 || rows_.size() < 3) return false;
+    if (at > 0 || rows_.size() < 3) return 0;
     for (Index j = first; j < row.filled; ++j)
-      if (row.cells[j] != std::to_string(j - first)) return false;
-    return std::all_of(rows_.begin() + 1, rows_.end(), [&](const SampleRow& later) {
-      return later.filled > first && later.cells[first].find_first_of(".e") != std::string::npos;
-    });
+      if (row.cells[j] != std::to_string(j - first)) return 0;
+    return row.filled - first;
+  }
+
+  /// It writes its floats with a fraction.
+  bool numbers_the_columns(Index at) const {
+    const Index first = rows_[0].filled - numbered_columns(at);
+    return numbered_columns(at) >= 2 &&
+           std::all_of(rows_.begin() + 1, rows_.end(), [&](const SampleRow& later) {
+             return later.filled > first &&
+                    later.cells[first].find_first_of(".e") != std::string::npos;
+           });
+  }
+
+  /// A first row of 0, or of 0 and 1, is data if whole numbers follow.
+  bool numbers_the_labels(Index at) const {
+    const Index count = hints_.guess_among_words ? numbered_columns(at) : 0;
+    const auto is_whole = [&](const SampleRow& later) {
+      return later.filled == rows_[0].filled && !later.cells[later.filled - 1].empty() &&
+             later.cells[later.filled - 1].find_first_not_of("+-0123456789") == std::string::npos;
+    };
+    return count > 2 || (count > 0 && std::none_of(rows_.begin() + 1, rows_.end(), is_whole));
   }
 
   /// Years in order, over columns that hold something else.

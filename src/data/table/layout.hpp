@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +33,8 @@ struct HeaderHints {
   std::optional<std::vector<std::string>> known_units;
   std::vector<std::string> numbers;  ///< Such as 2020: names too, if no column has that number.
   ReadingRules rules;
+  std::set<std::string, std::less<>> classes;  ///< A row of words that holds one of these is data.
+  bool is_labels = false;
 };
 
 /// Whether a column of this name holds the row index that pandas or R saved with a table.

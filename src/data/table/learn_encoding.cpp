@@ -45,7 +45,7 @@ class EncodingLearner {
     if (schema.features > limits::feature_index)
       refuse_input(mapping_.origin.name, "the categories make {} features; the limit is {}.",
                    schema.features, limits::feature_index);
-    std::vector<std::string> labels = schema.target->categories;
+    std::vector<std::string> labels = schema.target.value_or(Column()).categories;
     const Dataset data(std::move(source), std::move(schema), std::move(labels),
                        std::move(table_.summary));
     return mapping_.reads(mapping_.group_slot()) ? data.with_groups(std::move(table_.groups))
@@ -283,9 +283,11 @@ class EncodingLearner {
 
   void learn_labels() {
     Schema& schema = table_.schema;
-    Column& target = schema.target.emplace(plain_column(mapping_.target_slot()));
     if (const auto& weight = mapping_.slots[mapping_.weight_slot()]; weight.position >= 0)
       schema.weight = {weight.name, weight.position};
+    if (!mapping_.reads(mapping_.target_slot())) return;
+    if (mapping_.targets > 1) return learn_several_targets(table_);
+    Column& target = schema.target.emplace(plain_column(mapping_.target_slot()));
     if (!table_.words.contains(mapping_.target_slot())) return;
     table_.cells->renumber_targets(learn_categories(mapping_.target_slot(), target));
     schema.label_spellings = {};

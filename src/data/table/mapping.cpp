@@ -12,6 +12,15 @@ ColumnMapping ColumnMapping::of(const TableLayout& layout, Index columns, Readin
   return mapping;
 }
 
+bool ColumnMapping::is_plain_matrix() const {
+  if (width() != std::ssize(fields) || !missing.given().empty() || !crosses.empty() ||
+      !kept.empty())
+    return false;
+  for (Index slot = 0; slot < width(); ++slot)
+    if (fields[slot] != slot || as<NumberColumn>(slot) == nullptr) return false;
+  return true;
+}
+
 void ColumnMapping::refuse_word(Index line, Index slot, std::string_view word) const {
   if (const auto* times = as<TimeColumn>(slot)) times->refuse(word, line, column(slot));
   const auto* numbers = as<NumberColumn>(slot);

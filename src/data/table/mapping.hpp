@@ -11,8 +11,8 @@ namespace descend {
 
 using ColumnReader = std::variant<NumberColumn, CategoryColumn, TimeColumn, TextColumn>;
 
-/// Where each column of a file goes. A parsed row has a slot for each feature column, then one each
-/// for the target, the weight and the group.
+/// Where each column of a file goes. A parsed row has a slot for each feature column, then one for
+/// each target, and one each for the weight and the group.
 struct ColumnMapping : TableTraits {
   struct Slot {
     std::string name;
@@ -26,6 +26,8 @@ struct ColumnMapping : TableTraits {
 
   bool allows_missing = true;
   bool keeps_empty_rows = false;
+  bool is_labels = false;  ///< A file of targets alone. A row that has none keeps its place.
+  Index targets = 1;       ///< One slot stays, where none is read.
   Precision precision = Precision::f64;
   TargetRange target_range = TargetRange::any;
   std::vector<Index> fields;        ///< For each of the file's columns its slot, or -1.
@@ -41,10 +43,13 @@ struct ColumnMapping : TableTraits {
   /// One with no slots yet, for the first `columns` columns.
   static ColumnMapping of(const TableLayout& layout, Index columns, ReadingRules rules);
 
-  Index width() const { return std::ssize(slots) - 3; }
-  Index target_slot() const { return width(); }
-  Index weight_slot() const { return width() + 1; }
-  Index group_slot() const { return width() + 2; }
+  Index width() const { return std::ssize(slots) - targets - 2; }
+  Index target_slot() const { return width(); }  ///< The first.
+  Index weight_slot() const { return std::ssize(slots) - 2; }
+  Index group_slot() const { return std::ssize(slots) - 1; }
+  bool is_target(Index slot) const { return slot >= width() && slot < weight_slot(); }
+  /// Whether the file's columns are the features, in order, and plain numbers.
+  bool is_plain_matrix() const;
   bool reads(Index slot) const { return slots[slot].position >= 0; }
 
   /// Null if the slot is of another kind.
@@ -58,7 +63,7 @@ struct ColumnMapping : TableTraits {
   }
   template <class Reader>
   bool has_feature() const {
-    return std::any_of(slots.begin(), slots.end() - 3, [](const Slot& slot) {
+    return std::any_of(slots.begin(), slots.begin() + width(), [](const Slot& slot) {
       return std::holds_alternative<Reader>(slot.reader);
     });
   }
@@ -74,7 +79,7 @@ struct ColumnMapping : TableTraits {
     using enum ColumnContext::Role;
     return {*this, slots[slot].name, slots[slot].position,
             slot < width()    ? feature
-            : slot == width() ? target
+            : is_target(slot) ? target
                               : other};
   }
   [[noreturn]] void refuse_word(Index line, Index slot, std::string_view word) const;
@@ -97,6 +102,10 @@ struct ColumnMapping : TableTraits {
 ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& options,
                                ReadingRules rules = {});
 
+/// The same for a file of labels.
+ColumnMapping map_labels_for_training(const TableLayout& layout, const ReadOptions& options,
+                                      ReadingRules rules);
+
 /// For a later training file: finds in it the columns of the first.
 ColumnMapping map_like(const ColumnMapping& first, const TableLayout& layout,
                        const ReadOptions& options);
@@ -104,5 +113,11 @@ ColumnMapping map_like(const ColumnMapping& first, const TableLayout& layout,
 /// Finds the columns that a model was trained on.
 ColumnMapping map_for_prediction(const TableLayout& layout, const Schema& schema, Targets targets,
                                  const ReadOptions& options);
+/// The same for a file of labels.
+ColumnMapping map_labels_for_model(const TableLayout& layout, const Schema& schema,
+                                   const ReadOptions& options);
+
+/// Those that `target` lists, or else all but a row index. Throws InputError.
+std::vector<Index> label_columns(const TableLayout& layout, const std::string& target);
 
 }  // namespace descend

@@ -1,19 +1,39 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/wording.hpp"
+#include "data/several_targets.hpp"
 #include "data/table/column_names.hpp"
 #include "data/table/mapping.hpp"
 
 namespace descend {
 namespace {
 
-/// Where a model's columns are in a new file; -1 for a target or weight that is not there.
+/// Where a model's columns are in a new file; -1 for a weight that is not there.
 struct FoundColumns {
   std::vector<Index> features;
-  Index target = -1;
+  std::vector<Index> targets;  ///< All of them, or none.
   Index weight = -1;
   Index file_columns = 0;
 };
+
+std::string and_targets(const Schema& schema, Targets targets) {
+  if (targets == Targets::ignored) return "";
+  return schema.targets.empty() ? " and a target"
+                                : " and " + counted(schema.target_count(), "target");
+}
+
+/// None unless `find` gives a place to each of the model's targets.
+std::vector<Index> all_targets_named(const Schema& schema, const auto& find) {
+  std::vector<Index> positions;
+  std::set<Index> taken;
+  for (const Column& target : targets_of(schema)) {
+    const std::optional<Index> position = find(target.name);
+    if (!position || !taken.insert(*position).second) return {};
+    positions.push_back(*position);
+  }
+  return positions;
+}
 
 FoundColumns find_by_name(const TableLayout& layout, const ColumnNames& names, const Schema& schema,
                           Targets targets) {
@@ -30,7 +50,12 @@ FoundColumns find_by_name(const TableLayout& layout, const ColumnNames& names, c
   };
   FoundColumns found{.file_columns = layout.filled_columns};
   for (const Column& column : schema.columns) found.features.push_back(find(column, true));
-  if (schema.target) found.target = find(*schema.target, targets == Targets::required);
+  for (const Column& target : targets_of(schema)) {
+    if (targets == Targets::required && target.position == Column::apart &&
+        !names.find(target.name))
+      refuse_without_labels(layout.origin.name);
+    found.targets.push_back(find(target, targets == Targets::required));
+  }
   if (schema.weight) found.weight = find(*schema.weight, false);
   for (Index j = 0; j < std::ssize(taken); ++j) {
     if (!taken[j]) continue;
@@ -48,33 +73,38 @@ FoundColumns training_columns(const Schema& schema, bool with_target, bool with_
                               bool with_ignored) {
   Index count = schema.file_columns;
   for (const Column& column : schema.columns) count = std::max(count, column.position + 1);
-  for (const auto* column : {&schema.target, &schema.weight})
-    if (*column) count = std::max(count, (*column)->position + 1);
+  const std::span targets =
+      has_targets_apart(schema) ? std::span<const Column>() : targets_of(schema);
+  for (const Column& column : targets) count = std::max(count, column.position + 1);
+  if (schema.weight) count = std::max(count, schema.weight->position + 1);
   std::vector<Index> kept(count + 1, with_ignored ? 1 : 0);
   for (const Column& column : schema.columns) kept[column.position] = 1;
-  if (schema.target) kept[schema.target->position] = with_target ? 1 : 0;
+  for (const Column& column : targets) kept[column.position] = with_target ? 1 : 0;
   if (schema.weight) kept[schema.weight->position] = with_weight ? 1 : 0;
   std::vector<Index> position(count + 1);
   std::exclusive_scan(kept.begin(), kept.end(), position.begin(), Index{0});
 
   FoundColumns found{.file_columns = position[count]};
   for (const Column& column : schema.columns) found.features.push_back(position[column.position]);
-  if (schema.target && with_target) found.target = position[schema.target->position];
+  for (const Column& column : targets)
+    if (with_target) found.targets.push_back(position[column.position]);
   if (schema.weight && with_weight) found.weight = position[schema.weight->position];
   return found;
 }
 
 FoundColumns find_by_position(const TableLayout& layout, const Schema& schema, Targets targets) {
+  if (targets == Targets::required && has_targets_apart(schema))
+    refuse_without_labels(layout.origin.name);
   const Index columns = std::ssize(layout.columns);
   // Empty last columns are missing values if they can be, else stray separators.
   for (const Index count : {columns, columns - 1, layout.filled_columns}) {
     std::optional<FoundColumns> found;
     for (int kept = 7; kept >= 0 && count >= layout.filled_columns; --kept) {
       FoundColumns option = training_columns(schema, kept & 1, kept & 2, kept & 4);
-      if (option.file_columns != count || (targets == Targets::required && option.target < 0))
+      if (option.file_columns != count || (targets == Targets::required && option.targets.empty()))
         continue;
       if (found && (found->features != option.features ||
-                    (targets == Targets::required && found->target != option.target)))
+                    (targets == Targets::required && found->targets != option.targets)))
         refuse_input(layout.origin.name,
                      "there is no header, and the {} columns fit the training file's {} in more "
                      "than one way. Add a header, or keep all the columns.",
@@ -86,24 +116,32 @@ FoundColumns find_by_position(const TableLayout& layout, const Schema& schema, T
   refuse_input(layout.origin.name,
                "there are {} columns and no header that names them. The model reads {} feature "
                "columns{}, from a training file of {}.",
-               columns, schema.columns.size(), targets == Targets::required ? " and a target" : "",
-               schema.file_columns);
+               columns, schema.columns.size(), and_targets(schema, targets), schema.file_columns);
 }
 
-/// For a model that knows only its number of features: they come in order, the target last.
+/// For a model that knows only its number of features: they come in order, the targets last.
 FoundColumns find_plain_matrix(const TableLayout& layout, const ColumnNames& names,
                                const Schema& schema, Targets targets, const ReadOptions& options) {
   const Index first = !layout.header.empty() && names_row_index(layout.header[0], 0) ? 1 : 0;
   const Index count = layout.filled_columns - first;
-  if (count != schema.features + 1 && (count != schema.features || targets == Targets::required))
-    refuse_input(layout.origin.name, "there are {} columns, and the model reads {} features{}.",
-                 count, schema.features, targets == Targets::required ? " and a target" : "");
+  if (count != schema.features + schema.target_count() &&
+      (count != schema.features || targets == Targets::required))
+    refuse_input(layout.origin.name, "there are {} columns, and the model reads {} features{}.{}",
+                 count, schema.features, and_targets(schema, targets),
+                 count == schema.features ? say(" --labels takes a file of targets.") : "");
   FoundColumns found{.file_columns = layout.filled_columns};
-  if (count > schema.features)
-    found.target = options.target.empty() ? layout.filled_columns - 1
-                                          : names.chosen_by("target", options.target);
+  if (count > schema.features) {
+    found.targets =
+        options.target.empty() || !options.labels.empty()
+            ? all_targets_named(schema, [&](const std::string& name) { return names.find(name); })
+            : names.all_chosen_by("target", options.target);
+    if (found.targets.empty())
+      for (Index j = first + schema.features; j < layout.filled_columns; ++j)
+        found.targets.push_back(j);
+  }
+  const std::set<Index> taken(found.targets.begin(), found.targets.end());
   for (Index j = first; j < layout.filled_columns; ++j)
-    if (j != found.target) found.features.push_back(j);
+    if (!taken.contains(j)) found.features.push_back(j);
   if (std::ssize(found.features) != schema.features)
     refuse_input(layout.origin.name, "--target={} has no values.", shown(options.target));
   return found;
@@ -121,6 +159,24 @@ ColumnReader trained_reader(const Column& trained, const ColumnSample& sample,
   CategoryColumn categories{trained.kind};
   std::ranges::copy_if(trained.categories, std::back_inserter(categories.levels), is_missing_text);
   return categories;
+}
+
+/// Gives a slot to each of the targets, which are at `positions`.
+void add_targets(ColumnMapping& mapping, const TableLayout& layout, const ColumnNames& names,
+                 const Schema& schema, const std::vector<Index>& positions) {
+  if (positions.empty()) return mapping.add_slot("", -1);
+  mapping.targets = std::ssize(positions);
+  const std::span trained = targets_of(schema);
+  for (std::size_t at = 0; at < positions.size(); ++at) {
+    const ColumnContext column{mapping, names[positions[at]], positions[at], ColumnContext::target};
+    const ColumnSample& sample = layout.columns[column.position];
+    ColumnReader reader = trained.empty() ? mapping.reader_for(sample, column, {})
+                                          : trained_reader(trained[at], sample, column);
+    // What training had as 0 and 1 may come as false and true.
+    if (mapping.targets > 1 && trained[at].unit.empty() && sample.words > 0 && sample.numbers == 0)
+      reader = CategoryColumn();
+    mapping.add_slot(column.name, column.position, std::move(reader));
+  }
 }
 
 /// The order for dates that leave theirs open. If another of the model's columns shows a new one,
@@ -195,8 +251,9 @@ ColumnMapping map_for_prediction(const TableLayout& layout, const Schema& schema
                        : schema.has_header && !layout.header.empty()
                            ? find_by_name(layout, names, schema, targets)
                            : find_by_position(layout, schema, targets);
-  if (targets == Targets::ignored) found.target = found.weight = -1;
-  if (targets == Targets::required && found.target < 0)
+  if (targets == Targets::ignored) found.targets.clear();
+  if (targets == Targets::ignored && options.labels.empty()) found.weight = -1;
+  if (targets == Targets::required && found.targets.empty())
     refuse_input(layout.origin.name, "the model does not say which column is the target.");
 
   ColumnMapping mapping = ColumnMapping::of(layout, found.file_columns, {schema.reading_rules});
@@ -210,15 +267,14 @@ ColumnMapping map_for_prediction(const TableLayout& layout, const Schema& schema
     if (position < 0) return mapping.add_slot("", position);
     const ColumnContext column{mapping, names[position], position, role};
     const ColumnSample& sample = layout.columns[position];
-    mapping.add_slot(column.name, position,
-                     trained != nullptr              ? trained_reader(*trained, sample, column)
-                     : role == ColumnContext::target ? mapping.reader_for(sample, column, {})
-                                                     : NumberColumn());
+    mapping.add_slot(
+        column.name, position,
+        trained != nullptr ? trained_reader(*trained, sample, column) : NumberColumn());
     if (trained != nullptr) mapping.slots.back().seed = hash_text(trained->name);
   };
   for (std::size_t j = 0; j < found.features.size(); ++j)
     add(found.features[j], ColumnContext::feature, plain ? nullptr : &schema.columns[j]);
-  add(found.target, ColumnContext::target, schema.target ? &*schema.target : nullptr);
+  add_targets(mapping, layout, names, schema, found.targets);
   add(found.weight, ColumnContext::other, nullptr);
   mapping.add_slot("", -1);  // Groups are for training alone.
   mapping.hash_bits = schema.hash_bits;
@@ -228,6 +284,39 @@ ColumnMapping map_for_prediction(const TableLayout& layout, const Schema& schema
     mapping.kept.push_back(names.chosen_by("keep", column));
     mapping.kept_names.push_back(names[mapping.kept.back()]);
   }
+  settle_marks(mapping, layout, schema, options.decimal);
+  return mapping;
+}
+
+ColumnMapping map_labels_for_model(const TableLayout& layout, const Schema& schema,
+                                   const ReadOptions& options) {
+  const ColumnNames names(layout);
+  TableLayout with_header = layout;
+  with_header.header = label_names(layout);
+  const ColumnNames labels(with_header);
+  const auto find = [&](const std::string& name) { return labels.find(name); };
+  std::vector<Index> positions = all_targets_named(schema, find);
+  if (positions.empty()) {
+    // They go by their order, unless some names say that it differs.
+    positions = label_columns(
+        layout, layout.header.empty() && layout.filled_columns == schema.target_count()
+                    ? ""
+                    : options.target);
+    const auto is_named = [&](const Column& target) { return find(target.name).has_value(); };
+    if (std::ssize(positions) != schema.target_count() ||
+        (!layout.header.empty() && std::ranges::any_of(targets_of(schema), is_named)))
+      refuse_input(layout.origin.name, "the model has {}{}{}, and the columns here are {}.",
+                   counted(schema.target_count(), "target"), targets_of(schema).empty() ? "" : ", ",
+                   shown_list(target_names(schema)), labels.listed());
+  }
+  ColumnMapping mapping =
+      ColumnMapping::of(layout, std::max(layout.filled_columns, std::ranges::max(positions) + 1),
+                        {schema.reading_rules});
+  mapping.target_range = options.target_range;
+  mapping.is_labels = mapping.keeps_empty_rows = true;
+  add_targets(mapping, layout, names, schema, positions);
+  mapping.add_slot("", -1);
+  mapping.add_slot("", -1);
   settle_marks(mapping, layout, schema, options.decimal);
   return mapping;
 }

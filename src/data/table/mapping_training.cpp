@@ -17,9 +17,16 @@ bool may_identify_rows(std::string_view name, const NumberSample& sample) {
   return name == "id" || name == "ID" || (sample.counts_rows && !names_trend);
 }
 
+/// As an index does that has been shuffled or thinned.
+bool may_number_rows(const ColumnSample& column) {
+  constexpr Index least_rows = 20;
+  return column.numbers >= least_rows && column.number.digit_strings == column.numbers &&
+         column.distinct_numbers == column.numbers;
+}
+
 /// The columns that the options single out.
 struct ColumnChoices {
-  Index target = -1;
+  std::vector<Index> targets;  ///< None if they are in a file of their own.
   Index weight = -1;
   Index group = -1;
   std::vector<bool> ignored;
@@ -27,6 +34,7 @@ struct ColumnChoices {
   std::vector<bool> numeric;
   std::vector<bool> text;
   std::vector<std::pair<Index, Index>> crosses;
+  std::vector<bool> is_target;
 
   bool is_crossed(Index position) const {
     return std::ranges::any_of(
@@ -53,7 +61,7 @@ void check_hashed_choices(const TableLayout& layout, const ColumnNames& names,
                           const ColumnChoices& choices) {
   for (Index j = 0; j < std::ssize(choices.text); ++j) {
     const bool crossed = choices.is_crossed(j);
-    if ((choices.text[j] || crossed) && (j == choices.target || j == choices.weight))
+    if ((choices.text[j] || crossed) && (choices.is_target[j] || j == choices.weight))
       refuse_input(layout.origin.name,
                    "{} is the target or the weight, so it cannot be given to --text or --cross.",
                    shown(names[j]));
@@ -71,40 +79,50 @@ void check_hashed_choices(const TableLayout& layout, const ColumnNames& names,
   }
 }
 
-ColumnChoices choose_columns(const TableLayout& layout, const ColumnNames& names,
-                             const ReadOptions& options) {
-  if (options.target.empty() && !layout.header.empty())
+std::vector<Index> choose_targets(const TableLayout& layout, const ColumnNames& names,
+                                  const ReadOptions& options) {
+  if (!options.labels.empty()) return {};
+  if (!options.target.empty()) return names.all_chosen_by("target", options.target);
+  if (!layout.header.empty())
     refuse_input(layout.origin.name, "pass --target with the column to predict, one of {}.",
                  names.listed());
+  if (layout.filled_columns == 0) refuse_input(layout.origin.name, "there are no rows of data.");
+  return {layout.filled_columns - 1};
+}
+
+ColumnChoices choose_columns(const TableLayout& layout, const ColumnNames& names,
+                             std::vector<Index> targets, const ReadOptions& options) {
   const auto marked = [&](const char* option, const std::vector<std::string>& choices) {
     std::vector<bool> marks(layout.columns.size());
     for (const std::string& choice : choices) marks[names.chosen_by(option, choice)] = true;
     return marks;
   };
   ColumnChoices choices{
-      .target = options.target.empty() ? layout.filled_columns - 1
-                                       : names.chosen_by("target", options.target),
+      .targets = std::move(targets),
       .weight = options.weight.empty() ? -1 : names.chosen_by("weight", options.weight),
       .group = options.group.empty() ? -1 : names.chosen_by("group", options.group),
       .ignored = marked("ignore", options.ignore),
       .categorical = marked("categorical", options.categorical),
       .numeric = marked("numeric", options.numeric),
-      .text = marked("text", options.text)};
+      .text = marked("text", options.text),
+      .is_target = std::vector<bool>(layout.columns.size())};
   if (std::ssize(options.cross) > limits::crosses)
     throw OptionError("cross", fmt::format("takes at most {} pairs", limits::crosses));
   for (const std::string& cross : options.cross)
     if (const auto pair = crossed_columns(layout, names, cross);
         std::ranges::count(choices.crosses, pair) == 0)
       choices.crosses.push_back(pair);
-  if (choices.target < 0) refuse_input(layout.origin.name, "there are no rows of data.");
-  if (choices.ignored[choices.target] || choices.target == choices.weight)
-    refuse_input(layout.origin.name, "the target, {}, cannot be given to --ignore or --weight.",
-                 shown(names[choices.target]));
+  for (const Index j : choices.targets) {
+    choices.is_target[j] = true;
+    if (choices.ignored[j] || j == choices.weight)
+      refuse_input(layout.origin.name, "the target, {}, cannot be given to --ignore or --weight.",
+                   shown(names[j]));
+  }
   if (choices.weight >= 0 &&
       (choices.ignored[choices.weight] || choices.categorical[choices.weight]))
     refuse_input(layout.origin.name, "--weight={} cannot be given to --ignore or --categorical.",
                  shown(names[choices.weight]));
-  if (const Index j = choices.group; j >= 0 && (j == choices.target || j == choices.weight ||
+  if (const Index j = choices.group; j >= 0 && (choices.is_target[j] || j == choices.weight ||
                                                 choices.text[j] || choices.is_crossed(j)))
     refuse_input(layout.origin.name,
                  "--group={} is no feature, so it cannot be the target or be given to --weight, "
@@ -136,13 +154,14 @@ ColumnReader choose_reader(const ColumnMapping& mapping, const ColumnContext& co
   const Index j = column.position;
   const bool knows_more = mapping.rules.knows_more_spellings();
   const bool is_class =
-      j == choices.target && options.target_is_class && knows_more && sample.numeric();
+      choices.is_target[j] && options.target_is_class && knows_more && sample.numeric();
   if (choices.text[j]) return TextColumn{options.punctuation && knows_more};
   if (choices.categorical[j] || choices.ignored[j])
     return CategoryColumn{choices.ignored[j] ? ColumnKind::crossed : ColumnKind::plain,
-                          choices.categorical[j], sample.holds_codes(j == choices.target),
+                          choices.categorical[j], sample.holds_codes(choices.is_target[j]),
                           sample.levels};
-  if (choices.numeric[j])
+  // An array whose targets lie apart may be read in place, where nothing looks for placeholders.
+  if (choices.numeric[j] || (choices.targets.empty() && mapping.origin.unit == "row"))
     return NumberColumn{.unit = sample.holds_amounts(mapping.rules) ? sample.number.unit : "",
                         .is_literal = true};
   if (is_class && sample.holds_versions()) return CategoryColumn{.holds_codes = true};
@@ -170,7 +189,71 @@ void note_guesses(ColumnMapping& mapping, const TableLayout& layout, Index slot)
             shown(column.name), column.argument()));
 }
 
+ColumnMapping with_no_slots(const TableLayout& layout, const ColumnChoices& choices,
+                            const ReadOptions& options, ReadingRules rules) {
+  Index columns = std::max({layout.filled_columns, choices.weight + 1, choices.group + 1});
+  for (const Index j : choices.targets) columns = std::max(columns, j + 1);
+  ColumnMapping mapping = ColumnMapping::of(layout, columns, rules);
+  mapping.targets = std::max<Index>(std::ssize(choices.targets), 1);
+  mapping.training = true;
+  mapping.header = layout.header;
+  mapping.precision = options.precision;
+  mapping.hash_bits = options.hash_bits;
+  mapping.target_range = options.target_range;
+  return mapping;
+}
+
+/// Call it once the targets have their slots.
+void add_last_slots(ColumnMapping& mapping, const TableLayout& layout, const ColumnNames& names,
+                    const ColumnChoices& choices, const ReadOptions& options) {
+  mapping.add_slot(choices.weight >= 0 ? names[choices.weight] : "", choices.weight);
+  mapping.add_slot(choices.group >= 0 ? names[choices.group] : "", choices.group, CategoryColumn());
+  for (Index slot = 0; slot < mapping.weight_slot(); ++slot) note_guesses(mapping, layout, slot);
+  mapping.settle_decimal_marks(layout, options.decimal, DecimalMark::unsettled);
+}
+
 }  // namespace
+
+std::vector<Index> label_columns(const TableLayout& layout, const std::string& target) {
+  const ColumnNames names(layout);
+  if (!target.empty() && layout.header.empty() && target.starts_with('y')) {
+    TableLayout named = layout;  // By the names that summaries give them.
+    named.header = label_names(layout);
+    return ColumnNames(named).all_chosen_by("target", target);
+  }
+  if (!target.empty()) return names.all_chosen_by("target", target);
+  const bool has_index =
+      layout.filled_columns > 1 && !layout.header.empty() && names_row_index(layout.header[0], 0);
+  std::vector<Index> columns;
+  for (Index j = has_index ? 1 : 0; j < layout.filled_columns; ++j) columns.push_back(j);
+  if (columns.empty()) refuse_input(layout.origin.name, "there are no labels.");
+  return columns;
+}
+
+ColumnMapping map_labels_for_training(const TableLayout& layout, const ReadOptions& options,
+                                      ReadingRules rules) {
+  const ColumnNames names(layout);
+  const ColumnChoices choices =
+      choose_columns(layout, names, label_columns(layout, options.target), options);
+  ColumnMapping mapping = with_no_slots(layout, choices, options, rules);
+  mapping.is_labels = mapping.keeps_empty_rows = true;
+  const std::vector<std::string> labels = label_names(layout);
+  const bool has_row_numbers = may_number_rows(layout.columns[0]) && mapping.targets > 1 &&
+                               !may_number_rows(layout.columns[choices.targets.back()]);
+  for (const Index j : choices.targets) {
+    if (options.target.empty() && mapping.targets > 1 &&
+        (may_identify_rows(labels[j], layout.columns[j].number) || (j == 0 && has_row_numbers)))
+      refuse_input(layout.origin.name,
+                   "every column would be a target, and {} seems to identify the rows. Pass "
+                   "--target with those to predict. Rows are matched by their order alone.",
+                   ColumnContext{mapping, labels[j], j, ColumnContext::target}.title());
+    mapping.add_slot(labels[j], j,
+                     choose_reader(mapping, {mapping, labels[j], j, ColumnContext::target},
+                                   layout.columns[j], choices, options));
+  }
+  add_last_slots(mapping, layout, names, choices, options);
+  return mapping;
+}
 
 ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& options,
                                ReadingRules rules) {
@@ -178,16 +261,10 @@ ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& opt
   if (options.hash_bits < 1 || options.hash_bits > limits::hash_bits)
     throw OptionError("hash-bits", fmt::format("must be from 1 to {}, not {}", limits::hash_bits,
                                                options.hash_bits));
-  const ColumnChoices choices = choose_columns(layout, names, options);
-  ColumnMapping mapping = ColumnMapping::of(
-      layout,
-      std::max({layout.filled_columns, choices.target + 1, choices.weight + 1, choices.group + 1}),
-      rules);
-  mapping.training = true;
-  mapping.header = layout.header;
-  mapping.precision = options.precision;
-  mapping.hash_bits = options.hash_bits;
-  mapping.target_range = options.target_range;
+  const ColumnChoices choices =
+      choose_columns(layout, names, choose_targets(layout, names, options), options);
+  ColumnMapping mapping = with_no_slots(layout, choices, options, rules);
+  mapping.keeps_empty_rows = choices.targets.empty();  // Each has its row of labels.
   const auto add = [&](Index j, ColumnContext::Role role) {
     mapping.add_slot(
         names[j], j,
@@ -196,7 +273,7 @@ ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& opt
   };
 
   for (Index j = 0; j < std::ssize(mapping.fields); ++j) {
-    if (j == choices.target || j == choices.weight || j == choices.group ||
+    if (choices.is_target[j] || j == choices.weight || j == choices.group ||
         (choices.ignored[j] && !choices.is_crossed(j)))
       continue;
     const bool is_asked_for = choices.categorical[j] || choices.text[j] || choices.is_crossed(j);
@@ -216,11 +293,9 @@ ColumnMapping map_for_training(const TableLayout& layout, const ReadOptions& opt
                    shown(names[second]));
     mapping.crosses.emplace_back(mapping.fields[first], mapping.fields[second]);
   }
-  add(choices.target, ColumnContext::target);
-  mapping.add_slot(choices.weight >= 0 ? names[choices.weight] : "", choices.weight);
-  mapping.add_slot(choices.group >= 0 ? names[choices.group] : "", choices.group, CategoryColumn());
-  for (Index slot = 0; slot <= mapping.target_slot(); ++slot) note_guesses(mapping, layout, slot);
-  mapping.settle_decimal_marks(layout, options.decimal, DecimalMark::unsettled);
+  for (const Index j : choices.targets) add(j, ColumnContext::target);
+  if (choices.targets.empty()) mapping.add_slot("", -1);
+  add_last_slots(mapping, layout, names, choices, options);
   return mapping;
 }
 

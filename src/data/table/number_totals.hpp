@@ -15,12 +15,14 @@ class NumberTotals {
 
   void measure(const TablePiece& piece) {
     const RowBlock& block = piece.block;
-    *this = NumberTotals(block.features + 1);
+    *this = NumberTotals(block.features + piece.targets);
+    const Index targets = piece.labels.targets.empty() ? 0 : piece.targets;
     for (Index row = 0; row < block.rows; ++row) {
       const double* values = block.values.data() + row * block.features;
 #pragma omp simd
       for (Index j = 0; j < block.features; ++j) add(j, values[j]);
-      add(block.features, piece.labels.targets[row]);
+      for (Index t = 0; t < targets; ++t)
+        add(block.features + t, piece.labels.targets[row * targets + t]);
     }
   }
 

@@ -12,6 +12,7 @@ PieceWriter::PieceWriter(const ColumnMapping& mapping, TablePiece& piece)
     : mapping_(mapping), piece_(piece), hashed_(mapping, piece.hashed) {
   piece.block.rows = 0;
   piece.block.features = mapping.width();
+  piece.targets = mapping.targets;
   piece.labels.targets.clear();
   piece.labels.sample_weights.clear();
   piece.labels.groups.clear();
@@ -86,12 +87,12 @@ void PieceWriter::set_word(Index slot, std::string_view word) {
   }
   piece_.new_words.push_back({piece_.block.rows, slot, line_, piece_.new_text.size(), word.size()});
   piece_.new_text += word;
-  target_is_word_ |= slot == mapping_.target_slot();
+  target_is_word_ |= mapping_.is_target(slot);
 }
 
 void PieceWriter::set_stray(Index slot, std::string_view word) {
   row_[slot] = NAN;
-  target_is_word_ |= slot == mapping_.target_slot();
+  target_is_word_ |= mapping_.is_target(slot);
   if (!stray_) stray_.emplace(slot, word);
 }
 
@@ -100,21 +101,29 @@ void PieceWriter::check_number(Index slot, double value) const {
     refuse_input(mapping_.column(slot).place(line_), "{}", NumberRange::complaint(value));
 }
 
+bool PieceWriter::keep_targets() {
+  bool has_any = target_is_word_;
+  for (Index slot = mapping_.target_slot(); slot < mapping_.weight_slot(); ++slot) {
+    if (std::isnan(row_[slot])) continue;
+    has_any = true;
+    if (!is_within(mapping_.target_range, row_[slot]) && mapping_.as<NumberColumn>(slot) != nullptr)
+      refuse_input(mapping_.column(slot).place(line_), "{}",
+                   target_complaint(mapping_.target_range, row_[slot]));
+  }
+  if (!has_any && !mapping_.is_labels) return false;
+  for (Index slot = mapping_.target_slot(); slot < mapping_.weight_slot(); ++slot)
+    piece_.labels.targets.push_back(row_[slot]);
+  return true;
+}
+
 void PieceWriter::keep_row() {
   for (const double stands_for_none : mapping_.missing.numbers())
     for (const Index slot : mapping_.fields)
       if (slot >= 0 && mapping_.as<NumberColumn>(slot) != nullptr && row_[slot] == stands_for_none)
         row_[slot] = NAN;
-  if (mapping_.reads(mapping_.target_slot())) {
-    const double target = row_[mapping_.target_slot()];
-    if (std::isnan(target) && !target_is_word_) {
-      ++piece_.rows_without_target;
-      return;
-    }
-    if (!target_is_word_ && !is_within(mapping_.target_range, target))
-      refuse_input(mapping_.column(mapping_.target_slot()).place(line_), "{}",
-                   target_complaint(mapping_.target_range, target));
-    piece_.labels.targets.push_back(target);
+  if (mapping_.reads(mapping_.target_slot()) && !keep_targets()) {
+    ++piece_.rows_without_target;
+    return;
   }
   if (stray_) mapping_.refuse_word(line_, stray_->first, stray_->second);
   if (mapping_.reads(mapping_.weight_slot())) {

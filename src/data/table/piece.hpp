@@ -26,6 +26,7 @@ struct TablePiece : ParsedRows {
     std::size_t size = 0;
   };
 
+  Index targets = 1;  ///< Of each row.
   std::vector<NewWord> new_words;
   std::string new_text;
   HashedRows hashed;
@@ -39,9 +40,10 @@ struct TablePiece : ParsedRows {
     return std::string_view(new_text).substr(word.start, word.size);
   }
 
-  /// For a feature or the target.
+  /// For a feature or a target.
   double& cell(Index row, Index slot) {
-    return slot < block.features ? block.values[row * block.features + slot] : labels.targets[row];
+    return slot < block.features ? block.values[row * block.features + slot]
+                                 : labels.targets[row * targets + slot - block.features];
   }
 };
 
@@ -66,7 +68,7 @@ class PieceWriter {
   /// For a cell of a CategoryColumn that is not among its known words.
   void set_other_category(Index slot, std::string_view word);
 
-  /// Adds the row, unless it lacks a target. A row that is only started is forgotten.
+  /// Adds the row, unless it lacks every target. A row that is only started is forgotten.
   void keep_row();
   void keep_empty_row();
   /// Sets the cells that are copied from the last row kept.
@@ -81,6 +83,8 @@ class PieceWriter {
   /// Refuses a number that its slot cannot hold.
   void check_number(Index slot, double value) const;
   void check_complete() const;
+  /// Adds the row's targets. False if the row is to be left out, for want of any.
+  bool keep_targets();
 
   const ColumnMapping& mapping_;
   TablePiece& piece_;

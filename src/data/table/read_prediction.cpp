@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "data/labels/yes_or_no.hpp"
 #include "data/readers.hpp"
 #include "data/store/encoded_source.hpp"
 
@@ -74,6 +75,23 @@ void code_features(const Schema& schema, const std::deque<CategoryFinder>& finde
   piece.missing_values -= piece.unseen_categories;
 }
 
+/// Turns the words of several targets into 0 and 1.
+void code_answers(const Schema& schema, const ColumnMapping& mapping, CodedPiece& piece) {
+  for (const TablePiece::NewWord& word : piece.new_words) {
+    if (!mapping.is_target(word.slot)) continue;
+    const std::vector<std::string>& spellings =
+        schema.targets[word.slot - mapping.target_slot()].categories;
+    const std::optional<bool> answer = answer_among(piece.text_of(word), spellings);
+    if (!answer && spellings.empty())
+      mapping.refuse_word(word.line, word.slot, piece.text_of(word));
+    if (!answer)
+      refuse_input(mapping.column(word.slot).place(word.line),
+                   "{} is not among the target's labels, {}. Correct it, or leave the cell empty.",
+                   shown(piece.text_of(word)), shown_list(spellings));
+    piece.cell(word.row, word.slot) = *answer ? 1 : 0;
+  }
+}
+
 /// Lets the parsers code the words that are spelled as in the model.
 std::deque<Vocabulary> share_categories(const Schema& schema, ColumnMapping& mapping) {
   std::deque<Vocabulary> vocabularies;
@@ -105,11 +123,14 @@ class PieceMaker {
   std::optional<Dataset> make(std::span<CodedPiece> pieces) {
     CellEncoding encoding{.rules = rules_, .hash_bits = schema_.hash_bits, .parts_missing = true};
     Vocabulary labels;
+    Index labelled = 0;
     for (CodedPiece& piece : pieces) {
       for (const TablePiece::NewWord& word : piece.new_words)
-        if (word.slot == mapping_.target_slot())
+        if (word.slot == mapping_.target_slot() && mapping_.targets == 1)
           labels.count(
               code_label(piece.text_of(word), word.line, labels, piece.cell(word.row, word.slot)));
+      labelled +=
+          std::ranges::count_if(piece.labels.targets, [](double y) { return !std::isnan(y); });
       std::ranges::move(piece.kept_cells, std::back_inserter(summary_.kept_cells));
       if (piece.first_empty_line > 0 && !std::exchange(noted_empty_row_, true))
         summary_.notes.push_back(fmt::format(
@@ -132,7 +153,7 @@ class PieceMaker {
     labels.settle_counts();
     Vocabulary::Sorted sorted = labels.sorted(true);
     if (labels.cells() > 0) {
-      if (const Vocabulary::Word& word = labels.words()[0]; labels.cells() < store->shape().rows)
+      if (const Vocabulary::Word& word = labels.words()[0]; labels.cells() < labelled)
         mapping_.refuse_word(word.first_line, mapping_.target_slot(), word.text);
       store->renumber_targets(sorted.places);
     }
@@ -168,7 +189,13 @@ class PieceMaker {
 
 void read_table_in_pieces(TableFile& file, const Schema& schema, Targets targets,
                           const ReadJob& job, const ConsumePiece& consume) {
-  ColumnMapping mapping = map_for_prediction(file.layout(), schema, targets, job.options);
+  ColumnMapping mapping = job.is_labels
+                              ? map_labels_for_model(file.layout(), schema, job.options)
+                              : map_for_prediction(file.layout(), schema, targets, job.options);
+  const auto takes_all = [](const Column& column) { return column.placeholders.empty(); };
+  if (mapping.is_plain_matrix() && std::ranges::all_of(schema.columns, takes_all))
+    if (std::shared_ptr<RowSource> rows = finite_rows_in_place(file, job))
+      return consume({std::move(rows), schema});
   const std::deque<Vocabulary> categories = share_categories(schema, mapping);
   PieceMaker maker(mapping, schema, job.run.threads);
   const std::deque<CategoryFinder> finders(schema.columns.begin(), schema.columns.end());
@@ -178,6 +205,7 @@ void read_table_in_pieces(TableFile& file, const Schema& schema, Targets targets
       [&](const Chunk& chunk, CodedPiece& piece) {
         file.parse(chunk, mapping, piece);
         code_features(schema, finders, maker.rules(), piece);
+        if (mapping.targets > 1) code_answers(schema, mapping, piece);
       },
       [&](std::span<CodedPiece> pieces) {
         if (const std::optional<Dataset> dataset = maker.make(pieces)) {

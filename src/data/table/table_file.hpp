@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "data/arrays/array_file.hpp"
 #include "data/input/text_stream.hpp"
 #include "data/table/piece.hpp"
 
@@ -15,6 +16,8 @@ class TableFile {
   virtual const TableLayout& layout() const = 0;
   /// For Schema::label_spellings. Call it before next().
   virtual std::vector<std::string> spellings_in(Index /*column*/) const { return {}; }
+  /// Its cells as features, if they can be read where they lie. Else null.
+  virtual std::shared_ptr<RowSource> rows_in_place(Index /*memory*/) const { return nullptr; }
   /// False at the end.
   virtual bool next(Chunk& chunk) = 0;
   /// Safe from several threads, also while one is in next().
@@ -24,9 +27,8 @@ class TableFile {
 /// CSV and its relatives.
 std::unique_ptr<TableFile> open_text_table(TextStream text, const HeaderHints& hints);
 
-inline constexpr std::string_view npy_magic = "\x93NUMPY";
 /// It gives one of so many equal parts of the rows.
-std::unique_ptr<TableFile> open_npy_table(ByteStream bytes, const MissingValues& missing,
-                                          int part = 0, int parts = 1);
+std::unique_ptr<TableFile> open_array_table(ArrayFile array, const MissingValues& missing,
+                                            int part = 0, int parts = 1);
 
 }  // namespace descend

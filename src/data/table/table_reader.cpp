@@ -4,6 +4,7 @@
 #include <cmath>
 #include <iterator>
 
+#include "data/blocks.hpp"
 #include "data/limits.hpp"
 
 namespace descend {
@@ -15,7 +16,9 @@ void TableReader::begin(TableFile* first, const ReadJob& job,
   if (!root) refuse("no rank has any rows to train on");
   if (first != nullptr && root == ranks.rank()) {
     const TableLayout& layout = first->layout();
-    ColumnMapping& mapping = table_.mapping = map_for_training(layout, options_, rules_);
+    ColumnMapping& mapping = table_.mapping =
+        job.is_labels ? map_labels_for_training(layout, options_, rules_)
+                      : map_for_training(layout, options_, rules_);
     std::ranges::remove_copy(names, std::back_inserter(mapping.origin.later_names),
                              mapping.origin.name);
     table_.schema = {
@@ -25,11 +28,15 @@ void TableReader::begin(TableFile* first, const ReadJob& job,
         .decimal_comma = mapping.decimal == DecimalMark::comma,
         .missing = layout.missing.given(),
         .units = layout.units,
-        .label_spellings = first->spellings_in(mapping.slots[mapping.target_slot()].position),
         .reading_rules = rules_.version,
         .decimal_given_beside = options_.decimal == "auto" || layout.origin.unit != "line"
                                     ? ""
                                     : std::string{mapping.separator}};
+    constexpr Index most_spelled = 100;  // Each costs a pass over the first rows.
+    for (Index at = 0; at < std::min(mapping.targets, most_spelled); ++at)
+      table_.label_spellings.push_back(
+          first->spellings_in(mapping.slots[mapping.target_slot() + at].position));
+    table_.schema.label_spellings = table_.label_spellings.front();
     table_.summary.notes = mapping.notes;
     first_file_ = first;
     has_first_rows_ = true;
@@ -40,7 +47,7 @@ void TableReader::begin(TableFile* first, const ReadJob& job,
 
 void TableReader::open_stores(const ReadJob& job) {
   const ColumnMapping& mapping = table_.mapping;
-  table_.totals = NumberTotals(mapping.width() + 1);
+  table_.totals = NumberTotals(mapping.weight_slot());
   table_.names = std::make_shared<HashedNames>(mapping.hash_bits);
 
   StoreSettings storage = job.storage;
@@ -59,6 +66,29 @@ void TableReader::open_stores(const ReadJob& job) {
         categories != nullptr && categories->kind == ColumnKind::plain)
       for (const std::string& level : categories->levels)
         table_.words[slot].vocabulary.add(level, 0);
+}
+
+std::optional<Dataset> TableReader::read_in_place(const TableFile* file, const ReadJob& job) {
+  const ColumnMapping& mapping = table_.mapping;
+  if (!mapping.is_plain_matrix()) return std::nullopt;
+  const std::shared_ptr<RowSource> rows =
+      file != nullptr ? finite_rows_in_place(*file, job) : nullptr;
+  if (!table_.ranks.all(rows != nullptr)) return std::nullopt;
+
+  std::vector<double> sums = rows->column_sums()->sums;
+  const Index own_rows = rows->shape().rows;
+  if (own_rows > 0)
+    std::ranges::transform(sums, column_shifts(*rows), sums.begin(), [&](double sum, double shift) {
+      return sum + shift * static_cast<double>(own_rows);
+    });
+  table_.ranks.add_up(sums);
+  const auto all_rows = static_cast<double>(table_.ranks.sum(own_rows));
+  Schema schema = table_.schema;
+  schema.features = mapping.width();
+  for (Index j = 0; j < schema.features; ++j)
+    schema.columns.push_back(
+        {.name = mapping.slots[j].name, .position = j, .fill = sums[j] / all_rows});
+  return Dataset(rows, std::move(schema), {}, table_.summary);
 }
 
 void TableReader::add(TableFile& file, const ReadJob& job, bool continues) {
@@ -109,7 +139,8 @@ void TableReader::commit(std::span<Piece> pieces, Index line_offset) {
     if (piece.block.rows == 0) continue;
     table_.last_row = {line_offset + piece.last_line,
                        {piece.block.values.end() - piece.block.features, piece.block.values.end()}};
-    table_.last_row.cells.push_back(piece.labels.targets.back());
+    if (!piece.labels.targets.empty())
+      table_.last_row.cells.push_back(piece.cell(piece.block.rows - 1, piece.block.features));
   }
   check_words(has_first_rows_ && table_.cells->shape().rows == 0);
   table_.cells->append(pieces);
@@ -129,7 +160,7 @@ void TableReader::count_codes(std::span<Piece> pieces, int threads) {
            at < std::ssize(coded) * (group + 1) / groups; ++at) {
         const auto [slot, column] = coded[at];
         const double* cell = piece.block.rows > 0 ? &piece.cell(0, slot) : nullptr;
-        const Index stride = slot < piece.block.features ? piece.block.features : 1;
+        const Index stride = slot < piece.block.features ? piece.block.features : piece.targets;
         Index hashed = 0;
         for (Index row = 0; row < piece.block.rows; ++row) {
           hashed += cell[row * stride] < 0;
@@ -207,7 +238,9 @@ void TableReader::check_for_unlabelled_total() {
   const auto is_total = [&](Index slot) {
     return table_.has_numbers(slot) && totals.is_sum_of_others(slot, table_.last_row.cells[slot]);
   };
-  if (table_.rows <= 5 || !is_total(mapping.target_slot())) return;
+  if (table_.rows <= 5 || !mapping.reads(mapping.target_slot()) || mapping.is_labels ||
+      !is_total(mapping.target_slot()))
+    return;
   // The target alone may add up by chance. With no ordinary value beside it, it does not.
   bool any_ordinary = false;
   for (Index slot = 0; slot < mapping.width(); ++slot)

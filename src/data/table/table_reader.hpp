@@ -24,13 +24,16 @@ struct TableContents {
   std::map<Index, DateEvidence> dates;
   struct LastRow {
     Index line = 0;
-    std::vector<double> cells;  ///< Up to the target.
+    std::vector<double> cells;  ///< Up to any first target.
   } last_row;
   std::vector<Index> last_lines;  ///< Of each file.
   Index rows = 0;                 ///< Of all the ranks. It is set at the end.
   Ranks ranks;
   Calendar calendar = Calendar::automatic;
   DateOrder date_order = DateOrder::automatic;
+  bool target_is_number = false;  ///< As in ReadOptions.
+  /// For each of the first targets, as in Schema::label_spellings.
+  std::vector<std::vector<std::string>> label_spellings;
 
   bool has_numbers(Index slot) const {
     const auto* numbers = mapping.as<NumberColumn>(slot);
@@ -64,6 +67,9 @@ void merge_findings(TableContents& table);
 /// Decides how each column is encoded. Throws InputError.
 Dataset learn_encoding(TableContents table);
 
+/// Its part for several targets. Those that are labels become 0 and 1.
+void learn_several_targets(TableContents& table);
+
 /// Reads one training table from one or more files. The first settles the columns' types.
 class TableReader {
  public:
@@ -73,11 +79,15 @@ class TableReader {
         rules_(rules),
         table_{.ranks = options.communicator,
                .calendar = rules.tests_calendar() ? options.calendar : Calendar::seen,
-               .date_order = options.date_order} {}
+               .date_order = options.date_order,
+               .target_is_number = options.target_is_number} {}
 
   /// Settles the columns by the lowest rank's `first` file, which is null on a rank that has none.
   /// `names` are those of all the ranks' files. The first add() calls it, if nothing else has.
   void begin(TableFile* first, const ReadJob& job, const std::vector<std::string>& names = {});
+  /// In place of add() and finish(), for the only `file`: its rows where they lie, if they are all
+  /// finite features and every rank can do the same.
+  std::optional<Dataset> read_in_place(const TableFile* file, const ReadJob& job);
   /// If it `continues` the last one, it has the same name in messages.
   void add(TableFile& file, const ReadJob& job, bool continues = false);
   /// Replaces each numeric target t so far with `numbers[t]`.

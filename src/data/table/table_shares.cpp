@@ -15,7 +15,8 @@ void serialize(auto& archive, TableContents& table) {
   ColumnMapping& mapping = table.mapping;
   archive(mapping.origin, mapping.separator, mapping.decimal, mapping.has_header, mapping.training,
           mapping.rules, mapping.missing, mapping.precision, mapping.target_range, mapping.fields,
-          mapping.header, mapping.slots, mapping.crosses, mapping.hash_bits);
+          mapping.header, mapping.slots, mapping.crosses, mapping.hash_bits, mapping.targets,
+          mapping.keeps_empty_rows, table.label_spellings);
   Schema& schema = table.schema;
   archive(schema.format, schema.has_header, schema.file_columns, schema.decimal_comma,
           schema.missing, schema.units, schema.label_spellings, schema.reading_rules,

@@ -111,4 +111,11 @@ std::string shown(std::string_view text) {
   return '"' + start + (length < text.size() ? "...\"" : "\"");
 }
 
+std::string shown_list(const std::vector<std::string>& texts, std::size_t most) {
+  std::string list;
+  for (std::size_t at = 0; at < std::min(most, texts.size()); ++at)
+    list += (at > 0 ? ", " : "") + shown(texts[at]);
+  return texts.size() > most ? fmt::format("{} and {} more", list, texts.size() - most) : list;
+}
+
 }  // namespace descend

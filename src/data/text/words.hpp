@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace descend {
 
@@ -43,5 +44,7 @@ std::string folded(std::string_view name);
 
 /// In quotes, on one line and cut to a readable length, for a message.
 std::string shown(std::string_view text);
+/// The first few in that way, and how many more there are.
+std::string shown_list(const std::vector<std::string>& texts, std::size_t most = 30);
 
 }  // namespace descend

@@ -25,7 +25,8 @@ class CholeskyPreconditioner {
   /// trusted to show it.
   bool nearly_singular() const { return nearly_singular_; }
 
-  /// The inverse times x, which has each output's listed columns and intercept.
+  /// The inverse times x, which has each output's listed columns and intercept. One block may serve
+  /// several outputs.
   Vector solve(const Vector& x) const {
     Vector solved = x.copy();
     solve_in_place(solved);
@@ -42,7 +43,8 @@ class CholeskyPreconditioner {
   void solve_in_place(const Vector& x) const {
     const Index size = x.size() / std::ssize(factors_);
     for (Index block = 0; block < std::ssize(factors_); ++block) {
-      const Vector side = x.slice(block * size, size);
+      const Vector side =
+          x.slice(block * size, size).in_parts(size / factors_[block].layout().width);
       side.run(ops::SolveCholesky{side.data(), factors_[block].data()});
     }
     take_from_first_rank(x, ranks_);

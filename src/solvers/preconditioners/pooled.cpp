@@ -140,7 +140,7 @@ PooledPreconditioner::PooledPreconditioner(const Objective& objective, Evaluatio
     double log_sum = 0;
     for (const Index k : listed) log_sum += std::log(curvatures[k]);
     const double shift = terms.l2 / std::exp(log_sum / static_cast<double>(listed.size()));
-    buckets_.push_back({WeightSubset::of_outputs(means_, listed), pooled.factor(shift, ranks_)});
+    buckets_.push_back({list_in(means_.space(), listed), pooled.factor(shift, ranks_)});
   }
 }
 
@@ -149,11 +149,11 @@ Vector PooledPreconditioner::solve(const Vector& x) const {
   const Vector centred = x.like();
   x.sum_by_part(
       ops::SolveDiagonal{centred.data(), x.data(), means_.data(), inverses_.data(), width});
-  Vector solved = Vector::zeros(x.space(), x.layout());
+  Vector solved = x.like();
   for (const auto& [outputs, factor] : buckets_) {
-    const Vector some = outputs.gather(centred);
+    const Vector some = centred.gather_parts(outputs);
     some.run(ops::SolveCholesky{some.data(), factor.data()});
-    outputs.scatter(some, solved);
+    solved.put_parts(outputs, some);
   }
   take_from_first_rank(solved, ranks_);
   const Vector shifts = solved.sum_by_part(ops::Dot{solved.data(), means_.data()});

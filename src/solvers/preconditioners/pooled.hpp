@@ -12,7 +12,6 @@
 #include <vector>
 
 #include "solvers/objective.hpp"
-#include "solvers/preconditioners/subset.hpp"
 
 namespace descend {
 
@@ -26,7 +25,7 @@ class PooledPreconditioner {
 
  private:
   struct Bucket {
-    WeightSubset outputs;
+    Vector outputs;
     Vector factor;  ///< It leaves the intercept as it is.
   };
 

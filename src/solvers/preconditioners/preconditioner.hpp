@@ -6,6 +6,7 @@
 #include "solvers/preconditioners/cholesky.hpp"
 #include "solvers/preconditioners/diagonal.hpp"
 #include "solvers/preconditioners/pooled.hpp"
+#include "solvers/preconditioners/subset.hpp"
 
 namespace descend {
 

@@ -25,14 +25,6 @@ class WeightSubset {
     places_ = Vector::of(like.space(), std::move(places), outputs);
   }
 
-  /// All the weights of some outputs.
-  static WeightSubset of_outputs(const Vector& like, const std::vector<Index>& outputs) {
-    const Vector places(like.space(), {std::ssize(outputs), like.layout().width});
-    const Vector listed = Vector::of(like.space(), {outputs.begin(), outputs.end()});
-    places.run(ops::PlacesInParts{places.data(), listed.data(), like.layout().width});
-    return WeightSubset(places);
-  }
-
   Vector gather(const Vector& whole) const {
     Vector some = places_.like();
     some.run(ops::Gather{some.data(), whole.data(), places_.data()});
@@ -45,8 +37,6 @@ class WeightSubset {
   }
 
  private:
-  explicit WeightSubset(Vector places) : places_(std::move(places)) {}
-
   Vector places_;
 };
 

@@ -1,15 +1,27 @@
 #include "solvers/smooth/lbfgs.hpp"
 
-#include <functional>
-
 namespace descend {
 namespace {
 
-/// The two-loop recursion, with pairs (s, y), ρ = 1 / s·y, and the preconditioner's inverse M:
-///   newest to oldest:  α = ρ s·q,  q −= α y
-///   r = −M q / (ρ y·M y), by the newest pair, which shows how far M is now out
-///   oldest to newest:  r −= (α + ρ y·r) s
-/// The vectors hold so many separate `problems`, and each coefficient has a number for each.
+/// The intercepts, and the weights that are not 0 or have a subgradient.
+WeightSubset free_weights(const Vector& weights, const Vector& subgradient) {
+  const std::vector<double> priorities = priorities_of(weights, subgradient);
+  const auto [outputs, width] = weights.layout();
+  std::vector<std::vector<std::int32_t>> listed;
+  std::vector<std::int32_t> features(width);
+  for (Index k = 0; k < outputs; ++k) {
+    Index count = 0;
+    for (std::int32_t j = 0; j < width - 1; ++j) {
+      features[count] = j;  // A branch here would often be guessed wrong.
+      count += priorities[k * width + j] > 0;
+    }
+    listed.emplace_back(features.begin(), features.begin() + count);
+  }
+  return {weights, listed};
+}
+
+}  // namespace
+
 Vector two_loops(const Vector& gradient, std::span<const CurvaturePair> pairs, Index problems,
                  const std::function<Vector(const Vector&)>& solve) {
   const auto dots = [&](const Vector& x, const Vector& y) {
@@ -43,25 +55,6 @@ Vector two_loops(const Vector& gradient, std::span<const CurvaturePair> pairs, I
   }
   return r;
 }
-
-/// The intercepts, and the weights that are not 0 or have a subgradient.
-WeightSubset free_weights(const Vector& weights, const Vector& subgradient) {
-  const std::vector<double> priorities = priorities_of(weights, subgradient);
-  const auto [outputs, width] = weights.layout();
-  std::vector<std::vector<std::int32_t>> listed;
-  std::vector<std::int32_t> features(width);
-  for (Index k = 0; k < outputs; ++k) {
-    Index count = 0;
-    for (std::int32_t j = 0; j < width - 1; ++j) {
-      features[count] = j;  // A branch here would often be guessed wrong.
-      count += priorities[k * width + j] > 0;
-    }
-    listed.emplace_back(features.begin(), features.begin() + count);
-  }
-  return {weights, listed};
-}
-
-}  // namespace
 
 Vector lbfgs_step(const ObjectiveTerms& terms, const Preconditioner& preconditioner,
                   std::span<const CurvaturePair> pairs, const Vector& subgradient,

@@ -88,7 +88,6 @@ class Minimiser {
   double step_length = 1;  ///< Of the latest step, as a share of what the model suggested.
 
  private:
-  static constexpr Index pairs_kept = 6;
   static constexpr int most_search_trials = 30;
   static constexpr int most_coarse_trials = 4;
   /// After so many trials, any length that gains enough will do.
@@ -157,7 +156,7 @@ class Minimiser {
       if (!outcome.gains_enough || (!outcome.is_last && count < most_trials_to_ease)) continue;
 
       if (!is_proximal) {
-        if (std::ssize(pairs) >= pairs_kept) pairs.erase(pairs.begin());
+        if (std::ssize(pairs) >= lbfgs_pairs) pairs.erase(pairs.begin());
         pairs.push_back({outcome.moved, combined(1, trial.point.gradient, -1, point.gradient)});
       }
       step_length = tried;

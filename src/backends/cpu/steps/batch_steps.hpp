@@ -168,8 +168,7 @@ class BatchSteps {
           softmax_to_derivatives(of_row, job_.loss.outputs, dense.labels.target(rows[r]),
                                  dense.labels.weight(rows[r]));
         } else {
-          to_derivatives(job_.loss, of_row, dense.labels.target(rows[r]),
-                         dense.labels.weight(rows[r]));
+          to_derivatives(job_.loss, of_row, dense.labels, rows[r]);
         }
       }
       products_.add_rows(tile, size, {derivatives, 1, outputs}, outputs, dense.features + 1,

@@ -217,8 +217,7 @@ HWY_INLINE void add_rows(const DenseRows<T>& data, const RowReader<T>& reader,
 
 #pragma GCC unroll 4
   for (int r = 0; r < Count; ++r)
-    to_derivatives(loss, derivatives + r * loss.outputs, data.labels.target(rows[r]),
-                   data.labels.weight(rows[r]));
+    to_derivatives(loss, derivatives + r * loss.outputs, data.labels, rows[r]);
 
   for (int k = 0; k < loss.outputs; ++k, gradient += width) {
     // The old sum is added last, so the next rows do not wait for this chain.
@@ -264,15 +263,16 @@ void add_gradient(const DenseRows<T>& shared_data, const LossFunction& loss, con
                   Index count, bool in_sequence, const T* weights, T* gradient, T* scratch) {
   const DenseRows<T> data = shared_data;
   T derivatives[DenseKernels<T>::rows_at_once];
-  if (loss.kind == Loss::squared_error) {
+  if (loss.outputs > 1) {
+    add_all_rows(data, loss, rows, count, in_sequence, weights, gradient, scratch);
+  } else if (loss.kind == Loss::squared_error) {
     add_all_rows(data, {Loss::squared_error}, rows, count, in_sequence, weights, gradient,
                  derivatives);
-  } else if (loss.outputs == 1) {
-    LossFunction single = loss;
-    single.outputs = 1;  // The compiler then knows it.
-    add_all_rows(data, single, rows, count, in_sequence, weights, gradient, derivatives);
   } else {
-    add_all_rows(data, loss, rows, count, in_sequence, weights, gradient, scratch);
+    LossFunction single = loss;
+    single.outputs = 1;  // The compiler then knows these.
+    single.several_targets = false;
+    add_all_rows(data, single, rows, count, in_sequence, weights, gradient, derivatives);
   }
 }
 

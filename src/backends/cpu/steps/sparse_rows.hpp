@@ -64,7 +64,7 @@ class SparseRows {
                      double* derivatives) const {
     for (int k = 0; k < job.loss.outputs; ++k, weights += job.features + 1)
       derivatives[k] = scale * dot(row, weights) + weights[job.features];
-    to_derivatives(job.loss, derivatives, target(row), weight(row));
+    to_derivatives(job.loss, derivatives, labels_, row);
   }
 
   /// Adds the row's gradient to `sums`, which are laid out like the weights.
