@@ -1,12 +1,12 @@
 """Several targets in one fit, beside peers and beside one fit after another. On one CPU thread."""
 
 import argparse
-import resource
 import subprocess
 import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from string import ascii_lowercase
 from typing import Any
 
@@ -20,6 +20,8 @@ import descend
 from problems import token_embeddings
 
 ALPHAS = np.logspace(-2, 6, 17)
+# Its time and memory grow with the square of the rows.
+MOST_ROWS_FOR_HIMALAYA = 5000
 
 
 def cpu_seconds(fit: Callable[..., object], *data: Any) -> float:
@@ -66,10 +68,11 @@ def ridge() -> Iterator[str]:
             (kernel_ridge.KernelRidgeCV if is_wide else plain_ridge.RidgeCV)(
                 ALPHAS, fit_intercept=True
             ),
-        ]
+        ][: 3 if kept <= MOST_ROWS_FOR_HIMALAYA else 2]
         seconds = [cpu_seconds(model.fit, X[:kept], Y[:kept]) for model in models]
         scores = [r2_score(Y[kept:], model.predict(X[kept:])) for model in models]
         cells = [f"{took:.3g} s, R² {r2:.4f}" for took, r2 in zip(seconds, scores, strict=True)]
+        cells += ["not run"] * (3 - len(cells))
         lead = min(seconds[1:]) / seconds[0]
         yield f"| {name}, {kept:,} × {X.shape[1]:,} | {' | '.join(cells)} | {lead:.1f} × |"
 
@@ -94,6 +97,11 @@ def letters() -> Iterator[str]:
         )
 
 
+def peak_kilobytes() -> int:
+    """getrusage would give the parent's, if that is higher."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+
+
 def one_size(kind: str, targets: int) -> str:
     """For a fresh process, whose peak memory is then that of its data and this fit."""
     rng = np.random.default_rng(0)
@@ -104,9 +112,9 @@ def one_size(kind: str, targets: int) -> str:
         some += 8 * rng.standard_normal(some.shape, np.float32)
         Y[:, first : first + 100] = some if kind == "numbers" else some > 8
     estimator = descend.SGDRegressor if kind == "numbers" else descend.SGDClassifier
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    before = peak_kilobytes()
     seconds = cpu_seconds(estimator(penalty="l2", n_jobs=1, device="cpu").fit, X, Y)
-    megabytes = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1000
+    megabytes = (peak_kilobytes() - before) / 1000
     return f"{seconds:.3g} s, {megabytes:.0f} MB"
 
 

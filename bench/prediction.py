@@ -28,7 +28,7 @@ SHAPES = [
 
 
 def fitted_pair(kind: str, outputs: int, features: int, dtype: Any) -> tuple[Any, Any]:
-    """Ours from a short fit, and theirs with its weights in the rows' type, as a fit leaves them."""
+    """Ours from a short fit, and theirs with its weights in the rows' type, as its fit does."""
     rng = np.random.default_rng(0)
     X = rng.standard_normal((2000, features), np.float32)
     ours: Any

@@ -37,6 +37,12 @@ run sgd --alpha 0.1 --batch-size 1 --lr 0.01 --schedule constant
   --gap 1e-12 --history dual.csv >/dev/null
 "$descend" plot sgd.csv dual.csv -o "$images/dual.svg"
 
+"$descend" generate --rows 20000 --features 100 --spectrum 1.5 --noise 0.3 -o power.npy
+stepped=(train power.npy --scale none --batch-size 16 --lr 0.5 --epochs 20 --schedule step)
+"$descend" "${stepped[@]}" --history decay.csv >/dev/null
+"$descend" "${stepped[@]}" --history grow.csv --grow-batch >/dev/null
+"$descend" plot decay.csv grow.csv -o "$images/grow-batch.svg"
+
 "$descend" sweep "$root/data/diabetes_train.csv" --target target -o diabetes
 figure diabetes rates rates
 

@@ -16,6 +16,8 @@ struct GenerateOptions {
   double noise = 0.1;         ///< Deviation of the noise added to the signal.
   std::uint64_t seed = 0;
   Precision precision = Precision::f32;
+  /// The features' covariance has the eigenvalues i^-spectrum, in a basis that no seed changes.
+  double spectrum = 0;
 };
 
 /// The data in memory, sparse if `nonzeros` is set.

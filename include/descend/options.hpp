@@ -64,9 +64,9 @@ constexpr auto names_of(Penalty) { return std::array{"auto", "none", "l2", "l1",
 enum class Sampling { shuffle, replacement, sequential };
 constexpr auto names_of(Sampling) { return std::array{"shuffle", "replacement", "sequential"}; }
 
-enum class Schedule { linear, constant, invscaling, optimal, adaptive, cosine };
+enum class Schedule { linear, constant, invscaling, optimal, adaptive, cosine, step };
 constexpr auto names_of(Schedule) {
-  return std::array{"linear", "constant", "invscaling", "optimal", "adaptive", "cosine"};
+  return std::array{"linear", "constant", "invscaling", "optimal", "adaptive", "cosine", "step"};
 }
 
 enum class Optimizer { sgd, adagrad, adam };
@@ -182,6 +182,13 @@ struct TrainOptions {
   std::shared_ptr<const Dataset> validation;
 
   SolverChoice solver = SolverChoice::automatic;
+
+  /// The step schedule multiplies the rate by `decay` after each of these shares of the run.
+  std::vector<double> decay_at;  ///< 0.5 and 0.75, if there are none.
+  double decay = 0.1;
+  /// The rate stays, and each epoch's batch grows by the factor that the schedule would divide the
+  /// rate by. From all the rows on, the rate falls.
+  bool grow_batch = false;
 };
 
 }  // namespace descend

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <filesystem>
@@ -17,6 +18,10 @@ struct VariedOption {
   std::vector<std::string> values;
 };
 
+/// The rows whose loss a sweep's target is of.
+enum class RaceOn { train, validation };
+constexpr auto names_of(RaceOn) { return std::array{"train", "validation"}; }
+
 /// Variants × batch sizes × rates × seeds. What is left unset is derived from the data. See
 /// docs/sweep.md.
 struct SweepOptions {
@@ -25,16 +30,18 @@ struct SweepOptions {
   std::vector<std::int64_t> batch_sizes;  ///< May include full_batch.
   std::vector<double> lrs;
   std::vector<std::uint64_t> seeds;
-  /// If unset, that of `train` when it is above 0; else none if `train` gives a length, or 0.2.
+  /// If unset, that of `train` when it is above 0; else 0.2, or none if `train` gives a
+  /// length and the race is on the training rows.
   std::optional<double> validation_fraction;
   std::optional<int> folds;  ///< Cross-validate, in place of one split.
-  /// A mean training loss, as in EpochRecord::loss. If unset, the target is automatic, and every
-  /// training loss in the result includes the penalty.
+  /// A mean loss, as in EpochRecord. If unset, the target is automatic, and in a race on the
+  /// training rows every loss in the result includes the penalty.
   std::optional<double> target_loss;
   /// Finished runs are saved here, and a sweep that finds the file goes on from them.
   std::filesystem::path progress_file;
   /// Options of the steps. Each combination of their values is a variant.
   std::vector<VariedOption> vary;
+  RaceOn race_on = RaceOn::train;
 };
 
 struct Variant {
@@ -71,11 +78,13 @@ struct SweepRun {
   std::optional<Scores> train;
   std::optional<Scores> validation;
   std::optional<std::int64_t> steps_to_target;
-  std::vector<LossSample> curve;  ///< The training loss, from step 0.
+  std::vector<LossSample> curve;  ///< The loss that is raced on, from step 0.
   int variant = 0;
   /// If above 0, it could no longer win, and was stopped at this step. It then has no scores.
   std::int64_t stop_step = 0;
   bool lengthened = false;  ///< Its batch size missed the target at first, and was given longer.
+  std::int64_t epochs = 0;
+  std::optional<double> validation_loss;  ///< Only in a race on the held-out rows.
 };
 
 /// Over seeds and folds.
@@ -100,6 +109,8 @@ struct RateSummary {
   bool stopped = false;
   std::optional<Spread> auc;  ///< Like `score`, as is the next.
   std::optional<Spread> mae;
+  std::optional<Spread> steps;  ///< Of a whole run, after which the scores were taken.
+  std::optional<Spread> validation_loss;
 };
 
 /// One variant at one batch size, at its best rate.
@@ -129,10 +140,21 @@ struct Recommendation {
   std::optional<Scores> scores;
 };
 
-/// tr Σ / |G|², for the mean G and covariance Σ of the rows' gradients.
+/// The gradient noise scales of McCandlish et al. (2018), for the mean G and covariance Σ of the
+/// rows' gradients, and the Hessian H. None where G is 0, or the loss does not curve.
+struct NoiseSample {
+  std::int64_t step = 0;
+  std::optional<double> simple;    ///< tr Σ / |G|².
+  std::optional<double> weighted;  ///< tr HΣ / GᵀHG.
+};
+
+/// In the recommended run.
 struct NoiseScale {
-  std::optional<double> at_start;
-  std::optional<double> at_target;  ///< Where the recommended run reaches it.
+  std::optional<double> at_start;  ///< The simple form, as is the next.
+  std::optional<double> at_target;
+  std::optional<double> weighted_at_start;
+  std::optional<double> weighted_at_target;
+  std::vector<NoiseSample> curve;  ///< From step 0 to the end.
 };
 
 struct Sweep {

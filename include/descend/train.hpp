@@ -67,6 +67,7 @@ struct EpochRecord {
   std::optional<double> validation_loss;
   double seconds = 0;
   int stage = 1;  ///< From 1. Epochs and steps count on through the stages.
+  std::int64_t batch_size = 0;
 };
 
 /// Where a run ran.

@@ -49,12 +49,21 @@ nb::list table_of(const Sweep& found) {
     row["seconds_to_target"] = median_of(size.seconds_to_target);
     row["rows_per_second"] = size.rows_per_second;
     row["train_loss"] = median_of(size.best.train_loss);
+    if (size.best.validation_loss) row["validation_loss"] = size.best.validation_loss->median;
     row["score"] = median_of(size.best.score);
     if (size.best.auc) row["auc"] = size.best.auc->median;
     if (size.best.mae) row["mae"] = size.best.mae->median;
+    row["steps"] = median_of(size.best.steps);
     table.append(row);
   }
   return table;
+}
+
+nb::list noise_of(const Sweep& found) {
+  nb::list curve;
+  for (const auto& [step, simple, weighted] : found.noise_scale.curve)
+    curve.append(nb::make_tuple(step, simple, weighted));
+  return curve;
 }
 
 nb::dict best_parameters(const Sweep& found) {
@@ -63,6 +72,7 @@ nb::dict best_parameters(const Sweep& found) {
   // A variant drops these where they cannot apply.
   if (options.momentum != found.options.train.momentum) parameters["momentum"] = options.momentum;
   if (options.nesterov != found.options.train.nesterov) parameters["nesterov"] = options.nesterov;
+  if (options.grow_batch != found.options.train.grow_batch) parameters["grow_batch"] = false;
   parameters["batch_size"] =
       options.batch_size == full_batch ? nb::cast("full") : nb::cast(options.batch_size);
   parameters["eta0"] = options.lr;
@@ -95,6 +105,7 @@ nb::dict run_sweep(const HeldDataset& data, const nb::dict& given,
   result["fastest"] = parameters_of(found, found.fastest);
   result["best_scoring"] = parameters_of(found, found.best_scoring);
   result["table"] = table_of(found);
+  result["noise_scale"] = noise_of(found);
   result["runs"] = runs_csv(found);
   result["html"] = sweep_report(found);
   for (Message& note : found.notes) note = in_python(note);

@@ -40,9 +40,15 @@ from descend._online import Learner
 from descend._onnx import onnx_model
 from descend._parameters import Parameters, class_weight_options
 from descend._ranks import ONE_PROCESS, Ranks
-from descend._streams import batches_of, is_stream, learn_stream
 from descend._spelled_labels import SpelledLabels
-from descend._targets import TargetMatrix, has_several_columns, mismatch, names_columns, target_matrix
+from descend._streams import batches_of, is_stream, learn_stream
+from descend._targets import (
+    TargetMatrix,
+    has_several_columns,
+    mismatch,
+    names_columns,
+    target_matrix,
+)
 
 if TYPE_CHECKING:
     from onnx import ModelProto

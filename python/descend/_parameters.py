@@ -41,6 +41,9 @@ class Parameters:
     learning_rate: str = "linear"
     eta0: float | None = None
     power_t: float = 0.25
+    decay: float = 0.1
+    decay_at: Sequence[float] | float | None = None
+    grow_batch: bool = False
     warmup: int = 0
     optimizer: str = "sgd"
     beta1: float = 0.9
@@ -82,6 +85,11 @@ class Parameters:
             options["--penalty"] = "none"
         if isinstance(self.alpha, list | tuple | np.ndarray):
             options["--alpha"] = np.asarray(self.alpha, object).tolist()
+        options["--decay-at"] = (
+            []
+            if self.decay_at is None
+            else np.atleast_1d(np.asarray(self.decay_at, object)).tolist()
+        )
         if self._has_splitter():
             options["--folds"] = Parameters.cv
         options["--batch-size"] = batch_size_option(self.batch_size)

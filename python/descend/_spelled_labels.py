@@ -49,8 +49,8 @@ class SpelledLabels:
                 place = known.get(str(cell).lower())
                 if place is None and (place := known.get(cell)) is None:
                     raise InputError(
-                        f"the label {self.names[at]!r} is {no!r} or {yes!r}, but row {row} (from 0) "
-                        f"has {cell!r}"
+                        f"the label {self.names[at]!r} is {no!r} or {yes!r}, but row {row} "
+                        f"(from 0) has {cell!r}"
                     )
                 places[row, at] = place
         return places

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from sklearn.base import clone
 
 from descend import _core
@@ -42,13 +43,18 @@ class SweepResult:
     """The setting with the best final score, on the held-out rows if there are any."""
     variants: tuple[dict[str, Any], ...] = ({},)
     """The varied parameters of each variant, and its `critical_batch_size`."""
+    _noise_scale: tuple[tuple[int, float | None, float | None], ...] = ()
 
     @property
     def table(self) -> Any:
         """A pandas frame with each batch size at its best rate: medians over seeds and folds."""
         import pandas
 
-        return pandas.DataFrame(self._table).set_index([*self._varied, "batch_size"]).astype(float)
+        rows = [
+            {name: tuple(cell) if isinstance(cell, list) else cell for name, cell in row.items()}
+            for row in self._table
+        ]
+        return pandas.DataFrame(rows).set_index([*self._varied, "batch_size"]).astype(float)
 
     @property
     def runs(self) -> Any:
@@ -59,6 +65,14 @@ class SweepResult:
         # The column "steps" holds those taken, and not the option of that name.
         names = {_OPTIONS[name]: name for name in self._varied if name != "max_steps"}
         return runs.rename(columns={"lr": "eta0"} | names)
+
+    @property
+    def noise_scale(self) -> Any:
+        """A pandas frame of the gradient noise scale by step: simple, and Hessian-weighted."""
+        import pandas
+
+        frame = pandas.DataFrame(self._noise_scale, columns=["step", "simple", "weighted"])
+        return frame.set_index("step").astype(float)
 
     @property
     def _varied(self) -> list[str]:
@@ -91,6 +105,7 @@ def sweep(
     cv: int | None = None,
     target_loss: float | None = None,
     vary: Mapping[str, Iterable[Any]] | None = None,
+    race_on: Literal["train", "validation"] = "train",
 ) -> SweepResult:
     """Train at each batch size, rate and seed, and find what reaches a target loss soonest.
 
@@ -111,6 +126,7 @@ def sweep(
         "--seeds": list(seeds),
         "--folds": cv,
         "--target-loss": target_loss,
+        "--race-on": race_on,
         "--vary": _varied_options(vary or {}),
     }
     if validation_fraction is not None:
@@ -135,6 +151,7 @@ def sweep(
         found["fastest"],
         found["best_scoring"],
         tuple(found["variants"]),
+        tuple(found["noise_scale"]),
     )
 
 
@@ -143,7 +160,10 @@ def _varied_options(vary: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
         isinstance(values, str) or not isinstance(values, Iterable) for values in vary.values()
     ):
         raise InputError(f"vary must be a dictionary of lists, not {vary!r}")
-    return {_OPTIONS.get(name, name): list(map(plain, values)) for name, values in vary.items()}
+    return {
+        _OPTIONS.get(name, name): [np.asarray(plain(value), object).tolist() for value in values]
+        for name, values in vary.items()
+    }
 
 
 def _estimator_for(y: Any) -> SGDRegressor | SGDClassifier:

@@ -50,6 +50,7 @@ void list_fields(EpochRecord& record, auto field) {
   field("validation_loss", record.validation_loss);
   field("seconds", record.seconds);
   field("stage", record.stage);
+  field("batch_size", record.batch_size);
 }
 
 void list_fields(AlphaTrial& trial, auto field) {

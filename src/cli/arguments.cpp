@@ -91,14 +91,15 @@ class Group {
         command_->add_option_function<std::string>(names, take, help)->type_name(placeholder);
     // With only the last of these, one that was meant as a target would become a feature.
     if (names == "--target" || names == "--labels")
-      return option->group(heading_)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)->each(
-          [names, seen = std::make_shared<std::optional<std::string>>()](const std::string& word) {
+      return option->group(heading_)
+          ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+          ->each([names,
+                  seen = std::make_shared<std::optional<std::string>>()](const std::string& word) {
             if (std::exchange(*seen, word).value_or(word) != word)
               refuse("{} is given twice. Several targets go in one {}.", names,
-                     names == "--target" ? "list, as in --target=A,B" : "file");
+                     names == "--target" ? say("list, as in --target={}", "A,B") : say("file"));
           });
-    return option->group(heading_)
-        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+    return option->group(heading_)->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   }
 
   CLI::App* command_;
@@ -269,6 +270,7 @@ void add_generate(CLI::App& app, Arguments& to) {
   add("classes", field(&T::classes), "Classes; 0 for a numeric target");
   add("nonzeros", field(&T::nonzeros), "Non-zeros in each row; 0 for dense rows");
   add("noise", field(&T::noise), "Deviation of the noise, beside a signal of 1");
+  add("spectrum", field(&T::spectrum), "The covariance has eigenvalues i^-X, in a random basis");
   add("seed", field(&T::seed), "Seed of the rows");
   add("precision", field(&T::precision), "Precision of the numbers");
 }

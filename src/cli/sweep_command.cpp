@@ -41,13 +41,19 @@ Json sweep_to_json(const Sweep& sweep, const ReportContext& context) {
             {"seeds", sweep.options.seeds},
             {"device", sweep.placement.device},
             {"emulated", sweep.placement.emulated},
+            {"race_on", name(sweep.options.race_on)},
             {"target_loss", sweep.target_loss},
             {"critical_batch_size", json_of(sweep.critical_batch_size)},
             {"noise_scale",
              {{"at_start", json_of(sweep.noise_scale.at_start)},
-              {"at_target", json_of(sweep.noise_scale.at_target)}}},
+              {"at_target", json_of(sweep.noise_scale.at_target)},
+              {"weighted_at_start", json_of(sweep.noise_scale.weighted_at_start)},
+              {"weighted_at_target", json_of(sweep.noise_scale.weighted_at_target)}}},
             {"notes", sweep.notes},
             {"seconds", sweep.seconds}};
+  for (const auto& [step, simple, weighted] : sweep.noise_scale.curve)
+    json["noise_scale"]["curve"].push_back(
+        {{"step", step}, {"simple", json_of(simple)}, {"weighted", json_of(weighted)}});
   for (const Variant& variant : sweep.variants) {
     Json values = Json::object();
     for (std::size_t at = 0; at < variant.values.size(); ++at)
@@ -67,7 +73,8 @@ Json sweep_to_json(const Sweep& sweep, const ReportContext& context) {
                                    {"rows_to_target", spread_to_json(size.rows_to_target)},
                                    {"seconds_to_target", spread_to_json(size.seconds_to_target)},
                                    {"rows_per_second", json_of(size.rows_per_second)},
-                                   {"score", spread_to_json(size.best.score)}});
+                                   {"score", spread_to_json(size.best.score)},
+                                   {"steps", spread_to_json(size.best.steps)}});
   json["best"] = !sweep.best ? Json()
                              : Json{{"variant", sweep.best->variant},
                                     {"batch_size", sweep.best->batch_size},

@@ -68,7 +68,8 @@ std::vector<Index> ill_served_targets(const Folds& folds, const Split& rows,
                             std::min(share_of(fold.trained_rows), 1.0));
       const std::vector<double> own =
           folds.validation_roles
-              ? scarce_rows_in(Role::held_out, *folds.validation_roles, *rows.held_out, coding, ranks)
+              ? scarce_rows_in(Role::held_out, *folds.validation_roles, *rows.held_out, coding,
+                               ranks)
               : scarce_rows_in(Role::held_out, fold.roles, *rows.kept, coding, ranks);
       std::ranges::transform(held_out, own, held_out.begin(), std::plus());
     }

@@ -18,6 +18,7 @@
 #include "base/resources.hpp"
 #include "data/array_source.hpp"
 #include "data/limits.hpp"
+#include "data/random_rotation.hpp"
 
 namespace descend {
 namespace {
@@ -31,6 +32,12 @@ void check_generate_options(const GenerateOptions& options) {
   check("nonzeros", options.nonzeros, 0, options.features);
   check("rows", options.rows, 1, (Index{1} << 58) / options.features);
   check("noise", options.noise, 0, 1e30);
+  check("spectrum", options.spectrum, 0, 100);
+  constexpr Index most_rotated_features = 100000;
+  refuse_if(options.spectrum > 0 && options.nonzeros > 0,
+            "--spectrum makes dense rows, so it cannot go with --nonzeros");
+  refuse_if(options.spectrum > 0 && options.features > most_rotated_features,
+            "--spectrum takes at most {} --features", most_rotated_features);
   if (options.classes != 0)
     check("classes", options.classes, 2,
           std::max<Index>(2, limits::feature_index / options.features));
@@ -41,11 +48,17 @@ class RowMaker {
  public:
   explicit RowMaker(const GenerateOptions& options) : options_(options) {
     check_generate_options(options);
+    if (options.spectrum > 0) {
+      rotation_.emplace(options.features);
+      for (Index j = 1; j <= options.features; ++j)
+        deviations_.push_back(std::pow(static_cast<double>(j), -options.spectrum / 2));
+    }
     const int signals = options.classes > 2 ? options.classes : 1;
     for (int signal = 0; signal < signals; ++signal) {
       Bits bits({{std::uint64_t(signal), 1}}, {{}});
       std::vector<double>& weights = true_weights_.emplace_back(options.features);
       for (double& weight : weights) weight = Normal{}(bits);
+      for (std::size_t j = 0; j < deviations_.size(); ++j) weights[j] *= deviations_[j];
       const double squares =
           std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.);
       const double scale = std::sqrt(double(options.features) / double(width()) / squares);
@@ -76,6 +89,7 @@ class RowMaker {
         score += values[j] * true_weights_[signal][sparse() ? columns[j] : j];
       if (score > best) std::tie(best, best_signal) = std::pair{score, signal};
     }
+    if (rotation_) give_spectrum(values);
     if (options_.classes == 0) return static_cast<T>(best);  // As an .npy file holds it.
     return options_.classes == 2 ? best > 0 : double(best_signal);
   }
@@ -84,8 +98,18 @@ class RowMaker {
   using Bits = r123::MicroURNG<r123::Philox4x64>;
   using Normal = boost::random::normal_distribution<double>;
 
+  template <class T>
+  void give_spectrum(T* values) const {
+    std::vector<double> row(deviations_.size());
+    std::transform(deviations_.begin(), deviations_.end(), values, row.begin(), std::multiplies());
+    rotation_->apply(row);
+    std::ranges::transform(row, values, [](double value) { return static_cast<T>(value); });
+  }
+
   GenerateOptions options_;
-  std::vector<std::vector<double>> true_weights_;
+  std::vector<std::vector<double>> true_weights_;  ///< For the draws, before they get a spectrum.
+  std::vector<double> deviations_;                 ///< Along the eigenvectors.
+  std::optional<RandomRotation> rotation_;
 };
 
 Format format_to_write(const std::filesystem::path& path) {

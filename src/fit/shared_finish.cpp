@@ -12,8 +12,8 @@ constexpr Index most_shared_passes = 300;
 /// With 10 bits to a factor, the true gap levels off between 5e-7 and 3e-6.
 constexpr double gap_on_tensor_cores = 1e-6;
 constexpr Index most_passes_on_tensor_cores = 60;
-/// If a column spreads this many times less over a target's rows than over all, the shared centre and
-/// Hessian are too far from its own to bound its gap.
+/// If a column spreads this many times less over a target's rows than over all, the shared centre
+/// and Hessian are too far from its own to bound its gap.
 constexpr double most_spread_ratio = 4;
 constexpr double least_gap_in_float32 = 1e-7;
 constexpr Index shares_of_memory_for_factors = 8;  ///< They may take one.
@@ -29,11 +29,10 @@ ResolvedFit fit_for_set_up(ResolvedFit fit, const SharedTargets& plan) {
   return fit;
 }
 
-/// What standard scaling would multiply the columns by.
-std::vector<double> multipliers_of(const RawRows& all, const RowSource& rows, bool intercept) {
+Scaling scaling_of_rows(const RawRows& all, const RowSource& rows, bool intercept) {
   ColumnStats stats(rows.shape().features);
   measure_columns(all.backend, rows, stats, all.ranks);
-  return standard_scaling(stats, intercept).multipliers;
+  return standard_scaling(stats, intercept);
 }
 
 /// The rate that picks about so many rows. See RowPass::sample_rate.
@@ -50,7 +49,7 @@ double rate_of_picks(const TrainingRows& rows, double picks) {
 double loss_near_zero(const TargetCoding& target, bool intercept) {
   if (!target.class_values.empty()) return loss_value(target.loss, 0, 1);
   const Moments& moments = target.summary.value().moments;
-  const bool is_centred = intercept && !has_log_link(target.loss.kind);
+  const bool is_centred = intercept && !target.needs_positive_mean();
   const double offset = is_centred ? 0 : std::abs(target.encode(moments.mean));
   return loss_value(target.loss, 0, offset + moments.deviation() / target.spread);
 }
@@ -94,14 +93,17 @@ void SharedFinish::compare_own_rows(const RawRows& rows, const Units& units) {
   TargetColumns columns(rows.source);
   for (const Index target : plan_.targets) {
     if (units.targets.each[target].summary.value().rows == units.targets.summarised_rows) continue;
-    if (common.empty()) common = multipliers_of(rows, *rows.source, fit_.options.intercept);
+    if (common.empty())
+      common = scaling_of_rows(rows, *rows.source, fit_.options.intercept).multipliers;
     if (is_scaled) target_ratios_.resize(units.targets.each.size() * width, 1);
-    const std::vector<double> own =
-        multipliers_of(rows, *columns.rows_of(static_cast<int>(target)), fit_.options.intercept);
-    for (std::size_t j = 0; j < own.size(); ++j) {
-      const double ratio = own[j] * ops::Invert::of(common[j]);
+    const Scaling own =
+        scaling_of_rows(rows, *columns.rows_of(static_cast<int>(target)), fit_.options.intercept);
+    for (std::size_t j = 0; j < common.size(); ++j) {
+      const double ratio = own.multipliers[j] * ops::Invert::of(common[j]);
       if (is_scaled) target_ratios_[target * width + j] = ratio;
-      if (ratio > most_spread_ratio) unsuited_.insert(target);
+      // Scaling takes out a column that is constant over the target's rows.
+      const bool has_no_spread = !is_scaled && ratio == 0 && common[j] > 0 && own.centres[j] != 0;
+      if (ratio > most_spread_ratio || has_no_spread) unsuited_.insert(target);
     }
   }
 }

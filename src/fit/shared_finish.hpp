@@ -24,7 +24,8 @@ class SharedFinish final : public Solver {
 
   const Setup& setup() const { return setup_; }
   const SharedTargets& plan() const { return plan_; }
-  /// False if the shared folds or Hessian are too unlike its own, so that nothing found for it holds.
+  /// False if the shared folds or Hessian are too unlike its own, so that nothing found for it
+  /// holds.
   bool suits(Index target) const { return !unsuited_.contains(target); }
   /// For when it is done. None unless the target has converged.
   std::optional<TargetFit> fit_of(Index target) const;

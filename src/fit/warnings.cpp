@@ -74,6 +74,10 @@ Messages warnings_for(const Fit& fit, const Trainer& trainer, const TrainOptions
   if (trainer.sgd() != nullptr && fit.steps < options.warmup)
     warnings.push_back(say("the run ended after {}, inside its --warmup of {}",
                            counted(fit.steps, "step"), options.warmup));
+  if (options.grow_batch && fit.choices.batch_size < fit.rows && !trainer.plan().sgd.empty() &&
+      trainer.plan().sgd.back().sizes().size() == 1)
+    warnings.push_back(say(
+        "the batch never grew, since it changes only between epochs; give the run more --epochs"));
   if (const std::vector<WildColumn>& wild = trainer.problem().units().wild;
       !wild.empty() && !is_part_of_several(fit.model))
     warnings.push_back(wild_cells_warning(wild, fit.model));

@@ -18,7 +18,13 @@ using RowMajor = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::Ro
 Eigen::Map<RowMajor> mapped(View view) { return {view.values, view.rows, view.columns}; }
 
 void product(View left, View right, View out) {
-  mapped(out).noalias() = mapped(left) * mapped(right);
+  // Eigen takes a tiny product value by value, and rounds those before an aligned address
+  // otherwise.
+  if (left.rows + left.columns + right.columns < EIGEN_GEMM_TO_COEFFBASED_THRESHOLD) {
+    mapped(out) = RowMajor(mapped(left) * mapped(right));
+  } else {
+    mapped(out).noalias() = mapped(left) * mapped(right);
+  }
 }
 
 void triangular_product(View left, View right, View out) {

@@ -10,7 +10,8 @@ namespace descend {
 
 struct RateSchedule {
   Schedule kind = Schedule::constant;
-  double initial = 0;  ///< For `adaptive`, the rate in force: the trainer lowers it between ranges.
+  /// For `adaptive` and `step`, the rate in force: the host lowers it between ranges.
+  double initial = 0;
   double power_t = 0;
   double alpha = 0;
   Index total_steps = 0;
@@ -37,6 +38,7 @@ struct RateSchedule {
         return 1 / (alpha * (std::pow(alpha, -0.75) + elapsed));
       case Schedule::constant:
       case Schedule::adaptive:
+      case Schedule::step:
         break;
     }
     return initial;
@@ -45,7 +47,7 @@ struct RateSchedule {
 
 /// Whether the rates depend on the length of the run.
 constexpr bool needs_length(Schedule schedule) {
-  return schedule == Schedule::linear || schedule == Schedule::cosine;
+  return schedule == Schedule::linear || schedule == Schedule::cosine || schedule == Schedule::step;
 }
 
 }  // namespace descend

@@ -5,9 +5,9 @@
 #include <map>
 
 #include "base/wording.hpp"
-#include "data/labels/yes_or_no.hpp"
 #include "data/blocks.hpp"
 #include "data/class_names.hpp"
+#include "data/labels/yes_or_no.hpp"
 #include "data/target_range.hpp"
 #include "data/text/numbers.hpp"
 #include "model/read_summaries.hpp"
@@ -65,8 +65,7 @@ class ModelScorer {
     if (const auto found = class_index_.find(label); found != class_index_.end())
       return target_of_class(loss_, found->second);
     // An array of booleans holds 0 and 1, where a table holds False and True.
-    if (model_.classes.size() != 2 || !data.text_labels().empty() ||
-        parse_number(model_.classes[0], DecimalMark::point))
+    if (model_.classes.size() != 2 || parse_number(model_.classes[0], DecimalMark::point))
       return std::nullopt;
     const std::optional<bool> answer = answer_among(label, model_.classes);
     return answer ? std::optional(target_of_class(loss_, *answer ? 1 : 0)) : std::nullopt;

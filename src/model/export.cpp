@@ -83,10 +83,11 @@ std::optional<Message> export_obstacle(const Model& model) {
   if (schema.hash_bits > 0) return because("it hashes crosses of its columns", use_numbers);
   if (!schema.bounds.empty()) {
     const auto& [feature, least, most] = schema.bounds.front();
-    return because(fmt::format("{} had a few wild values, and is clipped to between {:g} and {:g}",
-                               shown(schema.feature_name(feature)), least, most),
-                   say("Predict with descend, use to_onnx() in Python, or train with --scale=none, which "
-"clips nothing."));
+    return because(
+        fmt::format("{} had a few wild values, and is clipped to between {:g} and {:g}",
+                    shown(schema.feature_name(feature)), least, most),
+        say("Predict with descend, use to_onnx() in Python, or train with --scale=none, which "
+            "clips nothing."));
   }
   const auto is_too_large = [](double value) {
     return std::abs(value) > std::numeric_limits<float>::max();

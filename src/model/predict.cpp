@@ -128,7 +128,7 @@ ReadSummary Model::predict_file(const std::filesystem::path& data,
     add_to(summary, piece.summary());
   });
   for (Message& note : predictor.notes(schema)) summary.notes.push_back(std::move(note));
-  if (kept_cells == nullptr) put_names_first(options.keep);
+  if (kept_cells == nullptr) text = columns.header(options.keep);
   flush();
   file.commit();
   return summary;

@@ -30,6 +30,12 @@ void apply_rule(const PredictionRule& rule, const double* decisions, Index rows,
     if (out != decisions) std::copy_n(decisions, cells * outputs, out);
   } else if (is_softmax && rule.targets > 1) {
     chances_of_yes(decisions, cells, out);
+  } else if (is_softmax && outputs == 1) {
+    for (Index row = 0; row < rows; ++row) {
+      out[2 * row] = -decisions[row];
+      out[2 * row + 1] = decisions[row];
+    }
+    chances_of_yes(out, 2 * rows, out);
   } else if (is_softmax && has_many_classes) {
     softmax_of_rows(decisions, rows, outputs, out);
   } else if (rule.wanted == Predicted::targets && has_many_classes) {

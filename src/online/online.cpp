@@ -30,11 +30,14 @@ TrainOptions open_ended(TrainOptions options, bool has_classes) {
   if (classifies(options.loss) != has_classes)
     refuse("partial_fit with {} {}", name(options.loss),
            has_classes ? "takes no classes" : "needs the list of all classes");
-  if (options.schedule == Schedule::cosine || options.schedule == Schedule::adaptive)
+  if (needs_length(options.schedule) || options.schedule == Schedule::adaptive)
     refuse(
         "partial_fit does not know how long the run is, so it cannot follow the {} schedule. Use "
         "invscaling, constant or optimal.",
         name(options.schedule));
+  refuse_if(options.grow_batch,
+            "partial_fit takes one epoch at a time, so it cannot go with --grow-batch. Set "
+            "--batch-size between the calls.");
   if (options.balance_classes)
     refuse("partial_fit cannot balance classes that it has not seen yet. Give their weights.");
   if (cross_validates(options))

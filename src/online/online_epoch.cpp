@@ -214,7 +214,7 @@ double add_epoch(Learned& learned, Backend& backend, std::shared_ptr<RowSource> 
   choices.lr =
       options.lr ? *options.lr : online_rate(learned, problem, choices.batch_size, options);
   const Plan plan = make_plan(problem, options, choices);
-  Job job = plan.sgd.front();
+  Job job = plan.sgd.front().first();
   job.steps_before = learned.steps;
   job.order.seed += learned.steps;
   // A few rows may have any loss, so the mark is far off, and set by all the targets so far.
@@ -238,7 +238,7 @@ double add_epoch(Learned& learned, Backend& backend, std::shared_ptr<RowSource> 
     const std::span<double> start = weight_slots(state, job).front();
     runaway_loss = std::max(runaway_loss, runaway * problem.totals_of_few(start).mean_loss());
   }
-  Sgd sgd(problem, options, job, {std::move(state), {.l1_total = learned.l1_total}},
+  Sgd sgd(problem, options, PhasedJob(job), {std::move(state), {.l1_total = learned.l1_total}},
           DivergenceCheck(problem, {}, runaway_loss));
   drive({&sgd});
   state = sgd.run().state();

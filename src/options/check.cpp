@@ -69,6 +69,26 @@ void check_search(const TrainOptions& options) {
                                : say("--validation-fraction"));
 }
 
+void check_decay(const TrainOptions& options) {
+  constexpr std::size_t most_decays = 1000;
+  refuse_if(options.decay_at.size() > most_decays, "--decay-at takes at most {} shares",
+            most_decays);
+  refuse_if(
+      std::ranges::adjacent_find(options.decay_at, std::greater_equal()) != options.decay_at.end(),
+      "the shares of --decay-at must rise, as 0.5 and 0.75 do");
+  if (!options.grow_batch) return;
+  refuse_if(
+      !falls_by_plan(options.schedule),
+      "--grow-batch follows a rate that falls by plan, so it cannot go with --schedule={}. Use "
+      "step, linear or cosine.",
+      name(options.schedule));
+  refuse_if(options.steps.has_value(),
+            "--grow-batch changes the batch between epochs, so it cannot go with --steps. Give "
+            "--epochs.");
+  refuse_if(!options.order.empty(),
+            "--order has no epochs to change the batch between, so it cannot go with --grow-batch");
+}
+
 }  // namespace
 
 void check_options(const TrainOptions& options) {
@@ -94,6 +114,7 @@ void check_options(const TrainOptions& options) {
             "--loss=hinge.",
             name(options.loss));
   check_search(options);
+  check_decay(options);
   const DeviceName::Kind device = DeviceName::parse(options.device).kind;
   refuse_if(options.kernel != Kernel::automatic &&
                 (device == DeviceName::Kind::cpu || device == DeviceName::Kind::reference),
@@ -135,6 +156,13 @@ void check_sweep_options(const SweepOptions& options) {
             "give --folds or --validation-fraction, not both");
   refuse_if(options.folds && !train.order.empty(),
             "--order numbers all the rows, so it cannot go with --folds");
+  if (options.race_on == RaceOn::validation) {
+    refuse_if(options.validation_fraction == 0 && !options.folds,
+              "--race-on=validation needs held-out rows, so it cannot go with "
+              "--validation-fraction=0");
+    refuse_if(!train.order.empty(),
+              "--order numbers all the rows, so it cannot go with --race-on=validation");
+  }
   refuse_if(train.schedule == Schedule::optimal && !options.lrs.empty(),
             "--schedule=optimal takes its rate from --alpha, so it cannot go with --lrs");
   refuse_if(!train.checkpoint.empty() || !train.resume.empty(),

@@ -13,8 +13,8 @@ enum class Steps { sgd, full_batch };
 
 /// Any of these asks for minibatch SGD.
 inline constexpr std::array steering_options{
-    "batch-size", "sampling", "order",   "epochs", "steps",  "lr",        "schedule",
-    "momentum",   "nesterov", "average", "tol",    "kernel", "optimizer", "warmup"};
+    "batch-size", "sampling", "order", "epochs", "steps",     "lr",     "schedule",  "momentum",
+    "nesterov",   "average",  "tol",   "kernel", "optimizer", "warmup", "grow-batch"};
 
 /// Whether any of them differs from its default.
 bool steers(const TrainOptions& options);
@@ -29,6 +29,11 @@ inline bool only_finishes(const TrainOptions& options) {
 
 inline Steps first_steps(const TrainOptions& options) {
   return only_finishes(options) ? Steps::full_batch : Steps::sgd;
+}
+
+/// Whether the rate falls by a plan that is known from the start, so that a batch can grow instead.
+constexpr bool falls_by_plan(Schedule schedule) {
+  return schedule != Schedule::constant && schedule != Schedule::adaptive;
 }
 
 /// Whether they ask for the thorough search for a strength.

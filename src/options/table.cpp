@@ -55,6 +55,7 @@ bool holds_rows_out(const TrainOptions& options) {
 bool is_elastic_net(const TrainOptions& options) { return options.penalty == Penalty::elasticnet; }
 bool takes_rate(const TrainOptions& options) { return options.schedule != Schedule::optimal; }
 bool has_power(const TrainOptions& options) { return options.schedule == Schedule::invscaling; }
+bool has_decay(const TrainOptions& options) { return options.schedule == Schedule::step; }
 
 bool is_sgd(const TrainOptions& options) { return options.optimizer == Optimizer::sgd; }
 bool is_distributed(const TrainOptions& options) { return static_cast<bool>(options.communicator); }
@@ -128,6 +129,13 @@ const OptionTable<TrainOptions>& train_option_table() {
       {"schedule", "learning_rate", field(&T::schedule), steps, "Rate schedule"},
       {"power-t", "power_t", field(&T::power_t), steps, "Exponent of invscaling", not_negative(),
        Effect::weights, has_power, say("--schedule=invscaling")},
+      {"decay", "decay", field(&T::decay), steps, "What the step schedule multiplies the rate by",
+       shares(), Effect::weights, has_decay, say("--schedule=step")},
+      {"decay-at", "decay_at", field(&T::decay_at), steps,
+       "Shares of the run after which it does so [0.5,0.75]", shares(),
+       Effect::weights, has_decay, say("--schedule=step")},
+      {"grow-batch", "grow_batch", field(&T::grow_batch), steps,
+       "Grow the batch where the schedule would lower the rate"},
       {"warmup", "warmup", field(&T::warmup), steps,
        "Steps over which the rate rises from 0", between(0, 1LL << 40)},
       {"optimizer", "optimizer", field(&T::optimizer), steps, "Update rule"},
@@ -187,9 +195,10 @@ const OptionTable<SweepOptions>& sweep_option_table() {
       {"vary", "vary", vary_field(), sweep,
        "Compare the values of an option of the steps, such as momentum=0,0.9"},
       {"target-loss", "target_loss", field(&T::target_loss), sweep,
-       "Mean training loss to reach [99% of the way to the lowest]", not_negative()},
+       "Mean loss to reach [99% of the way to the lowest]", not_negative()},
+      {"race-on", "race_on", field(&T::race_on), sweep, "The rows whose loss the target is of"},
       {"validation-fraction", "validation_fraction", field(&T::validation_fraction), sweep,
-       "Share of rows to score on [0.2, or 0 if a length is given]", below_one()},
+       "Share of rows to score on [0.2, or 0 if a length is given and they are not raced on]", below_one()},
       {"folds", "cv", field(&T::folds), sweep,
        "Cross-validate with this many folds", {2, largest, "2 or more"}},
   };

@@ -1,10 +1,13 @@
 #include "options/variants.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
+#include <sstream>
 
 #include "base/refusal.hpp"
+#include "options/steering.hpp"
 #include "options/table.hpp"
 #include "options/values.hpp"
 
@@ -13,6 +16,14 @@ namespace {
 
 /// Before those that come to the same are dropped.
 constexpr std::size_t most_combinations = 1000;
+
+/// Commas part the values, so those of a list are joined by colons.
+std::string varied_word(const Json& value) {
+  if (value.empty()) return "auto";
+  std::vector<std::string> words;
+  for (const Json& item : value) words.push_back(word_of(item));
+  return fmt::to_string(fmt::join(words, ":"));
+}
 
 VariedOption& list_for(SweepOptions& options, std::string option) {
   option = lower_case(option.substr(std::min(option.find_first_not_of("- "), option.size())));
@@ -39,8 +50,7 @@ void set_varied(SweepOptions& options, const Json& value, const std::string& opt
   for (const auto& [name, values] : value.items()) {
     if (!values.is_array()) refuse_type(option, "a dictionary of lists", value);
     VariedOption& varied = list_for(options, name);
-    for (const Json& item : values)
-      varied.values.push_back(item.is_null() ? "auto" : word_of(item));
+    for (const Json& item : values) varied.values.push_back(varied_word(item));
   }
 }
 
@@ -80,6 +90,18 @@ std::string as_switch(const std::string& word, const std::string& option) {
   return spellings.at((found - spellings.begin()) % 2);
 }
 
+void take_value(TrainOptions& options, const Option<TrainOptions>& option,
+                const std::string& word) {
+  if (!option.field.is_list) {
+    option.field.parse(options, option.is_switch() ? as_switch(word, option.name) : word,
+                       option.name);
+    return;
+  }
+  std::istringstream items(word == "auto" ? "" : word);
+  for (std::string item; std::getline(items, item, ':');)
+    option.field.parse(options, item, option.name);
+}
+
 /// Momentum is for SGD alone, so `--vary optimizer=sgd,adam --momentum 0.9` leaves Adam without it.
 void drop_what_cannot_apply(TrainOptions& options,
                             std::span<const Option<TrainOptions>* const> varied) {
@@ -89,6 +111,7 @@ void drop_what_cannot_apply(TrainOptions& options,
   if (varies("optimizer") && options.optimizer != Optimizer::sgd) options.momentum = 0;
   if ((varies("optimizer") || varies("momentum")) && options.momentum == 0)
     options.nesterov = false;
+  if (varies("schedule") && !falls_by_plan(options.schedule)) options.grow_batch = false;
   for (const Option<TrainOptions>* option : varied)
     if (option->applies != nullptr && !option->applies(options))
       option->field.set(options, option->default_value(), option->name);
@@ -99,7 +122,7 @@ Variant named(TrainOptions options, std::span<const Option<TrainOptions>* const>
   for (const Option<TrainOptions>* option : varied) {
     const Json value = option->field.get(variant.options);
     const bool applies = option->applies == nullptr || option->applies(variant.options);
-    variant.values.push_back(!applies ? "" : value.is_null() ? "auto" : word_of(value));
+    variant.values.push_back(applies ? varied_word(value) : "");
     if (!applies) continue;
     variant.name += fmt::format("{}{} {}", variant.name.empty() ? "" : ", ", option->name,
                                 variant.values.back());
@@ -127,8 +150,7 @@ std::vector<Variant> variants_of(const SweepOptions& options) {
     refuse_if(combinations.size() * list.values.size() > most_combinations, "{}", too_many);
     for (const TrainOptions& shared : std::exchange(combinations, {}))
       for (const std::string& word : list.values)
-        option.field.parse(combinations.emplace_back(shared),
-                           option.is_switch() ? as_switch(word, option.name) : word, option.name);
+        take_value(combinations.emplace_back(shared), option, word);
   }
   std::vector<Variant> variants;
   for (TrainOptions& combination : combinations) {

@@ -112,6 +112,7 @@ std::string describe_steps(const Fit& fit, const TrainOptions& options) {
   const Stage& last = sgd_stages(fit).back();
   const bool full = fit.choices.batch_size == fit.rows && options.sampling != Sampling::replacement;
   std::string schedule = name(options.schedule);
+  if (options.grow_batch) schedule += ", growing the batch";
   if (fit.placement.ranks > 1 && options.sync_every > 1)
     schedule += fmt::format(", averaged every {} steps", options.sync_every);
   if (options.warmup > 0) schedule += fmt::format(", warm-up {}", options.warmup);

@@ -62,6 +62,9 @@ std::string runs_csv(const Sweep& sweep) {
   for (const bool held_out : {false, true})
     for (const Measure& measure : measures)
       if (std::ranges::count(keys, measure.key) == 0) add_scores(measure, held_out, false);
+  if (sweep.options.race_on == RaceOn::validation)
+    add_column("validation_loss",
+               [](const SweepRun& run) { return csv_number(run.validation_loss); });
   return fmt::format("{}\n", fmt::join(lines, "\n"));
 }
 

@@ -18,6 +18,7 @@ Json summary_to_json(const Fit& fit, const TrainOptions& options, const ReadSumm
   json.update(json_of(fit.choices));
   json.update(Json{{"sampling", options.order.empty() ? name(options.sampling) : "order"},
                    {"schedule", name(options.schedule)},
+                   {"grow_batch", options.grow_batch},
                    {"warmup", options.warmup},
                    {"optimizer", name(options.optimizer)},
                    {"seed", options.seed},

@@ -161,14 +161,70 @@ std::string throughput_plot(const Sweep& sweep) {
                     }));
 }
 
+/// How many times as long its run is as the shortest of any variant at its size.
+double length_ratio(const Sweep& sweep, const BatchSummary& size) {
+  double ratio = 1;
+  for (const BatchSummary& other : sweep.batch_sizes)
+    if (other.batch_size == size.batch_size && size.best.steps && other.best.steps)
+      ratio = std::max(ratio, size.best.steps->median / other.best.steps->median);
+  return ratio;
+}
+
 std::string score_plot(const Sweep& sweep, const std::string& score_name) {
-  const std::vector<Series> series =
+  std::vector<Series> series =
       by_batch_size(sweep, [](const BatchSummary& size) { return size.best.score; });
   Axis score{score_name};
   // A tighter scale would make much of differences that mean nothing.
   for (const Series& each : series)
     for (const PlotPoint& point : each.points) score.include(point.y - 0.01);
+  Series longer{"", {}, Series::ring};
+  constexpr double clearly_longer = 1.1;
+  for (double most = 1; const BatchSummary& size : sweep.batch_sizes) {
+    const double ratio = length_ratio(sweep, size);
+    if (ratio <= clearly_longer) continue;
+    longer.points.push_back({static_cast<double>(size.batch_size), size.best.score.value().median});
+    if (ratio <= most) continue;
+    most = ratio;
+    const double steps = size.best.steps.value().median;
+    longer.label = fmt::format("ran longer, up to {} steps against {}", in_brief(steps),
+                               in_brief(std::round(steps / ratio)));
+  }
+  if (!longer.points.empty()) {
+    series.resize(sweep.variants.size());  // A ring can mean only one thing.
+    series.push_back(longer);
+  }
   return line_chart("Final score", batch_axis(sweep), score, series);
+}
+
+std::string length_plot(const Sweep& sweep) {
+  return line_chart("Steps before the final score", batch_axis(sweep), {"steps", Axis::logarithmic},
+                    by_batch_size(sweep, [](const BatchSummary& size) { return size.best.steps; }));
+}
+
+std::string noise_plot(const Sweep& sweep) {
+  const NoiseScale& noise = sweep.noise_scale;
+  std::vector<Series> series{{"simple", {}, Series::marked_line},
+                             {"weighted by the Hessian", {}, Series::marked_line}};
+  Series at_target{"at the target", {}, Series::ring};
+  double last = 1;
+  for (const NoiseSample& sample : noise.curve) {
+    last = static_cast<double>(sample.step + 1);
+    for (auto line = series.begin();
+         const std::optional<double> scale : {sample.simple, sample.weighted}) {
+      if (scale > 0) line->points.push_back({last, scale.value()});
+      if (scale > 0 && noise.at_target && sample.simple == noise.at_target)
+        at_target.points.push_back(line->points.back());
+      ++line;
+    }
+  }
+  series.push_back(at_target);
+  if (const std::optional<double> critical = sweep.critical_batch_size)
+    series.push_back({"critical batch size, " + in_brief(*critical, 2),
+                      {{1, *critical}, {last, *critical}},
+                      Series::guide});
+  std::erase_if(series, [](const Series& each) { return each.points.empty(); });
+  return line_chart("Gradient noise scale", {"step", Axis::logarithmic},
+                    {"rows", Axis::logarithmic}, series);
 }
 
 std::string rate_map(const Sweep& sweep, int variant) {
@@ -247,7 +303,8 @@ std::string loss_curves_plot(const Sweep& sweep) {
   if (gap > 0) series.push_back({"target", {{1, gap}, {longest, gap}}, Series::guide});
   return line_chart(with_variant("Loss curves at the best rates", sweep, sweep.best->variant),
                     {"step", Axis::logarithmic},
-                    {"training loss above the lowest", Axis::logarithmic}, series);
+                    {fmt::format("{} loss above the lowest", raced_rows(sweep)), Axis::logarithmic},
+                    series);
 }
 
 }  // namespace
@@ -274,7 +331,16 @@ void add_sweep_figures(Page& page, const Sweep& sweep, const std::string& score_
               "The first seed's runs. A curve that lies far below the target is drawn flat.");
   page.figure("throughput", throughput_plot(sweep),
               "Larger batches spread a step's fixed cost over more rows.");
-  page.figure("score", score_plot(sweep, score_name), "At the end of each run, not at the target.");
+  if (sweep.noise_scale.at_start > 0)
+    page.figure(
+        "noise", noise_plot(sweep),
+        "Before each step of the recommended setting's run. In theory the critical batch size is "
+        "a mean of the weighted scale on the way to the target.");
+  page.figure("score", score_plot(sweep, score_name),
+              "At the end of each run, not at the target. Runs differ in length, as the next plot "
+              "shows. Give --steps or --epochs for equal budgets.");
+  page.figure("lengths", length_plot(sweep),
+              "A size that missed the target may have been given longer.");
 }
 
 }  // namespace descend

@@ -69,6 +69,9 @@ TextTable batch_table(const Sweep& sweep) {
       (++row)->push_back(
           median_in_brief(of(size), [](double value) { return fmt::format("{:#.4g}", value); }));
   }
+  table.front().emplace_back("after steps");
+  for (auto row = table.begin(); const BatchSummary& size : sweep.batch_sizes)
+    (++row)->push_back(median_in_brief(size.best.steps, count_in_brief));
   if (sweep.options.vary.empty()) return table;
   for (std::size_t row = 0; row < table.size(); ++row) {
     std::vector<std::string> cells;
@@ -93,7 +96,7 @@ std::string describe_split(const Sweep& sweep) {
 std::string describe_lengths(const Sweep& sweep) {
   std::set<Index> epochs;
   for (const SweepRun& run : sweep.runs)
-    if (run.train_loss) epochs.insert(divide_up(run.steps, divide_up(sweep.rows, run.batch_size)));
+    if (run.train_loss) epochs.insert(run.epochs);
   std::set<std::string> schedules;
   for (const Variant& variant : sweep.variants) schedules.insert(name(variant.options.schedule));
   std::string text = fmt::to_string(fmt::join(schedules, " or "));
@@ -112,9 +115,9 @@ Facts sweep_facts(const Sweep& sweep) {
   if (sweep.resumed_runs > 0)
     runs += fmt::format("; {} from an unfinished sweep", sweep.resumed_runs);
   const LossTraits traits = traits_of(sweep.loss);
-  const bool penalised = !sweep.options.target_loss &&
+  const bool penalised = races_with_penalty(sweep.options) &&
                          penalty_in_use(sweep.options.train, sweep.loss) != Penalty::none;
-  std::string target = fmt::format("training {}{}{} of {:.6g}", name(sweep.loss),
+  std::string target = fmt::format("{} {}{}{} of {:.6g}", raced_rows(sweep), name(sweep.loss),
                                    traits.log_link || traits.pinball ? " loss" : "",
                                    penalised ? " plus penalty" : "", sweep.target_loss);
   if (!sweep.options.target_loss)
@@ -188,10 +191,15 @@ std::vector<std::string> describe_scaling(const Sweep& sweep) {
     const std::string text = describe_critical_size(sizes_of(sweep, variant));
     lines.push_back(name.empty() ? 'T' + text.substr(1) : fmt::format("With {}, {}", name, text));
   }
-  if (const auto& [at_start, at_target] = sweep.noise_scale; at_start)
+  const auto add_noise = [&](const char* subject, auto at_start, auto at_target) {
+    if (!at_start) return;
     lines.push_back(fmt::format(
-        "The gradient noise scale is {} at the start{}.", in_brief(*at_start, 2),
+        "{} is {} at the start{}.", subject, in_brief(*at_start, 2),
         at_target ? fmt::format(" and {} at the target", in_brief(*at_target, 2)) : ""));
+  };
+  const NoiseScale& noise = sweep.noise_scale;
+  add_noise("The gradient noise scale", noise.at_start, noise.at_target);
+  add_noise("Weighted by the Hessian, it", noise.weighted_at_start, noise.weighted_at_target);
   return lines;
 }
 

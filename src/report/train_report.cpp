@@ -76,6 +76,15 @@ void add_history(Page& page, const Fit& fit, const TrainOptions& options) {
       fmt::format(
           "The {} schedule{}, at the last step of each epoch.", name(options.schedule),
           std::ssize(fit.stages) > 1 + fit.gap.has_value() ? " after the opening stages" : ""));
+  if (!options.grow_batch) return;
+  Series sizes{};
+  for (const EpochRecord& record : std::span(fit.history).first(rates.points.size() - 1))
+    sizes.points.push_back(
+        {static_cast<double>(record.epoch), static_cast<double>(record.batch_size)});
+  page.figure("batch",
+              line_chart("Batch size by epoch", {"epoch", Axis::whole},
+                         {"rows a step", Axis::logarithmic}, {sizes}),
+              "It grows in place of a falling rate, up to all the rows.");
 }
 
 void add_alpha_search(Page& page, const Fit& fit, const AlphaSearch& search) {

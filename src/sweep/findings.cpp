@@ -37,7 +37,7 @@ std::vector<double> set_targets(Sweep& sweep) {
       if (run.fold != fold) continue;
       start = std::min(start, run.curve.at(0).loss);
       // Were a lengthened run to lower the target, other sizes would miss it in turn.
-      if (!run.lengthened) lowest = std::min(lowest, run.train_loss.value_or(infinity));
+      if (!run.lengthened) lowest = std::min(lowest, raced_loss(run).value_or(infinity));
     }
     lowest = std::min(lowest, start);
     targets.push_back(sweep.options.target_loss.value_or(lowest + target_share * (start - lowest)));
@@ -50,22 +50,23 @@ std::vector<double> set_targets(Sweep& sweep) {
 /// A run that was stopped is given the benefit of the doubt.
 bool may_hold_target(const SweepRun& run, double target) {
   if (!run.steps_to_target) return run.stop_step > 0;
-  return run.train_loss <= target && std::ranges::none_of(run.curve, [&](const LossSample& point) {
+  return raced_loss(run) <= target && std::ranges::none_of(run.curve, [&](const LossSample& point) {
            return point.step > run.steps_to_target && point.loss > run.curve.front().loss;
          });
 }
 
 /// Lower is better. A rate is judged by its slowest run, since near the limit of stability some
-/// seeds are lucky. One that only dips to the target on its way is a second choice.
-auto rank_of(std::span<const SweepRun> runs, const std::vector<double>& targets) {
+/// seeds are lucky. One that only dips to the target on its way is a second choice, unless the
+/// loss is held out: that may rise again at any rate, by overfitting.
+auto rank_of(std::span<const SweepRun> runs, const std::vector<double>& targets, RaceOn race_on) {
   bool holds = true;
   double slowest = 0;
   for (const SweepRun& run : runs) {
-    holds &= may_hold_target(run, targets[run.fold]);
+    holds &= race_on == RaceOn::validation || may_hold_target(run, targets[run.fold]);
     slowest = std::max(slowest, least_steps_to_target(run));
   }
   return std::tuple(std::ranges::any_of(runs, &SweepRun::diverged), !holds, slowest,
-                    spread_of(runs, &SweepRun::train_loss).value_or(Spread{infinity}).median);
+                    spread_of(runs, raced_loss).value_or(Spread{infinity}).median);
 }
 
 RateSummary summarise_rate(std::span<const SweepRun> runs, const Sweep& sweep,
@@ -73,12 +74,17 @@ RateSummary summarise_rate(std::span<const SweepRun> runs, const Sweep& sweep,
   RateSummary rate{runs.front().lr,
                    static_cast<int>(std::ranges::count_if(runs, &SweepRun::diverged)),
                    spread_of(runs, &SweepRun::steps_to_target)};
-  rate.stopped = rate.diverged == 0 && (runs.size() < sweep.options.seeds.size() ||
-                                        std::ranges::any_of(runs, &SweepRun::stop_step));
+  rate.stopped =
+      rate.diverged == 0 && (runs.size() < seeds_for(sweep, setting_of(runs.front())).size() ||
+                             std::ranges::any_of(runs, &SweepRun::stop_step));
   if (rate.stopped) return rate;
   rate.ends_at_target = std::ranges::all_of(
       runs, [&](const SweepRun& run) { return may_hold_target(run, targets[run.fold]); });
   rate.train_loss = spread_of(runs, &SweepRun::train_loss);
+  rate.validation_loss = spread_of(runs, &SweepRun::validation_loss);
+  rate.steps = spread_of(runs, [](const SweepRun& run) {
+    return run.diverged ? std::nullopt : std::optional(run.steps);
+  });
   rate.score = spread_of(runs, final_score);
   rate.log_loss = spread_of(runs, final_log_loss);
   rate.auc = spread_of(runs, [](const SweepRun& run) { return final_scores(run).auc; });
@@ -86,15 +92,23 @@ RateSummary summarise_rate(std::span<const SweepRun> runs, const Sweep& sweep,
   return rate;
 }
 
-bool is_full(const Sweep& sweep, const SweepRun& run) {
-  const TrainOptions& train = sweep.variants.at(run.variant).options;
+bool is_full(const Sweep& sweep, const Setting& setting) {
+  const TrainOptions& train = sweep.variants.at(setting.variant).options;
   const std::vector<Index>& asked = sweep.options.batch_sizes;
-  return run.batch_size == sweep.rows &&
+  return setting.batch_size == sweep.rows &&
          ((train.sampling != Sampling::replacement && train.order.empty()) || asked.empty() ||
           std::ranges::count(asked, full_batch) > 0);
 }
 
 }  // namespace
+
+std::span<const std::uint64_t> seeds_for(const Sweep& sweep, const Setting& setting) {
+  const TrainOptions& train = sweep.variants.at(setting.variant).options;
+  const bool has_one_order =
+      is_full(sweep, setting) || train.sampling == Sampling::sequential || !train.order.empty();
+  const std::span seeds(sweep.options.seeds);
+  return has_one_order ? seeds.first(std::min<std::size_t>(seeds.size(), 1)) : seeds;
+}
 
 std::optional<double> final_score(const SweepRun& run) {
   const Scores scores = final_scores(run);
@@ -125,18 +139,20 @@ void summarise_runs(Sweep& sweep) {
     if (!run.diverged) run.steps_to_target = steps_to_reach(run.curve, targets[run.fold]);
 
   sweep.batch_sizes.clear();
-  decltype(rank_of({}, targets)) best_rank;
+  decltype(rank_of({}, targets, {})) best_rank;
   for (std::size_t at = 0; at < sweep.runs.size();) {
     const SweepRun& run = sweep.runs[at];
     const std::span<const SweepRun> same_rate = runs_at(sweep, setting_of(run));
     const bool new_size = at == 0 || sweep.runs[at - 1].variant != run.variant ||
                           sweep.runs[at - 1].batch_size != run.batch_size;
     if (new_size)
-      sweep.batch_sizes.push_back(
-          {.batch_size = run.batch_size, .full = is_full(sweep, run), .variant = run.variant});
+      sweep.batch_sizes.push_back({.batch_size = run.batch_size,
+                                   .full = is_full(sweep, setting_of(run)),
+                                   .variant = run.variant});
     BatchSummary& size = sweep.batch_sizes.back();
     size.rates.push_back(summarise_rate(same_rate, sweep, targets));
-    if (const auto rank = rank_of(same_rate, targets); new_size || rank < best_rank) {
+    if (const auto rank = rank_of(same_rate, targets, sweep.options.race_on);
+        new_size || rank < best_rank) {
       size.best = size.rates.back();
       best_rank = rank;
     }

@@ -25,6 +25,18 @@ inline auto settings_of(const SweepRun& run) {
   return std::tuple(setting_of(run), run.seed, run.fold);
 }
 
+inline bool races_with_penalty(const SweepOptions& options) {
+  return !options.target_loss && options.race_on == RaceOn::train;
+}
+
+/// The final value of the loss that is raced on.
+inline std::optional<double> raced_loss(const SweepRun& run) {
+  return run.validation_loss ? run.validation_loss : run.train_loss;
+}
+
+/// The sweep's, or only the first if every seed gives the same run.
+std::span<const std::uint64_t> seeds_for(const Sweep& sweep, const Setting& setting);
+
 // These two are on the held-out rows, if there are any.
 
 std::optional<double> final_score(const SweepRun& run);

@@ -70,8 +70,9 @@ SweepOptions with_sweep_defaults(SweepOptions options, Index rows) {
   options.seeds = seeds;
   train.seed = seeds.front();
 
-  if (train.validation_fraction == 0 && !options.folds && !has_length(train) &&
-      rows >= least_rows_to_split)
+  if (train.validation_fraction == 0 && !options.folds &&
+      (options.race_on == RaceOn::validation ||
+       (!has_length(train) && rows >= least_rows_to_split)))
     train.validation_fraction = usual_held_out_share;
   train.validation_fraction = options.validation_fraction.value_or(train.validation_fraction);
   options.validation_fraction = train.validation_fraction;

@@ -7,13 +7,13 @@
 
 namespace descend {
 
-/// Reads the mean training loss, in the target's units.
+/// Reads the mean loss of a problem's training or held-out rows, in the target's units.
 class LossGauge {
  public:
   /// It adds the penalty of `penalised`, if there is one.
-  LossGauge(const Problem& problem, std::optional<ObjectiveTerms> penalised)
-      : problem_(problem), loss_(problem.loss()), penalised_(penalised) {
-    const TrainingRows& rows = problem.rows();
+  LossGauge(const Problem& problem, const TrainingRows& rows,
+            std::optional<ObjectiveTerms> penalised)
+      : problem_(problem), rows_(rows), loss_(problem.loss()), penalised_(penalised) {
     if (traits_of(loss_.kind).least_squares && !loss_.several_targets &&
         rows.shape().features <= most_features_for_products) {
       sum_products(rows.sample(rows_for_products).view());
@@ -51,8 +51,11 @@ class LossGauge {
   }
 
   double read_all_rows(std::span<const double> weights) const {
-    if (has_all_rows_) return read(weights);
-    return reading(problem_.rows().totals(weights).mean_loss(), weights);
+    return has_all_rows_ ? read(weights) : read_all_of(rows_, weights);
+  }
+
+  double read_all_of(const TrainingRows& rows, std::span<const double> weights) const {
+    return reading(rows.totals(weights).mean_loss(), weights);
   }
 
  private:
@@ -95,6 +98,7 @@ class LossGauge {
   }
 
   const Problem& problem_;
+  const TrainingRows& rows_;
   const LossFunction& loss_;
   std::optional<ObjectiveTerms> penalised_;
   HostRows sample_;
@@ -103,33 +107,5 @@ class LossGauge {
   /// In place of the rows, for least squares: the lower triangle of the mean z zᵀ, z = (x, 1, y).
   std::vector<double> products_;
 };
-
-/// tr Σ / |G|² at these weights, over all the rows. None if G is 0.
-inline std::optional<double> gradient_noise_scale(const Problem& problem, const Job& job,
-                                                  std::span<const double> weights) {
-  const Index width = job.features + 1;
-  const double share = 1 / static_cast<double>(problem.rows().rows());
-  const Evaluation pass = evaluate_at(problem.rows(), Wanted::gradient, weights);
-  const RowSums& sums = pass.sums;
-  const std::vector<double> total = pass.gradient.to_host();
-  const double mean_square =
-      share * (sums.feature_squares + (job.rule.intercept ? sums.intercept_squares : 0));
-  // The penalty is the same for every row, so it moves the mean and adds no variance.
-  double variance = mean_square;
-  double signal = 0;
-  for (Index at = 0; at < std::ssize(total); ++at) {
-    const bool is_intercept = at % width == job.features;
-    double gradient = total[at] * (is_intercept && !job.rule.intercept ? 0 : share);
-    variance -= gradient * gradient;
-    const double w = weights[at];
-    if (!is_intercept)
-      gradient += job.rule.l2 * w + (w != 0 ? std::copysign(job.rule.l1, w)
-                                            : -std::clamp(gradient, -job.rule.l1, job.rule.l1));
-    signal += gradient * gradient;
-  }
-  const double scale = std::max(variance, 0.0) / signal;
-  // At the optimum itself, what is left of the mean is rounding.
-  return scale * share < 1e4 ? std::optional(scale) : std::nullopt;
-}
 
 }  // namespace descend

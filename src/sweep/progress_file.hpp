@@ -28,6 +28,7 @@ class ProgressFile {
     identity_ = {{"data", describe_data()}, {"options", describe_options(options.train)}};
     identity_["options"]["folds"] = json_of(options.folds);
     identity_["options"]["target-loss"] = options.target_loss ? Json("given") : Json();
+    identity_["options"]["race-on"] = name(options.race_on);
     identity_["options"]["vary"] = vary_field().get(options);
     identity_["options"]["memory"] = json_of(options.train.memory);
     if (std::error_code ignored; !std::filesystem::exists(path_, ignored)) return;
@@ -68,7 +69,7 @@ class ProgressFile {
   }
 
  private:
-  static constexpr FileKind progress_kind{"sweep in progress", 3};
+  static constexpr FileKind progress_kind{"sweep in progress", 4};
 
   static Json pack(const std::optional<Scores>& scores) {
     return scores ? scores_to_json(*scores) : Json();
@@ -93,7 +94,8 @@ class ProgressFile {
             run.seconds,     json_of(run.train_loss),
             pack(run.train), pack(run.validation),
             curve,           run.variant,
-            run.stop_step,   run.lengthened};
+            run.stop_step,   run.lengthened,
+            run.epochs,      json_of(run.validation_loss)};
   }
 
   static SweepRun unpack_run(const Json& json) {
@@ -110,6 +112,8 @@ class ProgressFile {
     run.variant = json.at(11);
     run.stop_step = json.at(12);
     run.lengthened = json.at(13);
+    run.epochs = json.at(14);
+    run.validation_loss = optional_from<double>(json.at(15));
     const Json& curve = json.at(10);
     for (std::size_t at = 0; at < curve.size(); at += 2)
       run.curve.push_back({curve.at(at), curve.at(at + 1)});

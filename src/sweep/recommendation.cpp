@@ -113,10 +113,9 @@ void recommend(Sweep& sweep) {
   const RateSummary& quick = summary_for(sweep, *sweep.fastest);
   const RateSummary& top = summary_for(sweep, *sweep.best_scoring);
   if (scores_clearly_worse(sweep, quick.score.value().median, median_of(quick.log_loss), top))
-    return choose(
-        *sweep.best_scoring,
-        fmt::format("It scores best, and clearly better than the fastest{}.",
-                    top.ends_at_target ? "" : ", though its training loss ends above the target"));
+    return choose(*sweep.best_scoring,
+                  fmt::format("It scores best, and clearly better than the fastest{}.",
+                              top.ends_at_target ? "" : ", though its loss ends above the target"));
   choose(*sweep.fastest, fmt::format("{}, and its score is within {} of the best.", is_fastest,
                                      score_slack(sweep)));
 }

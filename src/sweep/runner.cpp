@@ -26,7 +26,7 @@ constexpr double long_seconds = 0.1;
 /// The objective whose penalty counts towards the loss, if any does.
 std::optional<ObjectiveTerms> penalised_terms(const Problem& problem, const SweepOptions& options,
                                               const TrainOptions& of_any_run) {
-  if (options.target_loss) return std::nullopt;
+  if (!races_with_penalty(options)) return std::nullopt;
   return make_plan(problem, of_any_run).objective;
 }
 
@@ -58,6 +58,7 @@ class SweepRunner::ActiveRun {
   /// Call after each range of steps. Returns whether read_loss() is due.
   bool catch_up() {
     result_.steps = trainer_.steps_taken();
+    result_.epochs = trainer_.plan().sgd.back().epochs_in(trainer_.sgd()->position().step);
     result_.diverged = trainer_.status().diverged;
     // One that ends by itself before its stop is a whole run.
     if (result_.diverged || (trainer_.done() && result_.steps < result_.stop_step))
@@ -97,7 +98,9 @@ class SweepRunner::ActiveRun {
         point.loss = std::max(point.loss + (loss - last_reading_), 0.0);
     if (result_.stop_step > 0) return;
     const Problem& problem = runner_.problem_;
-    result_.train_loss = loss;
+    if (runner_.races_held_out_) result_.validation_loss = loss;
+    result_.train_loss =
+        runner_.races_held_out_ ? runner_.gauge_.read_all_of(problem.rows(), weights_) : loss;
     result_.train = problem.score(problem.rows(), weights_);
     if (problem.validation()) result_.validation = problem.score(*problem.validation(), weights_);
   }
@@ -119,7 +122,8 @@ SweepRunner::SweepRunner(Problem& problem, const SweepSearch& search, const Swee
       backend_(problem.rows().backend()),
       search_(search),
       threads_(thread_count(options.train.threads)),
-      gauge_(problem,
+      races_held_out_(options.race_on == RaceOn::validation),
+      gauge_(problem, races_held_out_ ? *problem.validation() : problem.rows(),
              penalised_terms(problem, options, search.options_for(setting_of(first), first.seed))),
       tick_(std::move(tick)) {
   const Index weights = problem.loss().outputs * (problem.rows().shape().features + 1);
@@ -164,13 +168,20 @@ void SweepRunner::run_together(std::span<SweepRun> runs, std::optional<double> t
   drive(trainers, {start_clock, share_seconds, sample});
 }
 
-SoloRun SweepRunner::run_alone(const TrainOptions& options, Index steps) {
+SoloRun SweepRunner::run_alone(const TrainOptions& options, Index steps, const Watcher& watcher) {
   Trainer trainer(problem_, options, make_plan(problem_, options));
   trainer.stop_at(steps);
+  auto next = watcher.steps.begin();
+  const auto watch = [&] {
+    if (next != watcher.steps.end() && *next == trainer.steps_taken())
+      watcher.see(*next++, trainer.weights());
+    if (next != watcher.steps.end()) trainer.pause_at(*next);
+  };
+  watch();
   const double began = backend_.clock();
-  trainer.run({tick_});
+  trainer.run({.before_steps = tick_, .after_checks = watch});
   const double seconds = backend_.clock() - began;
-  return {trainer.sgd()->job(), trainer.weights(), trainer.steps_taken(), seconds,
+  return {trainer.plan().sgd.back(), trainer.weights(), trainer.steps_taken(), seconds,
           trainer.kernel_name()};
 }
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <span>
 
+#include "solvers/sgd/phases.hpp"
 #include "sweep/loss_gauge.hpp"
 #include "sweep/search.hpp"
 #include "train/placement.hpp"
@@ -11,7 +12,7 @@ namespace descend {
 
 /// A run that had the device to itself, and whose loss was not sampled.
 struct SoloRun {
-  Job job;
+  PhasedJob job;
   std::vector<double> weights;
   Index steps = 0;
   double seconds = 0;
@@ -34,8 +35,14 @@ class SweepRunner {
   /// known.
   void run_together(std::span<SweepRun> runs, std::optional<double> target);
 
+  /// It is given the weights at each of `steps`, which rise, as far as the run goes.
+  struct Watcher {
+    std::vector<Index> steps;
+    std::function<void(Index step, std::span<const double> weights)> see;
+  };
+
   /// Takes a run's first `steps` as `train` would.
-  SoloRun run_alone(const TrainOptions& options, Index steps);
+  SoloRun run_alone(const TrainOptions& options, Index steps, const Watcher& watcher = {});
 
   /// The same several times over, if it is short. Gives the quickest.
   SoloRun time_alone(const TrainOptions& options, Index steps);
@@ -47,6 +54,7 @@ class SweepRunner {
   Backend& backend_;
   const SweepSearch& search_;
   int threads_;
+  bool races_held_out_;
   LossGauge gauge_;
   std::function<void()> tick_;
   Index group_size_ = 1;

@@ -76,7 +76,7 @@ std::vector<SweepRun> SweepSearch::next_runs() {
     return std::exchange(wanted_, {});
   }
   // The target goes by the lowest loss, which the quickest rate need not end with.
-  climb([](const SweepRun& run) { return run.lengthened ? std::nullopt : run.train_loss; });
+  climb([](const SweepRun& run) { return run.lengthened ? std::nullopt : raced_loss(run); });
   for (const BatchSummary& size : sweep_.batch_sizes) race(size);
   if (wanted_.empty()) begin_between();
   if (wanted_.empty()) lengthen();
@@ -100,27 +100,17 @@ TrainOptions SweepSearch::options_for(const Setting& setting, std::uint64_t seed
   return options;
 }
 
-bool SweepSearch::ignores_seed(const Setting& setting) const {
-  const TrainOptions& options = line_of(setting).options;
-  return options.batch_size == full_batch || options.sampling == Sampling::sequential ||
-         !options.order.empty();
-}
-
 Index SweepSearch::expected_runs() const {
   Index runs = 0;
   for (const auto& [key, line] : lines_)
-    runs += line.searches ? usual_runs_of_search
-                          : std::ssize(line.rates) * std::ssize(seeds_for({key.first, key.second}));
+    runs += line.searches
+                ? usual_runs_of_search
+                : std::ssize(line.rates) * std::ssize(seeds_for(sweep_, {key.first, key.second}));
   return runs;
 }
 
 const SweepSearch::Line& SweepSearch::line_of(const Setting& setting) const {
   return lines_.at({setting.variant, setting.batch_size});
-}
-
-std::span<const std::uint64_t> SweepSearch::seeds_for(const Setting& setting) const {
-  const std::span seeds(sweep_.options.seeds);
-  return ignores_seed(setting) ? seeds.first(1) : seeds;
 }
 
 void SweepSearch::begin(const Setting& setting, const Line& line) {
@@ -169,7 +159,7 @@ void SweepSearch::want_rung(Setting setting, int rung, Index stop_step) {
 }
 
 void SweepSearch::want_all_seeds(const Setting& setting, Index stop_step) {
-  for (const std::uint64_t seed : seeds_for(setting)) want(setting, seed, stop_step);
+  for (const std::uint64_t seed : seeds_for(sweep_, setting)) want(setting, seed, stop_step);
 }
 
 /// The leader is the rate that may yet be the best, by what is known. It is put to one test after
@@ -201,9 +191,9 @@ void SweepSearch::race(const BatchSummary& size) {
       want_rung(leader, next, limit);
   if (asked()) return;
   // These seeds may have to be run again in whole, so a short try must cost little beside that.
-  if (std::ssize(runs_at(sweep_, leader)) < std::ssize(sweep_.options.seeds) &&
+  if (std::ssize(runs_at(sweep_, leader)) < std::ssize(seeds_for(sweep_, leader)) &&
       scaled(steps, 8) < line.steps)
-    for (const std::uint64_t seed : seeds_for(leader).subspan(1))
+    for (const std::uint64_t seed : seeds_for(sweep_, leader).subspan(1))
       want(leader, seed, scaled(steps, 2));
   if (!asked()) want_all_seeds(leader, whole_run);
 }

@@ -22,9 +22,6 @@ class SweepSearch {
   /// What `train` would be given for a run, apart from the split.
   TrainOptions options_for(const Setting& setting, std::uint64_t seed) const;
 
-  /// Whether every seed gives the same run.
-  bool ignores_seed(const Setting& setting) const;
-
   /// A guess, for one fold.
   Index expected_runs() const;
 
@@ -41,7 +38,6 @@ class SweepSearch {
   };
 
   const Line& line_of(const Setting& setting) const;
-  std::span<const std::uint64_t> seeds_for(const Setting& setting) const;
   void begin(const Setting& setting, const Line& line);
   void want(const Setting& setting, std::uint64_t seed, Index stop_step);
   void want_rung(Setting setting, int rung, Index stop_step);

@@ -12,8 +12,10 @@
 #include "model/listed_form.hpp"
 #include "options/table.hpp"
 #include "options/variants.hpp"
+#include "solvers/sgd/jobs.hpp"
 #include "sweep/findings.hpp"
 #include "sweep/grid.hpp"
+#include "sweep/noise_gauge.hpp"
 #include "sweep/progress_file.hpp"
 #include "sweep/recommendation.hpp"
 #include "sweep/runner.hpp"
@@ -26,6 +28,15 @@ namespace {
 /// How much higher a shortened run may end, as a share of the target's height above the lowest
 /// loss.
 constexpr double shortening_slack = 0.02;
+
+/// The start, the target, and about a dozen more that lie evenly on a log scale.
+std::vector<Index> steps_to_read_noise(const SweepRun& run) {
+  constexpr int readings = 12;
+  std::set<Index> steps{0, run.steps_to_target.value_or(0), run.steps};
+  for (int at = 0; at < readings; ++at)
+    steps.insert(std::llround(std::pow(static_cast<double>(run.steps), at / double{readings})));
+  return {steps.begin(), steps.end()};
+}
 
 /// A sweep on one device, from its first run to its recommendation. One fold is set up at a time.
 class Sweeper {
@@ -57,7 +68,7 @@ class Sweeper {
     for (int fold = 0; fold < folds; ++fold) {
       if (fold > 0) set_up(fold);
       // The first fold settles the rates, and the others repeat them.
-      std::vector<SweepRun> runs = fold == 0 ? search.next_runs() : repeated_runs(search);
+      std::vector<SweepRun> runs = fold == 0 ? search.next_runs() : repeated_runs();
       SweepRunner runner(*problem_, search, options_, runs.front(), [&] { tick(); });
       while (!runs.empty()) {
         complete(runner, search, runs);
@@ -87,11 +98,10 @@ class Sweeper {
   }
 
   /// The first fold's runs, for the present one.
-  std::vector<SweepRun> repeated_runs(const SweepSearch& search) const {
+  std::vector<SweepRun> repeated_runs() const {
     std::vector<SweepRun> runs;
     for (const SweepRun& run : result_.runs)
-      if (run.fold == 0 &&
-          (run.seed == options_.seeds.front() || !search.ignores_seed(setting_of(run))))
+      if (run.fold == 0)
         runs.push_back({.batch_size = run.batch_size,
                         .lr = run.lr,
                         .seed = run.seed,
@@ -125,15 +135,11 @@ class Sweeper {
       made_runs_ += std::ssize(group);
       rest = rest.subspan(group.size());
     }
-    keep(search, std::move(made));
+    keep(std::move(made));
   }
 
   /// They replace shorter runs of the same settings, and all from before a size was lengthened.
-  void keep(const SweepSearch& search, std::vector<SweepRun> made) {
-    for (std::size_t at = 0, count = made.size(); at < count; ++at)
-      if (search.ignores_seed(setting_of(made[at])))
-        for (const std::uint64_t seed : std::span(options_.seeds).subspan(1))
-          made.emplace_back(SweepRun(made[at])).seed = seed;
+  void keep(std::vector<SweepRun> made) {
     std::set<decltype(settings_of({}))> settings;
     std::set<std::pair<int, Index>> lengthened;
     for (const SweepRun& run : made) {
@@ -171,17 +177,10 @@ class Sweeper {
     result_.critical_batch_size = variant.critical_batch_size;
     TrainOptions& best = result_.best->options = search.options_for(setting, seed);
     best.device = result_.placement.device;
-    const auto noise_after = [&](Index steps) {
-      const SoloRun run = runner.run_alone(best, steps);
-      return gradient_noise_scale(*problem_, run.job, run.weights);
-    };
-    result_.noise_scale.at_start = noise_after(0);
-    for (const SweepRun& run : result_.runs)
-      if (run.steps_to_target && settings_of(run) == std::tuple(setting, seed, fold_))
-        result_.noise_scale.at_target = noise_after(*run.steps_to_target);
     const bool may_shorten = setting == result_.fastest && !has_length(variant.options) &&
                              summary_for(result_, setting).ends_at_target;
-    const SoloRun run = finish_best(runner, best, may_shorten);
+    SoloRun run = run_best(runner, best, setting);
+    if (may_shorten) shorten(runner, best, run);
     result_.best->model = problem_->units().to_model(resolved_.schema.input, run.weights, run.steps,
                                                      best.initial_weights);
     result_.best->scores = problem_->score(
@@ -190,11 +189,29 @@ class Sweeper {
   }
 
   /// Makes the run again, and alone: no run keeps its weights, and this one takes the kernel that
-  /// `train` would. An automatic length is generous, so it becomes the fewest epochs, in doublings,
-  /// that end about as low and still score well.
-  SoloRun finish_best(SweepRunner& runner, TrainOptions& best, bool may_shorten) const {
-    SoloRun whole = runner.run_alone(best, most_visits);
-    if (!may_shorten) return whole;
+  /// `train` would. On the way it reads the noise scales.
+  SoloRun run_best(SweepRunner& runner, const TrainOptions& best, const Setting& setting) {
+    const SweepRun& earlier =
+        *std::ranges::find(result_.runs, std::tuple(setting, best.seed, fold_), settings_of);
+    const NoiseGauge gauge(*problem_, make_rule(best, result_.loss));
+    NoiseScale& noise = result_.noise_scale;
+    const auto see = [&](Index step, std::span<const double> weights) {
+      const NoiseSample& sample = noise.curve.emplace_back(gauge.read(step, weights));
+      if (step == 0)
+        std::tie(noise.at_start, noise.weighted_at_start) =
+            std::pair(sample.simple, sample.weighted);
+      if (step == earlier.steps_to_target)
+        std::tie(noise.at_target, noise.weighted_at_target) =
+            std::pair(sample.simple, sample.weighted);
+    };
+    SoloRun watched = runner.run_alone(best, most_visits, {steps_to_read_noise(earlier), see});
+    if (backend_.in_host_memory()) return watched;
+    return runner.run_alone(best, most_visits);  // Some GPU kernels round by where a launch ends.
+  }
+
+  /// An automatic length is generous, so it becomes the fewest epochs, in doublings, that end about
+  /// as low as the `whole` run and still score well.
+  void shorten(SweepRunner& runner, TrainOptions& best, SoloRun& whole) const {
     const auto loss_of = [&](const SoloRun& run) {
       return runner.gauge().read_all_rows(run.weights);
     };
@@ -203,18 +220,19 @@ class Sweeper {
                  target_share * (result_.runs.front().curve.front().loss - result_.lowest_loss));
     const double enough = loss_of(whole) + shortening_slack * margin;
     TrainOptions shorter = best;
-    for (shorter.epochs = 1; shorter.epochs < best.epochs; *shorter.epochs *= 2) {
+    for (shorter.epochs = best.grow_batch ? 2 : 1; shorter.epochs < best.epochs;
+         *shorter.epochs *= 2) {
       try {
         SoloRun run = runner.run_alone(shorter, most_visits);
         if (loss_of(run) <= enough && scores_well(run)) {
           best = shorter;
-          return run;
+          whole = std::move(run);
+          return;
         }
       } catch (const DivergedError&) {
         continue;  // It needs longer to recover from a wild start.
       }
     }
-    return whole;
   }
 
   bool scores_well(const SoloRun& run) const {
@@ -229,7 +247,7 @@ class Sweeper {
     const SoloRun run = runner.time_alone(
         options, steps ? std::llround(steps->median) : divide_up(result_.rows, size.batch_size));
     const auto rows_in = [&](double count) {
-      return static_cast<double>(run.job.batching.position_of(std::llround(count)));
+      return static_cast<double>(run.job.rows_in(std::llround(count)));
     };
     const double speed = rows_in(static_cast<double>(run.steps)) / std::max(run.seconds, 1e-9);
     size.rows_per_second = speed;

@@ -48,9 +48,8 @@ Plan make_plan(const Problem& problem, const TrainOptions& options, const Choice
       choices, std::move(huber),
       ObjectiveTerms::of(shape.features, problem.loss(), make_rule(options, problem.loss().kind))};
   for (const HuberStage& stage : plan.huber)
-    plan.sgd.push_back(make_huber_job(shape, stage, options, choices));
-  if (choices.planned_steps > 0)
-    plan.sgd.push_back(make_job(shape, problem.loss(), options, choices));
+    plan.sgd.emplace_back(make_huber_job(shape, stage, options, choices));
+  if (choices.planned_steps > 0) plan.sgd.emplace_back(shape, problem.loss(), options, choices);
   plan.start.weights = initial_weights(plan.objective, problem.units(), options);
   return plan;
 }

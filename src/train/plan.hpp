@@ -4,6 +4,7 @@
 
 #include "prepare/problem.hpp"
 #include "solvers/sgd/huber_start.hpp"
+#include "solvers/sgd/phases.hpp"
 #include "solvers/solver.hpp"
 #include "solvers/stopping.hpp"
 
@@ -14,7 +15,8 @@ struct Plan {
   Choices choices;
   std::vector<HuberStage> huber;
   ObjectiveTerms objective;
-  std::vector<Job> sgd;  ///< The Huber warm starts, and then the fit's own. Empty if it has no SGD.
+  /// The Huber warm starts, and then the fit's own. Empty if it has no SGD.
+  std::vector<PhasedJob> sgd;
   WarmStart start;
 };
 

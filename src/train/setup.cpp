@@ -85,10 +85,12 @@ Plan resumed_plan(const Problem& problem, const TrainOptions& options, const Che
   if (saved.finishing) return make_plan(problem, options, choices, saved.huber);
   choices.planned_steps = asked_steps(problem.rows().rows(), choices.batch_size, options)
                               .value_or(choices.planned_steps);
-  if (choices.planned_steps < saved.own_sgd_steps())
+  Plan plan = make_plan(problem, options, choices, saved.huber);
+  if (const Index steps = plan.sgd.empty() ? 0 : plan.sgd.back().steps();
+      steps < saved.own_sgd_steps())
     refuse("{} has already taken {} steps, more than the {} now asked for", options.resume.string(),
-           saved.own_sgd_steps(), choices.planned_steps);
-  return make_plan(problem, options, choices, saved.huber);
+           saved.own_sgd_steps(), steps);
+  return plan;
 }
 
 }  // namespace

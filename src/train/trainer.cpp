@@ -24,6 +24,10 @@ Trainer::Trainer(Problem& problem, const TrainOptions& options, Plan plan, const
   begin(std::move(stages), plan_.start, saved);
   if (plan_.sgd.empty()) plan_.start = {};
   if (saved != nullptr) read_json(saved->state.value("history", Json::array()), history_);
+  for (EpochRecord& record : history_)
+    if (record.batch_size == 0)  // Checkpoints before version 6 lack it.
+      record.batch_size =
+          record.stage <= std::ssize(plan_.sgd) ? plan_.choices.batch_size : problem.rows().rows();
   started_ = host_clock() - (history_.empty() ? 0 : history_.back().seconds);
 }
 
@@ -33,24 +37,29 @@ std::string Trainer::name_of_sgd(std::size_t index) const {
 
 SolverStage Trainer::sgd_stage(std::size_t index, Index runs) {
   const auto make = [this, index, runs](const WarmStart& start, const SavedSolver* saved) {
-    const Job& job = plan_.sgd[index];
+    const Job& job = plan_.sgd[index].first();
     std::optional<DivergenceCheck> divergence;
     if (index + 1 == plan_.sgd.size())
       divergence.emplace(problem_, plan_.start.weights, std::nullopt);
     auto solver = std::make_unique<Sgd>(
-        problem_, options_, job,
+        problem_, options_, plan_.sgd[index],
         saved != nullptr ? Sgd::Start::from(*saved, job) : Sgd::Start{state_at(job, start.weights)},
         std::move(divergence), monitor(), runs);
-    kernel_name_ = solver->run().kernel_name();
+    kernel_name_ = solver->kernel_names();
     return solver;
   };
-  return {name_of_sgd(index), make, plan_.sgd[index].schedule.total_steps};
+  return {name_of_sgd(index), make, plan_.sgd[index].steps()};
 }
 
 std::optional<QueuedSteps> Trainer::steps_to_queue(Index most) {
   const Index taken = steps_taken();
   return Sequence::steps_to_queue(
       std::min({most, stop_at_ - taken, pause_at_ > taken ? pause_at_ - taken : most}));
+}
+
+void Trainer::advance() {
+  if (const Sgd* steps = sgd()) kernel_name_ = steps->kernel_names();
+  Sequence::advance();
 }
 
 SolverStatus Trainer::status() const {
@@ -99,7 +108,8 @@ EpochRecord Trainer::measure(double lr, const Vector& weights) {
       .objective =
           totals.loss / static_cast<double>(rows.rows()) + plan_.objective.penalty(weights),
       .score = 1 - totals.mean_error(),
-      .stage = 0};
+      .stage = 0,
+      .batch_size = sgd() != nullptr ? sgd()->phase().job.batching.batch_size : rows.rows()};
   for (const Stage& stage : stages()) {
     record.epoch += stage.epochs;
     ++record.stage;
@@ -124,9 +134,9 @@ std::vector<Stage> Trainer::stages() const {
   for (std::size_t index = 0; index < plan_.sgd.size(); ++index) {
     const std::optional<Index> steps = steps_in(name_of_sgd(index));
     if (!steps) break;
-    const Job& job = plan_.sgd[index];
+    const Job& job = plan_.sgd[index].first();
     stages.push_back({job.loss.kind, job.loss.epsilon * spread, job.schedule.initial,
-                      divide_up(*steps, job.epoch_steps), *steps});
+                      plan_.sgd[index].epochs_in(*steps), *steps});
     left -= *steps;
   }
   const LossFunction& loss = problem_.loss();

@@ -18,6 +18,7 @@ class Trainer final : public Sequence {
           const SavedSolver* saved = nullptr, Index runs = 1);
 
   std::optional<QueuedSteps> steps_to_queue(Index most) override;
+  void advance() override;
   SolverStatus status() const override;
   Json save() const override;
 

@@ -32,13 +32,12 @@ double error_of_loss(const ScaledRows& device, const ScaledRows& reference, cons
 Verdict compare_steps(Setup& setup, const TrainOptions& options) {
   ScaledRows& rows = *setup.problem.rows().own();
   Plan plan = setup.plan;
-  for (Job& stage : plan.sgd)
-    stage.settle_steps = std::min(stage.settle_steps, most_compared_steps);
+  for (PhasedJob& stage : plan.sgd) stage.settle_every(most_compared_steps);
   Trainer trainer(setup.problem, options, std::move(plan),
                   setup.resumed ? &*setup.resumed : nullptr);
   const std::unique_ptr<Backend> reference = open_backend({DeviceName::Kind::reference}, 1);
   ScaledRows reference_rows(*reference, rows);
-  const Totals at_zero = totals_of(reference_rows, State(trainer.sgd()->job().weight_count()));
+  const Totals at_zero = totals_of(reference_rows, State(trainer.plan().objective.weight_count()));
   StepComparison comparison(rows, reference_rows,
                             {std::sqrt(setup.problem.spectrum().largest_row),
                              classifies(rows.loss().kind) ? 1 : std::sqrt(at_zero.mean_error())});
@@ -46,20 +45,28 @@ Verdict compare_steps(Setup& setup, const TrainOptions& options) {
   Verdict verdict{.device = device.name.text(),
                   .emulated = device.emulated,
                   .tolerance = tolerance_of(rows.shape().precision)};
-  const auto note = [&](double error, Index step) {
+  // In the epoch that so many more steps end in.
+  const auto note = [&](double error, Index more_steps) {
     if (!(error <= verdict.error)) verdict.error = error;
-    if (!(error <= verdict.tolerance))
-      verdict.first_bad_epoch = divide_up(step, trainer.sgd()->job().epoch_steps);
+    if (error <= verdict.tolerance) return;
+    const std::vector<Stage> stages = trainer.stages();
+    Index epochs =
+        trainer.plan().sgd.at(stages.size() - 1).epochs_in(stages.back().steps + more_steps);
+    for (const Stage& earlier : std::span(stages).first(stages.size() - 1))
+      epochs += earlier.epochs;
+    verdict.first_bad_epoch = epochs;
   };
 
   State before;
   std::unique_ptr<Run> twin;
   const auto before_steps = [&] {
-    const Index step = trainer.sgd()->position().step;
-    trainer.pause_at(trainer.steps_taken() - step + trainer.sgd()->job().next_settle_after(step));
-    if (twin && step > 0) return;
-    before = trainer.sgd()->run().state();
-    twin = rows.start(trainer.sgd()->job(), before, {options.kernel});
+    const Sgd& sgd = *trainer.sgd();
+    const Job& job = sgd.phase().job;
+    const Index step = sgd.phase().own_step(sgd.position().step);
+    trainer.pause_at(trainer.steps_taken() - step + job.next_settle_after(step));
+    if (!sgd.has_new_run()) return;
+    before = sgd.run().state();
+    twin = rows.start(job, before, {options.kernel});
   };
   const auto after_steps = [&](std::span<const RunSteps> work) {
     const auto& [run, range] = work.front();
@@ -68,8 +75,10 @@ Verdict compare_steps(Setup& setup, const TrainOptions& options) {
     if (std::memcmp(after.data(), twin->state().data(), after.size() * sizeof(double)) != 0)
       verdict.repeatable = false;
     const auto error = comparison.error_of(*run, {options.kernel}, range, before, after);
-    if (!error) throw_diverged(setup.problem, options, range.job, range.end_step());
-    note(*error, trainer.steps_taken() + range.steps);
+    if (!error)
+      throw_diverged(setup.problem, options, range.job,
+                     divide_up(range.end_step(), range.job.epoch_steps));
+    note(*error, range.steps);
     if (verdict.first_bad_epoch) trainer.stop_at(0);
     before = std::move(after);
   };
@@ -78,7 +87,7 @@ Verdict compare_steps(Setup& setup, const TrainOptions& options) {
   verdict.kernel = trainer.kernel_name();
   if (verdict.first_bad_epoch) return verdict;
   trainer.throw_if_diverged();
-  note(error_of_loss(rows, reference_rows, at_zero, trainer.weights()), trainer.steps_taken());
+  note(error_of_loss(rows, reference_rows, at_zero, trainer.weights()), 0);
   return verdict;
 }
 

@@ -31,8 +31,9 @@ void compare_passes_of_targets(const ScaledPasses& passes) {
   passes.compare(Wanted::smoothed, by_output);
   passes.compare(Wanted::smoothed, none, Rounding::none, 1);
   if (passes.device.shape().precision == Precision::f64) return;
-  for (const Rounding rounding : {Rounding::single, Rounding::coarse})
-    passes.compare(Wanted::smoothed, none, rounding);
+  passes.compare(Wanted::smoothed, none, Rounding::single);
+  if (passes.device.loss().outputs >= cost::least_product_outputs)
+    passes.compare(Wanted::smoothed, none, Rounding::coarse);
 }
 
 void compare_scaled_passes(const ScaledPasses& passes) {

@@ -117,6 +117,21 @@ void add_losses(Grid& grid) {
   }
 }
 
+/// A rate that falls inside an epoch, and a batch that grows from one row to all of them.
+void add_phases(Grid& grid) {
+  for (const Index nonzeros : {0, 5})
+    for (const bool grows : {false, true}) {
+      GridCase& added =
+          grid.add(70, nonzeros > 0 ? 400 : 10, 1, Loss::log_loss, Penalty::elasticnet);
+      added.data.nonzeros = nonzeros;
+      TrainOptions& options = added.options;
+      options.schedule = Schedule::step;
+      options.epochs = grows ? 4 : 1;
+      options.grow_batch = grows;
+      if (nonzeros == 0 && grows) options.optimizer = Optimizer::adam;
+    }
+}
+
 /// The update rules and sparse rows, alone and together.
 void add_rules(Grid& grid, Index batch) {
   for (const Index nonzeros : {0, 5}) {
@@ -223,6 +238,7 @@ std::vector<GridCase> verification_grid(bool quick) {
     add_optimizers(grid, 1);
     add_optimizers(grid, 100);
   }
+  add_phases(grid);
   add_targets(grid, quick);
   std::vector<GridCase> cases;
   for (std::size_t turn = 0; turn < grid.cases.size(); ++turn) {

@@ -27,7 +27,7 @@ std::string device_to_verify(const TrainOptions& options) {
 }
 
 std::string describe_job(const Setup& setup, const TrainOptions& options) {
-  const Job& job = setup.plan.sgd.back();
+  const Job& job = setup.plan.sgd.back().first();
   const RowShape& shape = setup.problem.rows().shape();
   std::string text = fmt::format(
       "{} {}x{} batch {} {} {} {} {}", name(shape.precision), job.order.rows, job.features,
@@ -39,6 +39,7 @@ std::string describe_job(const Setup& setup, const TrainOptions& options) {
   if (shape.labels.weighted) text += " weighted";
   if (job.rule.momentum > 0) text += job.rule.nesterov ? " nesterov" : " momentum";
   if (job.rule.adaptive()) text += fmt::format(" {}", name(job.rule.optimizer));
+  if (options.grow_batch) text += " growing";
   if (job.schedule.warmup > 0) text += " warmup";
   if (job.rule.average) text += " average";
   return text;
@@ -55,6 +56,8 @@ bool verify_on(Backend& backend, const std::shared_ptr<RowSource>& rows,
   std::vector kernels{options.kernel};
   if (options.kernel == Kernel::automatic) {
     kernels = backend.kernels_for(setup.problem.rows().shape());
+    // Left to choose, a growing batch may go from one kernel to another.
+    if (options.grow_batch && kernels.size() > 1) kernels.push_back(Kernel::automatic);
     must_take = false;
   }
   bool passed = true;

@@ -126,8 +126,9 @@ class CountingSource final : public ForwardingSource {
 class HostReads : public OnDevice {
  protected:
   static constexpr Index rows = 12000;
-  /// For the checks of the column statistics and of the scaled copy.
-  static constexpr Index checked_rows = 2 * most_checked_raw_rows;
+  /// For the checks of the column statistics and of the scaled copy. Each upload also looks at one
+  /// row, to learn its precision.
+  static constexpr Index checked_rows = 2 * most_checked_raw_rows + 2;
 
   /// Fits with every pass in use, holds the result against the CPU's, and gives the rows read.
   Index rows_read_by_a_fit() const {

@@ -42,7 +42,7 @@ TEST_F(Program, PrintsJsonAndWritesAHistory) {
                           "/train/mse", "/seconds/load", "/seconds/fit"})
     EXPECT_TRUE(fit.contains(nlohmann::json::json_pointer(key))) << key;
   const std::string history = contents("history.csv");
-  EXPECT_THAT(history, StartsWith("epoch,step,lr,loss,objective,r2,seconds\n1,1,0.5,"));
+  EXPECT_THAT(history, StartsWith("epoch,step,lr,loss,objective,r2,seconds,batch_size\n1,1,0.5,"));
   EXPECT_EQ(std::count(history.begin(), history.end(), '\n'), 1001);
 }
 
@@ -226,8 +226,8 @@ TEST_F(Program, ShowsTheStagesOfARobustFit) {
   EXPECT_THAT(succeed(train + " --history history.csv").out,
               HasSubstr("opening    5 stages of huber"));
   EXPECT_THAT(contents("history.csv"),
-              StartsWith("epoch,step,lr,loss,objective,r2,seconds,stage\n"));
-  EXPECT_THAT(contents("history.csv"), testing::EndsWith(",6\n"));
+              StartsWith("epoch,step,lr,loss,objective,r2,seconds,stage,batch_size\n"));
+  EXPECT_THAT(contents("history.csv"), testing::EndsWith(",6,8\n"));
   const auto fit = succeed(train + " --json").json();
   EXPECT_EQ(fit["stages"].size(), 6);
   EXPECT_EQ(fit["epochs"], 12);

@@ -53,7 +53,7 @@ cudaError_t wait_until(std::int64_t work) {
 /// A matrix may also be a sample of the rows, or the weights. Those are small.
 bool reads_rows(const void* kernel, void** arguments) {
   static const std::regex rows(
-      "(Records|SparseRows|OneRead)<|PredictedRows|by_column_kernel<.*true>");
+      "(Records|SparseRows|OneRead|TargetTerms)<|PredictedRows|by_column_kernel<.*true>");
   const std::string& name = kernel_names.at(kernel);
   if (name.find("(descend::gpu::StridedMatrix") == std::string::npos)
     return std::regex_search(name, rows);

@@ -46,7 +46,10 @@ TrainOptions unusual_options() {
           .optimizer = Optimizer::adam,
           .beta1 = 0,
           .beta2 = 0.5,
-          .warmup = 12};
+          .warmup = 12,
+          .decay_at = {0.25, 0.3},
+          .decay = 0.5,
+          .grow_batch = true};
 }
 
 TEST(OptionTable, ValuesComeBackFromWordsAndFromJson) {

@@ -94,7 +94,7 @@ def several_targets_get_the_models_of_one_process():
     gaps = np.where(np.arange(Y.size).reshape(Y.shape) % 7 == 0, np.nan, Y)
     for model, targets in [
         (SGDRegressor(penalty="l2"), Y),
-        (SGDClassifier(class_weight="balanced"), Y > np.median(Y, axis=0)),
+        (SGDClassifier(class_weight="balanced"), np.median(Y, axis=0) < Y),
         (SGDRegressor(loss="huber", alpha=0.01), gaps),
         (SGDRegressor(penalty="l1", alpha=0.01), gaps),
         (SGDRegressor(batch_size="full", max_iter=3, eta0=0.1), gaps),

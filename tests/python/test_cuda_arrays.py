@@ -240,6 +240,7 @@ def test_several_targets_on_the_gpu_stay_there(estimator, labels_of):
 
 def test_several_targets_are_fetched_for_fits_of_their_own():
     X = np.random.default_rng(0).normal(size=(60_000, 3))
+    X[:, 2] += X[:, 0]
     estimator = SGDRegressor(penalty="l1", alpha=0.1)
     expected = clone(estimator).fit(GpuArray(X[:, :2]), X[:, :3])
     assert_allclose(estimator.fit(GpuArray(X[:, :2]), GpuArray(X[:, :3])).coef_, expected.coef_)
@@ -254,8 +255,9 @@ def test_several_targets_are_fetched_for_fits_of_their_own():
 )
 def test_a_wrong_kernel_for_several_targets_is_caught(regression, monkeypatch, kernel):
     monkeypatch.setenv("DESCEND_EMULATOR_FAULT", f"wrong_result:{kernel}")
+    estimator = SGDRegressor(max_iter=1 if kernel == "pooled_targets" else None, history=True)
     with pytest.raises(descend.DeviceError, match="differs from the reference"):
-        SGDRegressor().fit(GpuArray(regression[0]), GpuArray(regression[0][:, :3]))
+        estimator.fit(GpuArray(regression[0]), GpuArray(regression[0][:, :3]))
 
 
 def test_a_search_fetches_the_labels_that_it_needs(classification):

@@ -14,6 +14,7 @@ import pytest
 import safetensors.numpy
 from numpy.testing import assert_allclose, assert_array_equal
 
+import descend
 from descend import SGDClassifier, SGDRegressor
 from mpi import PROGRAM
 
@@ -240,3 +241,56 @@ def test_the_example_ends_with_a_probe_in_pytorch():
     done = subprocess.run([sys.executable, example, PROGRAM], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert float(done.stdout.split()[-1]) > 0.9
+
+
+@pytest.mark.parametrize(
+    "labels", [np.r_[NUMBERS[1:, 0], np.nan], NUMBERS > 0, NUMBERS[:, :2] > 0, (NUMBERS > 0) * 1]
+)
+def test_the_numbers_that_pandas_heads_unnamed_columns_with_are_no_labels(labels):
+    pd.DataFrame(labels).to_csv("y.csv", index=False)
+    np.save("y.npy", labels)
+    from_table, from_array = (trained("X.npy", "--labels", name) for name in ("y.csv", "y.npy"))
+    assert from_table["rows"] == from_array["rows"]
+    key = "r2" if labels.ndim == 1 else "auc"
+    assert from_table["train"][key] == pytest.approx(from_array["train"][key])
+
+
+def test_labels_that_could_be_misread_are_refused_with_the_cause():
+    np.save("long.npy", np.r_[NUMBERS[:, 0], np.nan])
+    assert "labels for 361 rows" in refusal("train", "X.npy", "--labels", "long.npy")
+    np.save("ignored.npy", np.where(np.arange(360) % 7, CLASSES, -100))
+    assert "--missing -100" in refusal("train", "X.npy", "--labels", "ignored.npy")
+    assert trained("X.npy", "--labels", "ignored.npy", "--missing=-100")["loss"] == "log_loss"
+    pd.DataFrame({"sample": RNG.permutation(900)[:360], "y": CLASSES}).to_csv("y.csv", index=False)
+    assert "identify the rows" in refusal("train", "X.npy", "--labels", "y.csv")
+    ticks = pd.DataFrame(np.where(NUMBERS > 0, 1, np.nan), columns=list("pqr")).assign(x=X[:, 0])
+    ticks.to_csv("ticks.csv", index=False)
+    assert "Write 0 for no" in refusal("train", "ticks.csv", "--target", "p,q,r")
+    assert "--target A,B" in refusal("train", "ticks.csv", "--target", "p", "--target", "q")
+
+
+def test_booleans_in_an_array_are_scored_as_the_classes_false_and_true():
+    np.save("y.npy", NUMBERS[:, 0] > 0)
+    model = SGDClassifier().fit(X, NUMBERS[:, 0] > 0)
+    model.save("m.json")
+    scores = json.loads(output("evaluate", "m.json", "X.npy", "--labels", "y.npy", "--json"))
+    assert scores["accuracy"] == pytest.approx(model.score(X, NUMBERS[:, 0] > 0))
+
+
+@pytest.mark.parametrize("pair", [(1, 2), (-1, 1), ("no", "yes")])
+def test_python_spells_several_labels_as_the_program_does(pair):
+    labels = pd.DataFrame({"p": np.take(pair, NUMBERS[:, 0] > 0), "q": (NUMBERS[:, 1] > 0) * 1})
+    features = pd.DataFrame(X, columns=list("abcdefghij"))
+    features.join(labels).to_csv("t.csv", index=False)
+    output("train", "t.csv", "--target", "p,q", "-o", "m.json")
+    written = pd.read_csv(io.StringIO(output("predict", "m.json", "t.csv", "--keep", "p")))
+    assert written.columns.tolist() == ["p", "prediction_p", "q"]
+    model = descend.load("m.json")
+    assert_array_equal(model.predict(features), written[["prediction_p", "q"]])
+    right = (written.prediction_p == labels.p) & (written.q == labels.q)
+    assert model.score(features, labels[["q", "p"]]) == pytest.approx(right.mean())
+    assert model.partial_fit(features, labels).score(features, labels) > 0.7
+    with pytest.raises(ValueError, match="has 7"):
+        model.score(features, labels.assign(p=7))
+    with pytest.raises(ValueError, match="but the model has"):
+        model.score(features, labels.rename(columns={"q": "r"}))

@@ -82,7 +82,7 @@ def test_every_loss_is_named_only_where_it_is_a_default_a_warm_start_or_a_fast_p
 
 @pytest.mark.parametrize(
     ("trait", "most_files"),
-    [("log_link", 17), ("has_kink", 19), ("pinball", 5), ("resists_outliers", 4), ("convex", 3)],
+    [("log_link", 17), ("has_kink", 20), ("pinball", 5), ("resists_outliers", 4), ("convex", 3)],
 )
 def test_a_trait_of_a_loss_spreads_to_no_more_files(trait, most_files):
     assert 0 < len(sources_with(rf"(\.|has_){trait}\b")) <= most_files
@@ -118,6 +118,7 @@ def test_the_estimators_have_the_tables_options_and_defaults():
         "class_weight": None,
         "batch_size": "auto",
         "validation_fraction": 0.1,
+        "decay_at": None,
     }
     for _, parameter, default, _ in _core.train_options:
         assert fields[parameter] == own.get(parameter, default), parameter

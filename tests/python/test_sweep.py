@@ -18,7 +18,7 @@ def test_the_tables_hold_every_run_and_the_best_one_can_be_repeated(regression):
     assert not hasattr(estimator, "coef_")
     assert result.table.index.tolist() == [4, 64, 400]
     assert result.table.score.min() > 0.99
-    assert len(result.runs) == 3 * 3 * 2
+    assert len(result.runs) == 3 * (2 * 2 + 1)  # No seed changes a full batch.
     assert ((result.runs.status == "diverged") == (result.runs.eta0 == 50)).all()
     best = result.best_estimator_
     assert best.get_params() == estimator.get_params() | result.best_params_

@@ -14,6 +14,10 @@ SETTING = r"(?:batch size (\d+)|the full batch) at rate (\S+) with momentum ([\d
 KEYS = ["momentum", "batch_size", "eta0"]
 
 
+def seeds_at(batch_size):
+    return 1 if batch_size == 400 else 3  # No seed changes a full batch.
+
+
 @pytest.fixture(scope="module")
 def result():
     X, y = load_digits(return_X_y=True)
@@ -33,7 +37,9 @@ def text(result):
 def whole(result):
     """The settings whose every seed ran to the end."""
     runs = result.runs[result.runs.status == "ok"]
-    return runs.groupby(KEYS).filter(lambda seeds: len(seeds) == 3).groupby(KEYS)
+    return (
+        runs.groupby(KEYS).filter(lambda seeds: len(seeds) == seeds_at(seeds.name[1])).groupby(KEYS)
+    )
 
 
 def claim(text, label, rest=""):
@@ -73,7 +79,7 @@ def test_no_run_was_stopped_while_it_could_still_win(result):
     for (momentum, size), row in result.table.dropna().iterrows():
         rates = runs[(runs.momentum == momentum) & (runs.batch_size == size)]
         winner = rates[rates.eta0 == row.eta0]
-        assert winner.status.tolist() == ["ok"] * 3
+        assert winner.status.tolist() == ["ok"] * seeds_at(size)
         assert winner.steps_to_target.median() == row.steps_to_target
         for _, rival in rates[rates.status == "stopped"].groupby("eta0"):
             seeds = rates[rates.eta0 == rival.eta0.iloc[0]]

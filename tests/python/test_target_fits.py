@@ -236,3 +236,48 @@ def test_the_summary_has_the_scores_of_evaluate(estimator, options, device, prog
         ):
             assert own.pop("constant") == pytest.approx(expected.pop("constant"))
             assert own == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("estimator", [SGDRegressor(alpha=0.01), SGDClassifier(alpha=0.01)])
+@pytest.mark.parametrize("scale", ["auto", "none"])
+def test_a_target_whose_rows_are_unlike_the_others_gets_its_own_fit(estimator, scale):
+    X, Y = problem(estimator, rows=2000, features=3, targets=2)
+    X[:1000, 0] += 1e4 * X[:, 0].std()
+    Y[:1000, 1] = np.nan
+    assert_equal_to_own_fits(clone(estimator).set_params(scale=scale), X, Y, "cpu")
+
+
+def test_an_unscaled_target_may_be_mostly_offset():
+    X, Y = problem(SGDRegressor(), missing=0.1)
+    Y[:, 2] += 1e9
+    estimator = SGDRegressor(alpha=1e-3, scale="none", precision="f64")
+    has = ~np.isnan(Y[:, 2])
+    alone = clone(estimator).fit(X[has], Y[has, 2])
+    assert_allclose(estimator.fit(X, Y).predict(X)[:, 2], alone.predict(X), atol=0.5, rtol=0)
+
+
+@pytest.mark.parametrize("by", ["order", "groups", "rarity"])
+def test_a_target_that_the_shared_folds_cannot_judge_searches_by_itself(by):
+    estimator = (
+        SGDClassifier() if by == "rarity" else SGDRegressor(penalty="l2", ordered=by == "order")
+    )
+    rows, features = (30_000, 20) if by == "rarity" else (4000, 100)
+    X, Y = problem(estimator, rows, features, targets=12)
+    groups = np.arange(rows) // 20 if by == "groups" else None
+    if by == "rarity":
+        Y[:, 0] = X[:, 0] > np.sort(X[:, 0])[-21]
+    else:
+        Y[1800:, 0] = np.nan
+    has = ~np.isnan(Y[:, 0])
+    fitted = clone(estimator).fit(X, Y, groups=groups)
+    alone = clone(estimator).fit(X[has], Y[has, 0], groups=None if groups is None else groups[has])
+    assert 0.1 < fitted.alpha_[0] / alone.alpha_ < 10
+
+
+def test_early_stopping_goes_by_the_training_rows_of_a_target_that_is_never_held_out():
+    X, Y = problem(SGDRegressor(), rows=200)
+    Y[8:, 1] = np.nan
+    for seed in range(4):
+        assert np.isfinite(
+            SGDRegressor(early_stopping=True, random_state=seed).fit(X, Y).coef_
+        ).all()

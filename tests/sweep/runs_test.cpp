@@ -23,7 +23,7 @@ class SweepOnDevice : public OnDevice {
  protected:
   static void expect_single_runs(const Dataset& data, const TrainOptions& shared) {
     const Sweep result = sweep(data, {here(shared), {1, 7, full_batch}, {0.01, 0.04}, {3, 4}});
-    ASSERT_EQ(result.runs.size(), 12);
+    ASSERT_EQ(result.runs.size(), 10);  // No seed changes a full batch.
     EXPECT_EQ(result.rows, data.rows());
     EXPECT_EQ(result.placement.emulated, emulated());
     const double tolerance = result.placement.device.starts_with("cuda") ? 1e-4 : 0;

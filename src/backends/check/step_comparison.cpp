@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "backends/finite.hpp"
-#include "backends/reference/steps.hpp"
+#include "math/one_row.hpp"
 
 namespace descend {
 namespace {
@@ -149,12 +149,12 @@ double StepComparison::kink_allowance(const StepRange& step, const State& state)
   double pulls = 0;
   reference_.for_each_visited(step, [&](const Rows& rows) {
     for (Index row = 0; row < rows.rows; ++row) {
-      std::vector<double> below = reference::predict_row(rows, row, state.data(), job.loss.outputs);
+      std::vector<double> below = predict_row(rows, row, state.data(), job.loss.outputs);
       std::vector<double> above = below;
       for (double& p : below) p -= rounding;
       for (double& p : above) p += rounding;
-      reference::differentiate_row(rows, row, job.loss, below.data());
-      reference::differentiate_row(rows, row, job.loss, above.data());
+      differentiate_row(rows, row, job.loss, below.data());
+      differentiate_row(rows, row, job.loss, above.data());
       if (below != above) pulls += 2 * std::sqrt(sample_weight_of(rows, row)) * sizes_.row_length;
     }
   });

@@ -9,6 +9,7 @@
 #include "base/clock.hpp"
 #include "data/blocks.hpp"
 #include "math/columns.hpp"
+#include "math/one_row.hpp"
 
 namespace descend::reference {
 namespace {

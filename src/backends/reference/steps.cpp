@@ -7,6 +7,7 @@
 
 #include "backends/host_philox.hpp"
 #include "backends/host_vectors.hpp"
+#include "math/one_row.hpp"
 
 namespace descend::reference {
 namespace {
@@ -170,22 +171,6 @@ class ReferenceRows final : public LoadedRows {
 };
 
 }  // namespace
-
-std::vector<double> predict_row(const MatrixView& rows, Index row, const double* weights,
-                                int outputs) {
-  std::vector<double> p(outputs);
-  for (int k = 0; k < outputs; ++k) {
-    const double* w = weights + k * (rows.features + 1);
-    for_each_value(rows, row, [&](Index j, double x) { p[k] += w[j] * x; });
-    p[k] += w[rows.features];
-  }
-  return p;
-}
-
-void differentiate_row(const Rows& rows, Index row, const LossFunction& loss, double* predictions) {
-  with_precision(rows.precision,
-                 [&]<class T>(T) { to_derivatives(loss, predictions, rows.labels.as<T>(), row); });
-}
 
 std::unique_ptr<LoadedRows> load_rows(const Rows& rows) {
   return std::make_unique<ReferenceRows>(rows);

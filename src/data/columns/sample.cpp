@@ -2,11 +2,19 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_set>
 
 #include "data/text/amounts.hpp"
 
 namespace descend {
 namespace {
+
+constexpr std::size_t least_numbered_rows = 20;
+
+bool never_repeat(std::span<const double> values) {
+  std::unordered_set<double> seen;
+  return std::ranges::all_of(values, [&](double value) { return seen.insert(value).second; });
+}
 
 Index count_distinct(std::vector<std::string_view>& cells) {
   std::sort(cells.begin(), cells.end());
@@ -93,9 +101,8 @@ void find_unit(ColumnSample& sample, std::span<const std::pair<Amount, Index>> a
 }  // namespace
 
 bool counts_rows(std::span<const double> values) {
-  constexpr std::size_t least_rows = 20;
   const auto skips = [](double value, double next) { return next != value + 1; };
-  return values.size() >= least_rows && (values[0] < 1500 || values[0] > 2100) &&
+  return values.size() >= least_numbered_rows && (values[0] < 1500 || values[0] > 2100) &&
          std::ranges::adjacent_find(values, skips) == values.end();
 }
 
@@ -135,6 +142,9 @@ ColumnSample ColumnSample::of(Cells cells, char separator, const MissingValues& 
   sample.number.has_codes |= rules.knows_more_spellings() && sample.numbers > 0 && !words.empty() &&
                              std::ranges::all_of(words, is_lettered);
   sample.number.counts_rows = counts_rows(values);
+  sample.number.may_number_rows = values.size() >= least_numbered_rows &&
+                                  sample.number.digit_strings == sample.numbers &&
+                                  never_repeat(values);
   sample.time.is_sure |= sample.time.evidence.has_short_days();
   if (!amounts.empty()) find_unit(sample, amounts, separator, rules);
   // A few values such as "2 days" beside "Same day" are categories. Only the oldest spellings,

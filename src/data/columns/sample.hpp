@@ -40,6 +40,7 @@ struct NumberSample {
   bool has_padded_fraction = false;  ///< As 1.10 has.
   std::uint32_t fraction_lengths = 0;  ///< A bit for each, of the fractions that are not 0.
   bool counts_rows = false;            ///< They go 1, 2, 3 from some start that is not a year.
+  bool may_number_rows = false;        ///< They are whole and never repeat, as in a shuffled index.
   Index amounts = 0;  ///< Words that are numbers with `unit`, if that makes numbers of them.
   std::string unit;
 };

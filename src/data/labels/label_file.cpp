@@ -77,7 +77,8 @@ Dataset read_label_table(TableFile& file, const ReadJob& job, ReadingRules rules
 }  // namespace
 
 LabelFile::LabelFile(const ReadOptions& options, ReadingRules rules, Index data_rows)
-    : name_(input_name(options.labels)), range_(options.target_range),
+    : name_(input_name(options.labels)),
+      range_(options.target_range),
       has_loss_(options.target_is_class || options.target_is_number) {
   const ReadOptions own = for_labels(options);
   const ReadJob job = job_for_labels(own);
@@ -137,7 +138,8 @@ void LabelFile::take(const Dataset& table) {
 void LabelFile::require_rows(Index data_rows, const std::string& data_name) const {
   Index own_rows = rows();
   // Empty lines at the end of a file of one column are not missing labels.
-  for (RowBlock last; is_text_ && own_rows > data_rows && values_->shape().features == 1; --own_rows) {
+  for (RowBlock last; is_text_ && own_rows > data_rows && values_->shape().features == 1;
+       --own_rows) {
     values_->read(own_rows - 1, 1, last);
     if (!std::isnan(last.values[0])) break;
   }
@@ -196,7 +198,8 @@ Dataset LabelFile::joined_for_training(const Dataset& data, Index first) const {
   ReadSummary summary = joined.summary();
   summary.notes.insert(summary.notes.end(), notes_.begin(), notes_.end());
   const LabelNumbers numbers = text_labels_.empty() ? LabelNumbers::of(*values_) : LabelNumbers();
-  summary.numbered_classes = numbers.are_classes && !numbers.stray && values_->shape().features == 1;
+  summary.numbered_classes =
+      numbers.are_classes && !numbers.stray && values_->shape().features == 1;
   if (numbers.are_classes && numbers.stray) {
     const Message doubt =
         say("the labels number classes, but for {0}. If that marks a row with no label, pass "

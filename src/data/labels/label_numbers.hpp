@@ -26,7 +26,8 @@ struct LabelNumbers {
     for (Index first = 0; first < shape.rows && found.are_classes; first += at_once) {
       labels.read(first, std::min(at_once, shape.rows - first), block);
       for (const double label : block.values) {
-        if (label >= 0 && label < static_cast<double>(occurs.size()) && label == std::floor(label)) {
+        if (label >= 0 && label < static_cast<double>(occurs.size()) &&
+            label == std::floor(label)) {
           occurs[static_cast<std::size_t>(label)] = true;
         } else if ((label == -1 || label == -100) && (!found.stray || found.stray == label)) {
           found.stray = static_cast<int>(label);

@@ -17,13 +17,6 @@ bool may_identify_rows(std::string_view name, const NumberSample& sample) {
   return name == "id" || name == "ID" || (sample.counts_rows && !names_trend);
 }
 
-/// As an index does that has been shuffled or thinned.
-bool may_number_rows(const ColumnSample& column) {
-  constexpr Index least_rows = 20;
-  return column.numbers >= least_rows && column.number.digit_strings == column.numbers &&
-         column.distinct_numbers == column.numbers;
-}
-
 /// The columns that the options single out.
 struct ColumnChoices {
   std::vector<Index> targets;  ///< None if they are in a file of their own.
@@ -238,8 +231,8 @@ ColumnMapping map_labels_for_training(const TableLayout& layout, const ReadOptio
   ColumnMapping mapping = with_no_slots(layout, choices, options, rules);
   mapping.is_labels = mapping.keeps_empty_rows = true;
   const std::vector<std::string> labels = label_names(layout);
-  const bool has_row_numbers = may_number_rows(layout.columns[0]) && mapping.targets > 1 &&
-                               !may_number_rows(layout.columns[choices.targets.back()]);
+  const bool has_row_numbers = layout.columns[0].number.may_number_rows &&
+                               !layout.columns[choices.targets.back()].number.may_number_rows;
   for (const Index j : choices.targets) {
     if (options.target.empty() && mapping.targets > 1 &&
         (may_identify_rows(labels[j], layout.columns[j].number) || (j == 0 && has_row_numbers)))

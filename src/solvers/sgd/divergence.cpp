@@ -68,7 +68,7 @@ void throw_overflowed(const Problem& problem) {
 }
 
 void throw_diverged(const Problem& problem, const TrainOptions& options, const Job& job,
-                    Index step) {
+                    Index epoch) {
   // A rate that is given applies in full to a short last batch, so it must suit that too.
   const Batching& batching = job.batching;
   const Index last_batch =
@@ -85,7 +85,7 @@ void throw_diverged(const Problem& problem, const TrainOptions& options, const J
       problem.rows(),
       say("training diverged by epoch {}: the rate {:.3g} is too high for this data. Use "
           "{}--lr={:.2g}, or leave out --{} to have the rate chosen{}.",
-          divide_up(step, job.epoch_steps), job.schedule.without_warmup(job.steps_before),
+          epoch, job.schedule.without_warmup(job.steps_before),
           optimal ? say("--schedule=linear ") : "", round_down_to_two_digits(stable),
           optimal ? "schedule" : "lr",
           options.scale == Scale::none ? say(". Without --scale=none it would also converge faster")

@@ -37,6 +37,6 @@ class DivergenceCheck {
 
 /// Throws DivergedError with a rate that works, or InputError if the data is to blame.
 [[noreturn]] void throw_diverged(const Problem& problem, const TrainOptions& options,
-                                 const Job& job, Index step);
+                                 const Job& job, Index epoch);
 
 }  // namespace descend

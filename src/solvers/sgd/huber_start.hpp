@@ -19,7 +19,7 @@ inline TrainOptions with_plain_steps(TrainOptions options) {
   options.optimizer = Optimizer::sgd;
   options.warmup = 0;
   options.momentum = 0;
-  options.nesterov = options.average = false;
+  options.nesterov = options.average = options.grow_batch = false;
   options.epochs = options.steps = std::nullopt;
   return options;
 }

@@ -16,6 +16,10 @@ inline constexpr double row_overhead = 16;
 
 UpdateRule make_rule(const TrainOptions& options, Loss loss);
 
+inline std::vector<double> decay_shares(const TrainOptions& options) {
+  return options.decay_at.empty() ? std::vector{0.5, 0.75} : options.decay_at;
+}
+
 Job make_job(const RowShape& shape, const LossFunction& loss, const TrainOptions& options,
              const Choices& choices);
 

@@ -3,11 +3,12 @@
 #include <limits>
 
 #include "solvers/sgd/divergence.hpp"
+#include "solvers/sgd/phases.hpp"
 #include "solvers/solver.hpp"
 
 namespace descend {
 
-/// Minibatch SGD through one job, a range of steps at a time.
+/// Minibatch SGD through one job's phases, a range of steps at a time.
 class Sgd final : public Solver {
  public:
   /// Where a run stands, besides its State.
@@ -32,7 +33,7 @@ class Sgd final : public Solver {
   /// A Huber warm start has no `divergence`, and never stops early: it lowers another loss than the
   /// fit's, at a rate that is sure to be stable. `problem` and `options` must outlive it. `runs` is
   /// as in KernelWish. Throws KernelRefused.
-  Sgd(Problem& problem, const TrainOptions& options, const Job& job, const Start& start,
+  Sgd(Problem& problem, const TrainOptions& options, PhasedJob job, const Start& start,
       std::optional<DivergenceCheck> divergence, Monitor monitor = {}, Index runs = 1);
 
   std::optional<QueuedSteps> steps_to_queue(Index most) override;
@@ -44,28 +45,39 @@ class Sgd final : public Solver {
   /// Throws DivergedError with a rate that works, or InputError if the data is to blame.
   [[noreturn]] void throw_diverged() const;
 
-  const Job& job() const { return job_; }
+  /// The one that takes the next step, or else the last.
+  const Phase& phase() const { return phase_; }
   const Position& position() const { return position_; }
   Run& run() const { return *run_; }
+  /// Whether run() has yet to take a step. A phase may have a new one.
+  bool has_new_run() const { return position_.step == run_began_; }
+  /// Of the runs so far.
+  const std::string& kernel_names() const { return kernel_names_; }
 
  private:
-  bool is_over() const {
-    return position_.converged || position_.step >= job_.schedule.total_steps;
-  }
+  bool is_over() const { return position_.converged || position_.step >= job_.steps(); }
   bool watches_stalls() const;
   bool measures_epochs() const { return options_.history || watches_stalls(); }
+  Index own_step() const { return phase_.own_step(position_.step); }
+  bool is_between_epochs() const { return own_step() % phase_.job.epoch_steps == 0; }
+  void start_run(const State& state);
+  void enter_next_phase();
   Index end_of_range_from(Index step) const;
   void end_epoch();
   void check_for_stall(double objective);
 
   Problem& problem_;
   const TrainOptions& options_;
-  Job job_;
+  PhasedJob job_;
   Position position_;
+  Phase phase_;
   std::optional<DivergenceCheck> divergence_;
   Monitor monitor_;
+  KernelWish wish_;
   std::unique_ptr<Run> run_;
-  Index range_steps_;
+  Index run_began_ = 0;
+  std::string kernel_names_;
+  Index range_steps_ = 0;
   StepRange queued_;
   bool diverged_ = false;
 };
