@@ -81,7 +81,7 @@ def default_fit(name: str, threads: int, repeats: int) -> DefaultFit:
     def ours(repeats: int, **parameters: Any) -> tuple[float, float, float]:
         model = descend.SGDClassifier(device="cpu", n_jobs=threads, **parameters)
         seconds = best_time(lambda: model.fit(x, y), repeats)
-        return seconds, model.alpha_, float(log_loss(test_y, model.predict_proba(test_x)))
+        return seconds, float(model.alpha_), float(log_loss(test_y, model.predict_proba(test_x)))
 
     seconds, alpha, test_loss = ours(repeats)
     best = _best_strength(lambda tried: ours(1, alpha=tried, gap=1e-4)[2], alpha)

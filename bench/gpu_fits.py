@@ -59,7 +59,7 @@ def _by_descend(rows: Rows, device: str, solver: str, warm_up: bool) -> Timing:
     if warm_up:
         model.fit(x, y)
     seconds = _synchronised(rows, lambda: model.fit(x, y))
-    alpha = model.alpha_ if job.classes else 0.0
+    alpha = float(model.alpha_) if job.classes else 0.0
     objective = rows.objective(*rows.weights_of(model, standardised=False), alpha)
     return Timing(job.name, job.rows, solver, seconds, objective, alpha, model.summary_["passes"])
 

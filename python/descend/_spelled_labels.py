@@ -43,7 +43,7 @@ class SpelledLabels:
         places = np.empty(cells.shape)
         for at, column in enumerate(cells.T if order is None else cells.T[order]):
             no, yes = self.pairs[at]
-            known = {str(no).lower(): 0, str(yes).lower(): 1, no: 0, yes: 1}
+            known: dict[Any, float] = {str(no).lower(): 0, str(yes).lower(): 1, no: 0, yes: 1}
             known |= dict.fromkeys(("nan", "none", "<na>"), np.nan)
             for row, cell in enumerate(column):
                 place = known.get(str(cell).lower())
