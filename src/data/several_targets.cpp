@@ -57,10 +57,11 @@ void require_finite_or_missing(const RowSource& rows) {
 
 }  // namespace
 
-std::vector<Column> targets_apart(Index count, const std::vector<std::string>& names) {
+std::vector<Column> targets_apart(Index count, std::vector<std::string> names) {
   std::vector<Column> targets;
   for (Index at = 0; at < count; ++at)
-    targets.push_back({names.empty() ? fmt::format("y{}", at + 1) : names[at], Column::apart});
+    targets.push_back(
+        {names.empty() ? fmt::format("y{}", at + 1) : std::move(names[at]), Column::apart});
   return targets;
 }
 
@@ -85,7 +86,7 @@ Dataset Dataset::with_targets(const Dataset& targets, std::vector<std::string> n
     refuse("there are {} targets but {} names for them", count, names.size());
   Schema schema = schema_;
   schema.target.reset();
-  schema.targets = targets_apart(count > 1 ? count : 0, names);
+  schema.targets = targets_apart(count > 1 ? count : 0, std::move(names));
   std::shared_ptr<RowSource> rows = descend::with_targets(source_, targets.source());
   require_finite_or_missing(*rows);
   return {std::move(rows), std::move(schema), {}, summary_};

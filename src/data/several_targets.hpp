@@ -23,7 +23,7 @@ inline bool has_targets_apart(const Schema& schema) {
 }
 
 /// So many of those. With no `names` they are y1, y2 and so on.
-std::vector<Column> targets_apart(Index count, const std::vector<std::string>& names = {});
+std::vector<Column> targets_apart(Index count, std::vector<std::string> names = {});
 
 /// For a file that cannot hold a model's targets.
 [[noreturn]] void refuse_without_labels(const std::string& file);

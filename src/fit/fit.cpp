@@ -33,7 +33,7 @@ Dataset as_checkpoint_read_it(Dataset data, const Checkpoint* resumed) {
   const std::shared_ptr<const TrainingFiles> files = data.summary().files;
   if (resumed == nullptr || !files || resumed->reading_rules == data.schema().reading_rules)
     return data;
-  const Dataset again = files->read({resumed->reading_rules});
+  Dataset again = files->read({resumed->reading_rules});
   if (again.source()->shape().has_groups || !data.source()->shape().has_groups) return again;
   LabelBlock labels;
   data.source()->read_labels(0, data.rows(), labels);

@@ -45,10 +45,10 @@ struct DenseRow {
     if (stretch == nullptr) {
 #pragma omp simd
       for (Index j = 0; j < count; ++j) vector[j] += amount * x[j];
-    } else {
-#pragma omp simd
-      for (Index j = 0; j < count; ++j) vector[j] += amount * stretch[j] * x[j];
+      return;
     }
+#pragma omp simd
+    for (Index j = 0; j < count; ++j) vector[j] += amount * stretch[j] * x[j];
   }
 
   static double squares(const MatrixView& rows, Index row, const double* stretch) {
