@@ -6,6 +6,7 @@
 
 #include "backends/devices.hpp"
 #include "base/clock.hpp"
+#include "base/parallel.hpp"
 #include "base/save_timer.hpp"
 #include "base/wording.hpp"
 #include "checkpoint/fingerprint.hpp"
@@ -193,20 +194,32 @@ class Sweeper {
   SoloRun run_best(SweepRunner& runner, const TrainOptions& best, const Setting& setting) {
     const SweepRun& earlier =
         *std::ranges::find(result_.runs, std::tuple(setting, best.seed, fold_), settings_of);
-    const NoiseGauge gauge(*problem_, make_rule(best, result_.loss));
-    NoiseScale& noise = result_.noise_scale;
+    std::vector<std::vector<double>> iterates;
     const auto see = [&](Index step, std::span<const double> weights) {
-      const NoiseSample& sample = noise.curve.emplace_back(gauge.read(step, weights));
-      if (step == 0)
-        std::tie(noise.at_start, noise.weighted_at_start) =
-            std::pair(sample.simple, sample.weighted);
-      if (step == earlier.steps_to_target)
-        std::tie(noise.at_target, noise.weighted_at_target) =
-            std::pair(sample.simple, sample.weighted);
+      result_.noise_scale.curve.push_back({step});
+      iterates.emplace_back(weights.begin(), weights.end());
     };
     SoloRun watched = runner.run_alone(best, most_visits, {steps_to_read_noise(earlier), see});
+    read_noise(iterates, make_rule(best, result_.loss), earlier.steps_to_target);
     if (backend_.in_host_memory()) return watched;
     return runner.run_alone(best, most_visits);  // Some GPU kernels round by where a launch ends.
+  }
+
+  /// Fills in the curve, which has a step for each of the iterates.
+  void read_noise(const std::vector<std::vector<double>>& iterates, const UpdateRule& rule,
+                  std::optional<Index> target_step) {
+    const NoiseGauge gauge(*problem_, rule);
+    NoiseScale& noise = result_.noise_scale;
+    parallel_for(std::ssize(iterates), backend_.traits().calling_threads, [&](Index at, int) {
+      noise.curve[at] = gauge.read(noise.curve[at].step, iterates[at]);
+    });
+    noise.at_start = noise.curve.front().simple;
+    noise.weighted_at_start = noise.curve.front().weighted;
+    for (const NoiseSample& sample : noise.curve)
+      if (sample.step == target_step) {
+        noise.at_target = sample.simple;
+        noise.weighted_at_target = sample.weighted;
+      }
   }
 
   /// An automatic length is generous, so it becomes the fewest epochs, in doublings, that end about
