@@ -72,7 +72,8 @@ nb::dict best_parameters(const Sweep& found) {
   // A variant drops these where they cannot apply.
   if (options.momentum != found.options.train.momentum) parameters["momentum"] = options.momentum;
   if (options.nesterov != found.options.train.nesterov) parameters["nesterov"] = options.nesterov;
-  if (options.grow_batch != found.options.train.grow_batch) parameters["grow_batch"] = false;
+  if (options.grow_batch != found.options.train.grow_batch)
+    parameters["grow_batch"] = options.grow_batch;
   parameters["batch_size"] =
       options.batch_size == full_batch ? nb::cast("full") : nb::cast(options.batch_size);
   parameters["eta0"] = options.lr;

@@ -124,8 +124,11 @@ def test_growing_and_decaying_can_be_varied(power_law, tmp_path):
     assert result.runs.steps.tolist() == [1600, 1600, 800 + 40 + 4, 400 + 40 + 8]
     assert result.runs.decay_at.tolist() == ["auto", "0.25:0.5"] * 2
     assert result.table.steps.tolist() == result.runs.steps.tolist()
-    best = result.best_estimator_
-    assert_allclose(clone(best).fit(X, y).coef_, best.coef_, rtol=1e-5)
+    for grows in (False, True):  # With one variant, timing does not pick the winner.
+        one = {"grow_batch": [grows], "decay_at": [(0.25, 0.5)]}
+        best = descend.sweep(X, y, estimator, batch_sizes=[10], vary=one).best_estimator_
+        assert best.grow_batch == grows
+        assert_allclose(clone(best).fit(X, y).coef_, best.coef_, rtol=1e-5)
 
     np.save(tmp_path / "a.npy", np.c_[X, y])
     options = "--grow-batch --vary schedule=constant,cosine --epochs 4 --batch-sizes 20 --json"
