@@ -77,10 +77,8 @@ void bind_training(nb::module_& module) {
           return train_used_columns(data.dataset, options, observer);
         });
         const nb::object summary = to_python(summary_to_json(fit, options, data.dataset.summary()));
-        std::vector<double> alphas;
-        for (const TargetFit& target : fit.targets) alphas.push_back(target.alpha);
         return std::tuple(std::move(fit.model), summary, to_python(history_to_json(fit)),
-                          all_in_python(fit.warnings), alphas);
+                          all_in_python(fit.warnings));
       },
       nb::arg("data"), nb::arg("options"), nb::arg("on_progress").none());
 

@@ -126,7 +126,7 @@ class BaseSGD(Parameters, BaseEstimator):
                     shape,
                 )
             printer = self._progress_printer() if ranks.is_first else None
-            model, summary, history, warnings, alphas = _core.train(data, options, printer)
+            model, summary, history, warnings = _core.train(data, options, printer)
             _refuse_selection_by_coef(model.schema)
         for warning in warnings:
             warn(warning, ConvergenceWarning)
@@ -135,8 +135,6 @@ class BaseSGD(Parameters, BaseEstimator):
         self._adopt(model, schema, classes)
         self._seen = seen
         self._keep_run(summary, history)
-        if alphas:
-            self.alpha_ = np.array(alphas)
         return self
 
     @property
@@ -430,6 +428,8 @@ class BaseSGD(Parameters, BaseEstimator):
             named["eta0"] = named.pop("lr")
         history = {"eta" if name == "lr" else name: values for name, values in history.items()}
         self.alpha_ = 0.0 if summary["penalty"] == "none" else summary["alpha"]
+        if targets := summary.get("targets"):
+            self.alpha_ = np.array([target["alpha"] for target in targets])
         self.n_iter_ = summary["epochs"]
         self.t_ = summary["steps"] + 1.0
         if history["epoch"]:

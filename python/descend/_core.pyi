@@ -229,8 +229,8 @@ def same_options(one: _Options, other: _Options, /) -> bool:
 
 def train(
     data: Dataset, options: _Options, on_progress: _OnProgress
-) -> tuple[Model, dict[str, Any], dict[str, list[float]], list[str], list[float]]:
-    """The model, the summary, the history, the warnings and each target's strength."""
+) -> tuple[Model, dict[str, Any], dict[str, list[float]], list[str]]:
+    """The model, the summary, the history and the warnings."""
 
 def sweep(
     data: Dataset, options: _Options, class_names: Sequence[str], on_progress: _OnProgress

@@ -53,13 +53,9 @@ Json summary_to_json(const Fit& fit, const TrainOptions& options, const ReadSumm
         {"seconds", search->seconds},
         {"path", json_of(search->trials)}};
   for (std::size_t at = 0; at < fit.targets.size(); ++at) {
-    const TargetFit& target = fit.targets[at];
-    json["targets"].push_back({{"name", fit.model.schema.targets.at(at).name},
-                               {"rows", target.rows},
-                               {"alpha", target.alpha},
-                               {"passes", target.passes},
-                               {"stop_reason", target.stop_reason},
-                               {"gap", json_of(target.gap)}});
+    Json target{{"name", fit.model.schema.targets.at(at).name}};
+    target.update(json_of(fit.targets[at]));
+    json["targets"].push_back(std::move(target));
   }
   if (fit.train) json["train"] = scores_to_json(*fit.train);
   if (fit.validation) json["validation"] = scores_to_json(*fit.validation);
